@@ -1,0 +1,110 @@
+package facts
+
+import "sync"
+
+// Index groups the rows of a Table by their key columns. It keeps its own copy
+// of the other columns, so that the rows of one key lie together in memory.
+type Index struct {
+	// Rest holds Width values for each position: the columns outside the key.
+	Rest  []int32
+	Width int
+	// Weights holds one weight for each position, or is nil if all are 1.
+	Weights []float64
+
+	keyColumns uint64
+	built      sync.Once
+	keys       *Table // nil for a single key column, whose values are the groups
+	starts     []int32
+	groups     int
+}
+
+// Index returns the index whose key is the columns set in the bit mask. It is
+// built on first use.
+func (t *Table) Index(keyColumns uint64) *Index {
+	t.mutex.Lock()
+	var index *Index
+	for _, known := range t.indexes {
+		if known.keyColumns == keyColumns {
+			index = known
+		}
+	}
+	if index == nil {
+		index = &Index{keyColumns: keyColumns}
+		t.indexes = append(t.indexes, index)
+	}
+	t.mutex.Unlock()
+	index.built.Do(func() { index.build(t) })
+	return index
+}
+
+// Keys returns the number of distinct keys.
+func (x *Index) Keys() int { return x.groups }
+
+// Range returns the positions of the rows that have the key.
+func (x *Index) Range(key []int32) (from, to int) {
+	var group int
+	if x.keys == nil {
+		group = int(key[0])
+	} else {
+		group = x.keys.Find(key)
+	}
+	if group < 0 || group+1 >= len(x.starts) {
+		return 0, 0
+	}
+	return int(x.starts[group]), int(x.starts[group+1])
+}
+
+func (x *Index) build(t *Table) {
+	var key, rest []int
+	for column := range t.arity {
+		if x.keyColumns>>column&1 == 1 {
+			key = append(key, column)
+		} else {
+			rest = append(rest, column)
+		}
+	}
+	x.Width = len(rest)
+	if len(key) != 1 {
+		x.keys = t.Project(key)
+	}
+	if len(key) == 0 {
+		x.Rest, x.Weights, x.starts, x.groups = t.cells, t.weights, []int32{0, int32(t.rows)}, x.keys.Len()
+		return
+	}
+
+	scratch := make([]int32, len(key))
+	groupOf := func(row int) int {
+		if x.keys == nil {
+			return int(t.Row(row)[key[0]])
+		}
+		return x.keys.Find(Pick(scratch, t.Row(row), key))
+	}
+	// Counts are stored two places on, so that filling leaves the starts behind.
+	starts := make([]int32, 2)
+	for row := range t.rows {
+		group := groupOf(row)
+		for len(starts) < group+3 {
+			starts = append(starts, 0)
+		}
+		starts[group+2]++
+	}
+	for group := 2; group < len(starts); group++ {
+		if starts[group] > 0 {
+			x.groups++
+		}
+		starts[group] += starts[group-1]
+	}
+	x.Rest = make([]int32, t.rows*x.Width)
+	if t.weights != nil {
+		x.Weights = make([]float64, t.rows)
+	}
+	for row := range t.rows {
+		next := &starts[groupOf(row)+1]
+		Pick(x.Rest[int(*next)*x.Width:], t.Row(row), rest)
+		if t.weights != nil {
+			x.Weights[*next] = t.weights[row]
+		}
+		*next++
+	}
+	x.starts = starts[:len(starts)-1]
+}

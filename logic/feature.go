@@ -1,0 +1,16 @@
+package logic
+
+// Feature ties a count of true groundings to a weight. A world's log-probability
+// is, up to a constant, the sum over features of weight × Scale × count.
+//
+// Exactly one of Clause and Whole is set.
+type Feature struct {
+	// Weight indexes the model's weights. Several features may share one.
+	Weight int
+	// Scale is positive for every feature of a hard formula.
+	Scale  float64
+	Clause *Clause
+	// Whole is a quantified formula that no small set of clauses can count.
+	// The arguments of its predicates are variables and constants only.
+	Whole *Sentence
+}

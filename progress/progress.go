@@ -1,0 +1,36 @@
+// Package progress carries what a long job has to say to whoever started it.
+package progress
+
+import "fmt"
+
+// Log receives a job's messages. Any field may be nil, so the zero value is
+// silent. The functions may be called from several goroutines at once.
+type Log struct {
+	// OnNote receives a line that describes the run.
+	OnNote func(line string)
+	// OnWarning receives a line about something the user should look at.
+	OnWarning func(line string)
+	// OnStep receives progress through a task. A total of 0 is unknown.
+	OnStep func(task string, done, total int)
+}
+
+// Notef reports a line that describes the run.
+func (l Log) Notef(format string, args ...any) {
+	if l.OnNote != nil {
+		l.OnNote(fmt.Sprintf(format, args...))
+	}
+}
+
+// Warnf reports something the user should look at.
+func (l Log) Warnf(format string, args ...any) {
+	if l.OnWarning != nil {
+		l.OnWarning(fmt.Sprintf(format, args...))
+	}
+}
+
+// Step reports progress through a task. A total of 0 is unknown.
+func (l Log) Step(task string, done, total int) {
+	if l.OnStep != nil {
+		l.OnStep(task, done, total)
+	}
+}
