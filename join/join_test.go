@@ -1,0 +1,117 @@
+package join
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/athanor/athanor/facts"
+)
+
+func randomQuery(r *rand.Rand) Query {
+	size := int32(1 + r.IntN(3))
+	q := Query{Sizes: slices.Repeat([]int32{size}, 1+r.IntN(5))}
+	randomArgs := func(n int) []Arg {
+		args := make([]Arg, n)
+		for i := range args {
+			args[i] = Arg(r.IntN(len(q.Sizes)))
+			if r.IntN(8) == 0 {
+				args[i] = Const(r.Int32N(size))
+			}
+		}
+		return args
+	}
+	var tables []*facts.Table
+	for range 3 {
+		table := facts.NewTable(r.IntN(4))
+		weighted := r.IntN(4) == 0
+		for tuple := range facts.Tuples(slices.Repeat([]int32{size}, table.Arity())) {
+			switch {
+			case r.IntN(2) == 0:
+			case weighted:
+				table.AddWeight(tuple, float64(1+r.IntN(3)))
+			default:
+				table.Add(tuple)
+			}
+		}
+		tables = append(tables, table)
+	}
+	for range r.IntN(6) {
+		table := tables[r.IntN(len(tables))]
+		q.Atoms = append(q.Atoms, Atom{table, randomArgs(table.Arity()), !table.Weighted() && r.IntN(2) == 0})
+	}
+	if r.IntN(4) == 0 {
+		q.Filters = []Filter{{randomArgs(2), func(args []Arg, binding []int32) bool {
+			return args[0].Value(binding) <= args[1].Value(binding)
+		}}}
+	}
+	return q
+}
+
+func valueAt(q Query, binding []int32) float64 {
+	value := 1.0
+	for _, a := range q.Atoms {
+		found := 0.0
+		for row := range a.Table.Len() {
+			if slices.Equal(a.Table.Row(row), Values(nil, a.Args, binding)) {
+				found = a.Table.Weight(row)
+			}
+		}
+		if a.Negated {
+			found = 1 - found
+		}
+		value *= found
+	}
+	for _, f := range q.Filters {
+		if !f.Holds(f.Args, binding) {
+			return 0
+		}
+	}
+	return value
+}
+
+func TestReduceMatchesEnumeration(t *testing.T) {
+	for seed := range uint64(20000) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		q := randomQuery(r)
+		keep := Set(r.Uint64()) & First(len(q.Sizes))
+		kept := slices.Collect(keep.All())
+
+		want, got, total := map[string]float64{}, map[string]float64{}, 0.0
+		for binding := range facts.Tuples(q.Sizes) {
+			key := fmt.Sprint(Values(nil, kept, binding))
+			want[key] += valueAt(q, binding)
+			got[key] = 0
+			total += valueAt(q, binding)
+		}
+		binding := make([]int32, len(q.Sizes))
+		for _, term := range Reduce(q, keep, keep&Set(r.Uint64())) {
+			Compile(term.Query, 0, keep).Each(binding, func(weight float64) bool {
+				got[fmt.Sprint(Values(nil, kept, binding))] += term.Coefficient * weight
+				return true
+			})
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatalf("seed %d: sums differ (-want +got):\n%s", seed, diff)
+		}
+		if count := Count(q); count != total {
+			t.Fatalf("seed %d: Count = %v, want %v", seed, count, total)
+		}
+		if found := Compile(q, 0, 0).Any(binding); found != (total > 0) {
+			t.Fatalf("seed %d: Any = %v with a total of %v", seed, found, total)
+		}
+	}
+}
+
+func TestAntiJoinsNeverLoopOverPairs(t *testing.T) {
+	const n = 100_000
+	edges := facts.NewTable(2)
+	edges.Add([]int32{1, 2})
+	edges.Add([]int32{2, 3})
+	q := Query{Sizes: []int32{n, n, n}, Atoms: []Atom{{edges, []Arg{0, 1}, true}, {edges, []Arg{1, 2}, true}}}
+	if got, want := Count(q), float64(n*n*n-4*n+1); got != want {
+		t.Errorf("Count = %v, want %v", got, want)
+	}
+}

@@ -1,0 +1,104 @@
+package join
+
+// stackKey is the widest key that is built without allocating.
+const stackKey = 8
+
+// Each calls visit with the query's value at each match, while the binding holds
+// that match. The binding has a place for every variable, and the bound ones are
+// set. Each stops, and returns false, as soon as visit does.
+func (p *Plan) Each(binding []int32, visit func(weight float64) bool) bool {
+	weight := p.entry.weight(binding)
+	switch {
+	case weight == 0:
+		return true
+	case len(p.steps) == 0:
+		return visit(weight)
+	}
+	return descend(p.steps, binding, weight, visit)
+}
+
+// Any reports whether there is a match, and leaves the first in the binding.
+func (p *Plan) Any(binding []int32) bool {
+	return !p.Each(binding, func(float64) bool { return false })
+}
+
+// Sum returns the total of the query's values over the matches.
+func (p *Plan) Sum(binding []int32) float64 {
+	total := 0.0
+	p.Each(binding, func(weight float64) bool {
+		total += weight
+		return true
+	})
+	return total
+}
+
+func descend(steps []step, binding []int32, weight float64, visit func(float64) bool) bool {
+	s := &steps[0]
+	from, to := 0, int(s.size)
+	if s.index != nil {
+		var key [stackKey]int32
+		from, to = s.index.Range(Values(key[:0], s.key, binding))
+	}
+	unchecked := len(s.atoms)+len(s.filters) == 0
+	for position := from; position < to; position++ {
+		product := weight
+		if s.index == nil {
+			binding[s.columns[0]] = int32(position)
+		} else {
+			if len(s.columns) == 1 {
+				binding[s.columns[0]] = s.index.Rest[position]
+			} else if !s.bindRow(binding, position) {
+				continue
+			}
+			if s.index.Weights != nil {
+				product *= s.index.Weights[position]
+			}
+		}
+		if !unchecked {
+			if product *= s.weight(binding); product == 0 {
+				continue
+			}
+		}
+		if len(steps) == 1 {
+			if !visit(product) {
+				return false
+			}
+		} else if !descend(steps[1:], binding, product, visit) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *step) bindRow(binding []int32, position int) bool {
+	row := s.index.Rest[position*len(s.columns):]
+	for i, v := range s.columns {
+		if s.repeats != nil && s.repeats[i] && binding[v] != row[i] {
+			return false
+		}
+		binding[v] = row[i]
+	}
+	return true
+}
+
+// weight returns the product of the checks' values.
+func (c *checks) weight(binding []int32) float64 {
+	product := 1.0
+	var key [stackKey]int32
+	for i := range c.atoms {
+		a := &c.atoms[i]
+		row := a.Table.Find(Values(key[:0], a.Args, binding))
+		if (row < 0) != a.Negated {
+			return 0
+		}
+		if row >= 0 {
+			product *= a.Table.Weight(row)
+		}
+	}
+	for _, f := range c.filters {
+		if !f.Holds(f.Args, binding) {
+			return 0
+		}
+	}
+	return product
+}
