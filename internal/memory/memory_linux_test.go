@@ -1,0 +1,62 @@
+package memory
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+)
+
+func TestCheck(t *testing.T) {
+	if err := Check(2*trivialBytes, "a small table"); err != nil {
+		t.Error(err)
+	}
+	err := Check(2.5e15, "formula %d", 3)
+	if err == nil || !strings.HasPrefix(err.Error(), "formula 3 needs about 2.5 PB of memory, but ") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestControlGroups(t *testing.T) {
+	root := fstest.MapFS{}
+	for name, text := range map[string]string{
+		"proc/self/cgroup":                           "5:cpu:/x\n4:memory:/hidden\n0::/job/step\n",
+		"sys/fs/cgroup/memory/memory.limit_in_bytes": "500\n",
+		"sys/fs/cgroup/memory/memory.usage_in_bytes": "100\n",
+		"sys/fs/cgroup/job/step/memory.max":          "max\n",
+		"sys/fs/cgroup/job/memory.max":               "1000\n",
+		"sys/fs/cgroup/job/memory.current":           "900\n",
+		"sys/fs/cgroup/job/memory.stat":              "anon 870\ninactive_file 20\nactive_file 10\n",
+	} {
+		root[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	var got []int64
+	for _, r := range groupRooms(root, heap{free: 1}) {
+		got = append(got, r.bytes)
+	}
+	if want := []int64{401, 131}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// TestAddressLimit runs itself under ulimit -v, where what is promised must be
+// there and more must be refused.
+func TestAddressLimit(t *testing.T) {
+	if os.Getenv("UNDER_ULIMIT") != "" {
+		block := make([]byte, Available()*9/10)
+		fmt.Println(len(block) > 0, Check(1e9, "more"))
+		return
+	}
+	kB, _ := readNumber(os.DirFS("/"), "proc/self/status", "VmSize:")
+	if kB > 1e8 {
+		t.Skip("the race detector needs the whole address space")
+	}
+	script := fmt.Sprintf(`ulimit -v %d; UNDER_ULIMIT=1 exec "$0" -test.run TestAddressLimit`, kB+500_000)
+	output, err := exec.Command("sh", "-c", script, os.Args[0]).CombinedOutput()
+	if text := string(output); err != nil || !strings.HasPrefix(text, "true more needs") || !strings.Contains(text, "(ulimit -v)") {
+		t.Errorf("%v: %s", err, output)
+	}
+}
