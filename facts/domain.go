@@ -2,6 +2,7 @@ package facts
 
 import (
 	"hash/maphash"
+	"slices"
 	"unsafe"
 )
 
@@ -59,15 +60,29 @@ func (d *Domain) Find(name string) int32 {
 	if len(d.slots) == 0 {
 		return -1
 	}
-	return d.slot(name, uint32(maphash.String(nameSeed, name))).id - 1
+	return d.slot(name, hashName(name)).id - 1
 }
 
 // Add returns the number of a constant, adding it if it is new.
-func (d *Domain) Add(name string) int32 {
+func (d *Domain) Add(name string) int32 { return d.add(name, hashName(name)) }
+
+// AddAll adds the constants of another domain, in their order.
+func (d *Domain) AddAll(other *Domain) {
+	if d.Len() == 0 {
+		*d = Domain{slices.Clone(other.text), slices.Clone(other.slots), slices.Clone(other.ends)}
+		return
+	}
+	for id := range int32(other.Len()) {
+		d.Add(other.Name(id))
+	}
+}
+
+func hashName(name string) uint32 { return uint32(maphash.String(nameSeed, name)) }
+
+func (d *Domain) add(name string, check uint32) int32 {
 	if 4*len(d.ends) >= 3*len(d.slots) {
 		d.grow()
 	}
-	check := uint32(maphash.String(nameSeed, name))
 	slot := d.slot(name, check)
 	if slot.id == 0 {
 		span := uint64(len(d.text))<<lengthBits | uint64(len(name))

@@ -1,0 +1,184 @@
+package cnf
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/logic"
+)
+
+// Add converts every copy of a formula. plus holds the constants of each type,
+// by ID, and is read only for the types of + variables.
+func (t *Theory) Add(ctx context.Context, f *Formula, plus []*facts.Domain) error {
+	if len(f.Holes) == 0 {
+		return t.addCopy(f, choice{})
+	}
+	// The first + variable varies fastest, so it is the last column of the tuples.
+	domains, sizes := make([]*facts.Domain, len(f.Plus)), make([]int32, len(f.Plus))
+	for i, v := range f.Plus {
+		plusType := f.Sentence.Vars[v].Type
+		domains[i] = plus[plusType.ID]
+		sizes[len(sizes)-1-i] = int32(domains[i].Len())
+		if !slices.Contains(t.PlusTypes, plusType) {
+			t.PlusTypes = append(t.PlusTypes, plusType)
+		}
+	}
+	if err := t.reserve(f, facts.CountTuples(sizes)*math.Pow(2, float64(len(f.Stars)))); err != nil {
+		return err
+	}
+	c := choice{make([]string, len(f.Plus)), make([]bool, len(f.Stars))}
+	for tuple := range facts.Tuples(sizes) {
+		for i, domain := range domains {
+			c.constants[i] = domain.Name(tuple[len(tuple)-1-i])
+		}
+		for more := true; more; more = c.nextSigns() {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := t.addCopy(f, c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// reserve makes room for the copies of a formula, or refuses them.
+func (t *Theory) reserve(f *Formula, copies float64) error {
+	each, _ := newConverter(&f.Sentence, nil).measure(f.Sentence.Body)
+	if f.Bracketed || each.expands || !each.fits(f.Kind) {
+		each.clauses = 1
+	}
+	if clauses := copies * each.clauses; clauses+float64(len(t.Weights)) > MaxWeights {
+		return f.errorf("with every + and * filled in, the formula has %s clauses, and the limit for a model is %d", amount(clauses), MaxWeights)
+	}
+	t.Weights = slices.Grow(t.Weights, int(copies))
+	t.Features = slices.Grow(t.Features, int(copies))
+	t.Blocks = slices.Grow(t.Blocks, int(copies))
+	return nil
+}
+
+func (t *Theory) addCopy(f *Formula, pick choice) error {
+	if len(t.Features) > MaxWeights {
+		return f.errorf("the model has more than the limit of %d clauses", MaxWeights)
+	}
+	s := f.sentenceOf(pick)
+	block := Block{Text: f.textOf(pick), Pos: f.Pos, Kind: f.Kind}
+	total := f.Weight
+	if f.Kind != Weighted && f.Kind != Fixed {
+		total = 1
+	}
+	c := newConverter(s, nil)
+	cnf, _ := c.measure(s.Body)
+	if f.Bracketed || cnf.exists || f.Kind == Hard && !cnf.fits(Hard) {
+		block.Undivided, block.Existential = true, cnf.exists && !f.Bracketed
+		return t.addUndivided(f, s, block, total)
+	}
+	if !cnf.fits(f.Kind) {
+		return f.errorf("the formula would expand to %s; enclose it in [ ] to count it whole", cnf.excess())
+	}
+	clauses := c.convert(s.Body, f.Kind)
+	if f.Kind == Weighted || f.Kind == Fixed {
+		total /= float64(len(clauses))
+	}
+	var places map[Share]int // of a weight and sign in the block
+	if len(clauses) > 1 {
+		places = map[Share]int{}
+	}
+	for _, clause := range clauses {
+		share := Share{Weight: t.weightOf(flatClause(t.signature, c.vars, clause.literals), &block), Sign: clause.sign}
+		place, known := places[share]
+		if !known {
+			if place = len(block.Shares); places != nil {
+				places[share] = place
+			}
+			block.Shares = append(block.Shares, share)
+		}
+		block.Shares[place].Amount += total
+	}
+	t.addBlock(block)
+	return nil
+}
+
+// weightOf returns the weight of a canonical clause, adding it if it is new.
+func (t *Theory) weightOf(c *logic.Clause, from *Block) int {
+	text := c.String()
+	if text == from.Text {
+		text = from.Text // one copy in memory
+	}
+	weight, known := t.clauses[text]
+	if !known {
+		weight = len(t.Weights)
+		t.clauses[text] = weight
+		t.Weights = append(t.Weights, Weight{Text: text, Source: strings.TrimSpace(from.Text), Pos: from.Pos})
+		t.Features = append(t.Features, logic.Feature{Weight: weight, Scale: 1, Clause: c})
+	}
+	return weight
+}
+
+func (t *Theory) addUndivided(f *Formula, s *logic.Sentence, block Block, total float64) error {
+	weight := len(t.Weights)
+	block.Shares = []Share{{Weight: weight, Sign: 1, Amount: total}}
+	if _, repeated := t.blocks[blockKey{block.Text, block.Kind}]; !repeated {
+		d := deferred{formula: f, sentence: s, weight: weight}
+		features, ready, err := d.features(t.signature, nil)
+		if err != nil {
+			return err
+		}
+		if !ready {
+			t.deferred = append(t.deferred, d)
+		}
+		text := strings.TrimSpace(block.Text)
+		t.Weights = append(t.Weights, Weight{Text: text, Source: text, Pos: f.Pos})
+		t.Features = append(t.Features, features...)
+	}
+	t.addBlock(block)
+	return nil
+}
+
+// AddClause adds a clause without existential variables as a formula of its own,
+// and returns its weight's index. Only Weighted and Fixed ones read weight.
+func (t *Theory) AddClause(c *logic.Clause, kind Kind, weight float64) int {
+	if kind != Weighted && kind != Fixed {
+		weight = 1
+	}
+	c = c.Canonical()
+	return t.addCanonical(c, Block{Text: c.String(), Kind: kind}, weight)
+}
+
+func (t *Theory) addCanonical(c *logic.Clause, block Block, amount float64) int {
+	weight := t.weightOf(c, &block)
+	block.Shares = []Share{{Weight: weight, Sign: 1, Amount: amount}}
+	t.addBlock(block)
+	return weight
+}
+
+// UnitClause returns the canonical clause that says p holds of anything.
+func UnitClause(p *logic.Predicate) *logic.Clause {
+	c := &logic.Clause{Literals: []logic.Literal{{Pred: p, Args: identity(len(p.Args))}}}
+	for v, t := range p.Args {
+		c.Vars = append(c.Vars, logic.Variable{Name: logic.VarName(v), Type: t})
+	}
+	return c
+}
+
+// AddUnitClauses gives each predicate that lacks one its unit clause. Functions
+// get none, since they are never learned.
+func (t *Theory) AddUnitClauses() {
+	for _, p := range t.signature.Predicates {
+		c := UnitClause(p)
+		if p.IsFunction || t.Find(c) >= 0 {
+			continue
+		}
+		text := c.Literals[0].Format(func(v int) string {
+			if slices.Contains(p.Exclusive, v) {
+				return logic.VarName(v) + "!"
+			}
+			return logic.VarName(v)
+		})
+		t.addCanonical(c, Block{Text: text, Pos: p.Pos, Kind: Implied}, 1)
+	}
+}

@@ -1,0 +1,111 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/logic"
+)
+
+// findings is what reading a database turned up for the warnings.
+type findings struct {
+	repeats     int
+	firstRepeat string
+	skipped     map[string]int
+	newValues   map[*logic.Type][]string
+}
+
+func (l *loader) readDatabases() error {
+	groups := [][]string{l.Options.Databases}
+	if l.MultipleDatabases && len(l.Options.Databases) > 0 {
+		groups = slices.Collect(slices.Chunk(l.Options.Databases, 1))
+	}
+	l.Model.Databases = make([]*facts.Database, len(groups))
+	found, errs := make([]findings, len(groups)), make([]error, len(groups))
+	var done atomic.Int64
+	parallel.Each(len(groups), func(_, i int) {
+		l.Model.Databases[i], found[i], errs[i] = l.readDatabase(i, groups[i])
+		if len(groups) > 1 {
+			l.Log.Step("reading databases", int(done.Add(1)), len(groups))
+		}
+	})
+	if err := gather(len(errs), func(i int) error { return errs[i] }); err != nil {
+		return err
+	}
+	l.warnOf(found)
+	return nil
+}
+
+func (l *loader) readDatabase(i int, paths []string) (*facts.Database, findings, error) {
+	db := facts.NewDatabase(strings.Join(paths, ","), l.Signature)
+	sources := []*contents{&l.shared}
+	if l.own != nil {
+		sources = append(sources, &l.own[i])
+	}
+	var included []string
+	for _, source := range sources {
+		included = append(included, source.factFiles...)
+		for id, domain := range source.constants {
+			if domain != nil {
+				db.Domains[id].AddAll(domain)
+			}
+		}
+	}
+	listedValues := map[*logic.Type]int{}
+	for _, p := range l.Signature.Predicates {
+		for _, arg := range p.Exclusive {
+			if t := p.Args[arg]; l.listed[t] && db.Domains[t.ID].Len() > 0 {
+				listedValues[t] = db.Domains[t.ID].Len()
+			}
+		}
+	}
+	r := factReader{loader: l, db: db}
+	err := r.readAll(append(included, paths...))
+	for t, listed := range listedValues {
+		if domain := db.Domains[t.ID]; domain.Len() > listed {
+			if r.newValues == nil {
+				r.newValues = map[*logic.Type][]string{}
+			}
+			r.newValues[t] = domain.Names()[listed:]
+		}
+	}
+	return db, r.findings, err
+}
+
+// warnOf gives one warning of each kind for all the databases together.
+func (l *loader) warnOf(found []findings) {
+	repeats, firstRepeat, skippedFacts := 0, "", 0
+	skipped := map[string]bool{}
+	var newValues contents
+	for _, f := range found {
+		if repeats == 0 {
+			firstRepeat = f.firstRepeat
+		}
+		repeats += f.repeats
+		for name, n := range f.skipped {
+			skipped[name], skippedFacts = true, skippedFacts+n
+		}
+		for t, names := range f.newValues {
+			for _, name := range names {
+				newValues.domain(t).Add(name)
+			}
+		}
+	}
+	if repeats > 0 {
+		l.Log.Warnf("ignored %s, starting with %s", count(repeats, "repeated fact"), firstRepeat)
+	}
+	if skippedFacts > 0 {
+		l.Log.Warnf("skipped %s of predicates that the model does not declare: %s",
+			count(skippedFacts, "fact"), some(slices.Sorted(maps.Keys(skipped))))
+	}
+	for id, values := range newValues.constants {
+		if values != nil {
+			l.Log.Warnf(`the data add %s to the listed values of the "!" type %s: %s`,
+				count(values.Len(), "value"), l.Signature.Types[id].Name, some(values.Names()))
+		}
+	}
+}

@@ -1,0 +1,271 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/parser"
+)
+
+// factReader fills one database. Facts come in batches and go through in stages,
+// so that the cache misses of one stage overlap.
+type factReader struct {
+	*loader
+	findings
+	db *facts.Database
+
+	// keys holds, for each block predicate and function, the keys that have a value.
+	keys      map[*logic.Predicate]*keyTable
+	soft      map[string]float64
+	conflicts []conflict
+	mistakes  logic.Errors
+
+	last       *logic.Predicate
+	predicates []*logic.Predicate // of each fact in the batch; nil if it is passed over
+	constants  facts.NameBatch
+	tuples     facts.TupleBatch
+}
+
+type keyTable struct {
+	*facts.Table
+	columns []int
+	scratch []int32
+}
+
+// conflict is an error that should also name the line of an earlier atom. Lines
+// are not stored with the facts, so they are found by reading again.
+type conflict struct {
+	err       *logic.Error
+	predicate string
+	args      []string
+}
+
+func (r *factReader) readAll(paths []string) error {
+	err := gather(len(paths), func(i int) error {
+		return r.read(paths[i], func(file io.Reader) error { return parser.ReadFactBatches(file, paths[i], r.addBatch) })
+	})
+	if len(r.conflicts) > 0 {
+		r.locateConflicts(paths)
+	}
+	return err
+}
+
+func (r *factReader) addBatch(batch []parser.Fact) error {
+	r.predicates, r.mistakes = r.predicates[:0], r.mistakes[:0]
+	r.constants.Reset()
+	for i := range batch {
+		p := r.resolve(&batch[i])
+		r.predicates = append(r.predicates, p)
+		if p != nil {
+			for column, name := range batch[i].Args {
+				r.constants.Queue(r.db.Domains[p.Args[column].ID], name)
+			}
+		}
+	}
+	ids := r.constants.Add()
+	r.tuples.Reset()
+	rest := ids
+	for i, p := range r.predicates {
+		if p != nil {
+			r.tuples.Queue(r.tableFor(p, batch[i].Truth), rest[:len(p.Args)])
+			rest = rest[len(p.Args):]
+		}
+	}
+	r.tuples.Warm()
+	for i, p := range r.predicates {
+		if p != nil {
+			r.addFact(&batch[i], p, ids[:len(p.Args)])
+			ids = ids[len(p.Args):]
+		}
+	}
+	slices.SortStableFunc(r.mistakes, func(a, b *logic.Error) int { return a.Pos.Line - b.Pos.Line })
+	return r.mistakes.Err()
+}
+
+func (r *factReader) refuse(f *parser.Fact, format string, args ...any) *logic.Error {
+	err := f.At.Errorf(format, args...)
+	r.mistakes = append(r.mistakes, err)
+	return err
+}
+
+// resolve returns the predicate of a fact, or nil if the fact is not to be added.
+func (r *factReader) resolve(f *parser.Fact) *logic.Predicate {
+	p := r.last
+	if f.IsMapping {
+		p = r.function(f.Predicate)
+	} else if p == nil || p.Name != f.Predicate {
+		p = r.Signature.Predicate(f.Predicate)
+		r.last = p
+	}
+	switch {
+	case p != nil && len(p.Args) == len(f.Args) && f.Truth <= parser.False:
+		return p
+	case len(r.mistakes) > logic.MaxErrors:
+	case p == nil:
+		r.undeclared(f)
+	case len(p.Args) != len(f.Args) && f.IsMapping:
+		r.refuse(f, "%s takes %s, but is given %d", f.Predicate, count(len(p.Args)-1, "argument"), len(f.Args)-1)
+	case len(p.Args) != len(f.Args):
+		r.refuse(f, "%s takes %s, but is given %d", f.Predicate, count(len(p.Args), "argument"), len(f.Args))
+	case p.IsFunction:
+		r.refuse(f, "%s is the table of a function, so %s must be true or false", p.Name, f.Atom())
+	case f.Truth == parser.Unknown && !r.Unknowns:
+		r.refuse(f, "%s is unknown, and learning takes only true and false atoms; use -d -withEM to sum it out", f.Atom())
+	case f.Truth == parser.Soft && !r.SoftEvidence:
+		r.refuse(f, "%s has a probability, but soft evidence is for infer, not for training data", f.Atom())
+	default:
+		return p
+	}
+	return nil
+}
+
+func (r *factReader) undeclared(f *parser.Fact) {
+	if r.SkipUndeclared {
+		if r.skipped == nil {
+			r.skipped = map[string]int{}
+		}
+		r.skipped[strings.Clone(f.Predicate)]++
+		return
+	}
+	noun, suggestion := "function", ""
+	if !f.IsMapping {
+		noun, suggestion = "predicate", suggestPredicate(r.Signature, f.Predicate)
+	}
+	r.refuse(f, "the %s %s is not declared (-skipUndeclared passes over such facts)%s", noun, f.Predicate, suggestion)
+}
+
+func (r *factReader) tableFor(p *logic.Predicate, truth parser.Truth) *facts.Table {
+	switch relation := &r.db.Relations[p.ID]; truth {
+	case parser.True:
+		return relation.True
+	case parser.False:
+		return relation.False
+	default:
+		return relation.Unknown
+	}
+}
+
+var truthNames = [...]string{parser.True: "true", parser.False: "false", parser.Unknown: "unknown"}
+
+func (r *factReader) addFact(f *parser.Fact, p *logic.Predicate, tuple []int32) {
+	table := r.tableFor(p, f.Truth)
+	if relation := &r.db.Relations[p.ID]; relation.Len() > table.Len() {
+		for truth := parser.True; truth <= parser.Unknown; truth++ {
+			if other := r.tableFor(p, truth); other != table && other.Has(tuple) {
+				r.contradict(f, p, tuple, truth)
+				return
+			}
+		}
+	}
+	_, isNew := table.Add(tuple)
+	switch {
+	case !isNew:
+		r.repeat(f, p, tuple)
+	case f.Truth == parser.Soft:
+		if r.soft == nil {
+			r.soft = map[string]float64{}
+		}
+		r.soft[r.db.AtomName(p, tuple)] = f.Probability
+		r.db.Soft = append(r.db.Soft, facts.SoftFact{Pred: p, Args: slices.Clone(tuple), P: f.Probability, Pos: f.At.Pos()})
+	case f.Truth == parser.True && (p.IsFunction || p.HasBlocks()):
+		r.claimKey(f, p, tuple)
+	}
+}
+
+func (r *factReader) repeat(f *parser.Fact, p *logic.Predicate, tuple []int32) {
+	if f.Truth >= parser.Unknown && r.soft[f.Atom()] != f.Probability {
+		r.contradict(f, p, tuple, parser.Unknown)
+		return
+	}
+	if r.repeats++; r.repeats == 1 {
+		r.firstRepeat = fmt.Sprintf("%s at %s", f.Atom(), lineOf(f.At.Pos()))
+	}
+}
+
+func (r *factReader) contradict(f *parser.Fact, p *logic.Predicate, tuple []int32, earlier parser.Truth) {
+	describe := func(truth parser.Truth, probability float64) string {
+		if truth >= parser.Unknown && probability != 0 {
+			return "given the probability " + parser.FormatNumber(probability)
+		}
+		return truthNames[truth]
+	}
+	err := r.refuse(f, "%s is %s here, but %s", f.Atom(), describe(f.Truth, f.Probability), describe(earlier, r.soft[f.Atom()]))
+	r.addConflict(err, p, tuple)
+}
+
+// claimKey refuses a second value for a block or for a function's arguments.
+func (r *factReader) claimKey(f *parser.Fact, p *logic.Predicate, tuple []int32) {
+	keys := r.keys[p]
+	if keys == nil {
+		columns := p.KeyArgs()
+		if p.IsFunction {
+			columns = columns[1:]
+		}
+		if r.keys == nil {
+			r.keys = map[*logic.Predicate]*keyTable{}
+		}
+		keys = &keyTable{facts.NewTable(len(columns)), columns, make([]int32, len(columns))}
+		r.keys[p] = keys
+	}
+	key := facts.Pick(keys.scratch, tuple, keys.columns)
+	if _, isNew := keys.Add(key); isNew || len(r.mistakes) > logic.MaxErrors {
+		return
+	}
+	table, other := r.db.Relations[p.ID].True, make([]int32, len(key))
+	row := 0
+	for !slices.Equal(facts.Pick(other, table.Row(row), keys.columns), key) {
+		row++
+	}
+	first := table.Row(row)
+	if p.IsFunction {
+		value := r.db.Domains[p.Args[0].ID].Name(first[0])
+		r.addConflict(r.refuse(f, "%s gives the function a second value; it is already %s", f.Atom(), value), p, first)
+		return
+	}
+	err := r.refuse(f, "%s is a second true atom where %s allows exactly one; %s is true", f.Atom(), p.Declaration(), r.db.AtomName(p, first))
+	r.addConflict(err, p, first)
+}
+
+func (r *factReader) addConflict(err *logic.Error, p *logic.Predicate, earlier []int32) {
+	args := make([]string, len(earlier))
+	for column, id := range earlier {
+		args[column] = r.db.Domains[p.Args[column].ID].Name(id)
+	}
+	r.conflicts = append(r.conflicts, conflict{err, p.Name, args})
+}
+
+var errAllLocated = errors.New("every conflict has its line")
+
+func (r *factReader) locateConflicts(paths []string) {
+	locate := func(f *parser.Fact) error {
+		r.conflicts = slices.DeleteFunc(r.conflicts, func(c conflict) bool {
+			matches := slices.Equal(c.args, f.Args) && (c.predicate == f.Predicate || f.IsMapping && c.predicate == parser.FunctionPrefix+f.Predicate)
+			if matches {
+				c.err.Cause += " at " + lineOf(f.At.Pos()).String()
+			}
+			return matches
+		})
+		if len(r.conflicts) == 0 {
+			return errAllLocated
+		}
+		return nil
+	}
+	for _, path := range paths {
+		// A pipe cannot be read again, and a later file's line would be the wrong one.
+		if info, err := r.stat(path); err != nil || !info.Mode().IsRegular() {
+			break
+		}
+		// The file's other mistakes are known from the first reading.
+		if errors.Is(r.read(path, func(file io.Reader) error { return parser.ReadFacts(file, path, locate) }), errAllLocated) {
+			break
+		}
+	}
+	for _, c := range r.conflicts {
+		c.err.Cause += " earlier"
+	}
+}

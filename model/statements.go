@@ -1,0 +1,264 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/parser"
+)
+
+const (
+	// MaxIncludeDepth ends a cycle of #include that links hide from the paths.
+	MaxIncludeDepth = 100
+	// MaxIncludes ends files that each include the next twice over.
+	MaxIncludes = 10_000
+
+	// propositionType is the argument that Alchemy gives a proposition when it
+	// writes its declaration.
+	propositionType = "AlchemyPropositionalType"
+)
+
+func (l *loader) readModels() error {
+	later, databases := len(l.Models)-1, len(l.Options.Databases)
+	if l.MultipleDatabases && later == databases && later > 0 {
+		l.own = make([]contents, databases)
+	}
+	return gather(len(l.Models), func(i int) error {
+		l.target = &l.shared
+		if i > 0 && l.own != nil {
+			l.target = &l.own[i-1]
+		}
+		predicates, formulas := len(l.Signature.Predicates), len(l.Theory.Blocks)+len(l.waiting)
+		if err := l.readModel(l.Models[i]); err != nil {
+			return err
+		}
+		onlyLists := predicates == len(l.Signature.Predicates) && formulas == len(l.Theory.Blocks)+len(l.waiting)
+		if i > 1 && onlyLists && l.MultipleDatabases && l.own == nil && databases > 1 {
+			return fmt.Errorf("%s follow the first model file, for %s: with -multipleDatabases, give one file of constants for "+
+				"each database, or #include %s to share it", count(later, "file"), count(databases, "database"), l.Models[i])
+		}
+		return nil
+	})
+}
+
+func hasSuffix(path string, suffixes ...string) bool {
+	return slices.Contains(suffixes, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")))
+}
+
+func (l *loader) readModel(path string) error {
+	if hasSuffix(path, ".db") {
+		l.target.factFiles = append(l.target.factFiles, path)
+		return nil
+	}
+	l.including = append(l.including, filepath.Clean(path))
+	defer func() { l.including = l.including[:len(l.including)-1] }()
+	return l.read(path, func(r io.Reader) error {
+		closed, err := parser.ReadModel(r, path, l.statement)
+		l.closedNames = append(l.closedNames, closed...)
+		return err
+	})
+}
+
+func (l *loader) statement(s *parser.Statement) error {
+	switch s.Kind {
+	case parser.Include:
+		return l.include(s)
+	case parser.Function:
+		return l.declareFunction(s)
+	case parser.TypeList:
+		t := l.Signature.AddType(s.Name)
+		l.listed[t] = true
+		domain := l.target.domain(t)
+		for _, member := range s.Members {
+			domain.Add(member)
+		}
+		return nil
+	}
+	if d, ok := asDeclaration(s); ok && l.declares(d) {
+		return l.declarePredicate(d)
+	}
+	if s.Doubt != nil {
+		l.Log.Warnf("%v", s.Doubt)
+	}
+	f, err := l.checker.formula(l, s)
+	if err != nil {
+		return err
+	}
+	return l.add(f)
+}
+
+func (l *loader) include(s *parser.Statement) error {
+	if hasSuffix(s.Name, ".cpp", ".cc", ".cxx", ".c", ".h") {
+		return s.At.Errorf("linked-in C++ (%s) is not supported; a Go program can register functions and predicates of its own", s.Name)
+	}
+	path := s.Name
+	if !filepath.IsAbs(path) {
+		beside := filepath.Join(filepath.Dir(l.including[len(l.including)-1]), path)
+		if _, err := l.stat(beside); err == nil {
+			path = beside
+		}
+	}
+	l.modelFiles++
+	_, err := l.stat(path)
+	switch {
+	case err != nil:
+		return s.At.Errorf("cannot open the included file %s, beside this one or in the working directory", s.Name)
+	case slices.Contains(l.including, filepath.Clean(path)):
+		return s.At.Errorf("the file %s includes itself", s.Name)
+	case len(l.including) > MaxIncludeDepth:
+		return s.At.Errorf("#include is nested deeper than the limit of %d files; does %s include itself?", MaxIncludeDepth, s.Name)
+	case l.modelFiles > MaxIncludes:
+		return s.At.Errorf("the model has more than the limit of %d #include lines", MaxIncludes)
+	}
+	err = l.readModel(path)
+	if _, located := errors.AsType[*logic.Error](err); err != nil && !located && l.ctx.Err() == nil {
+		return s.At.Errorf("%v", err)
+	}
+	return err
+}
+
+// declaration is a statement that has the form of one.
+type declaration struct {
+	name            string
+	types           []string
+	exclusive, plus []int
+	starred         bool
+	at              parser.Place
+}
+
+func asDeclaration(s *parser.Statement) (declaration, bool) {
+	e := s.Body
+	d := declaration{starred: e.Kind == parser.Prefix && e.Text == "*"}
+	if d.starred {
+		e = e.Args[0]
+	}
+	if s.Weighted || s.Hard || e.Kind != parser.Name && e.Kind != parser.Call || e.Type != "" {
+		return d, false
+	}
+	d.name, d.at = e.Text, e.At
+	for i, arg := range e.Args {
+		if arg.Exclusive {
+			d.exclusive = append(d.exclusive, i)
+		}
+		if arg.Kind == parser.Prefix && arg.Text == "+" {
+			d.plus, arg = append(d.plus, i), arg.Args[0]
+		}
+		if arg.Kind != parser.Name || arg.Type != "" {
+			return d, false
+		}
+		d.types = append(d.types, arg.Text)
+	}
+	if len(d.types) == 1 && d.types[0] == propositionType {
+		d.types, d.exclusive, d.plus = []string{}, nil, nil
+	}
+	return d, true
+}
+
+// declares tells a declaration, new or repeated, from a formula of one atom.
+func (l *loader) declares(d declaration) bool {
+	p := l.Signature.Predicate(d.name)
+	switch {
+	case p == nil:
+		return true
+	case d.types == nil:
+		return p.Pos == d.at.Pos() // a proposition's file is included twice
+	}
+	for i, name := range d.types {
+		t := l.Signature.Type(name)
+		isConstant := i < len(p.Args) && logic.StartsConstant(name) && t != p.Args[i]
+		if t == nil || isConstant {
+			return false
+		}
+	}
+	return true
+}
+
+// declare returns the predicate of a declaration, which must agree with any
+// earlier one.
+func (l *loader) declare(d declaration) (p *logic.Predicate, isNew bool, err error) {
+	if len(d.types) > facts.MaxArity {
+		return nil, false, d.at.Errorf("%s has more than the limit of %d arguments", d.name, facts.MaxArity)
+	}
+	types := make([]*logic.Type, len(d.types))
+	for i, name := range d.types {
+		types[i] = l.Signature.AddType(name)
+	}
+	if p = l.Signature.Predicate(d.name); p == nil {
+		p = l.Signature.AddPredicate(d.name, types...)
+		p.Exclusive, p.Pos = d.exclusive, d.at.Pos()
+		return p, true, nil
+	}
+	if !slices.Equal(p.Args, types) || !slices.Equal(p.Exclusive, d.exclusive) {
+		return nil, false, d.at.Errorf("this differs from the declaration %s at %s", p.Declaration(), lineOf(p.Pos))
+	}
+	return p, false, nil
+}
+
+func (l *loader) declarePredicate(d declaration) error {
+	if slices.ContainsFunc(l.Tests, func(t *logic.Test) bool { return t.Name == d.name }) {
+		return nil // the program computes it
+	}
+	p, isNew, err := l.declare(d)
+	if err != nil {
+		return err
+	}
+	if d.starred {
+		l.starred = append(l.starred, p)
+	}
+	if len(d.plus) == 0 || !isNew {
+		return nil
+	}
+	unit := cnf.UnitClause(p)
+	f := &cnf.Formula{
+		Sentence: logic.Sentence{Vars: unit.Vars, Body: &logic.Formula{Literal: unit.Literals[0]}},
+		Kind:     cnf.Implied, Plus: d.plus, Pos: p.Pos, Text: p.Name,
+	}
+	separator, others := "(", 0
+	for v := range p.Args {
+		f.Text, separator = f.Text+separator, ","
+		if i := slices.Index(d.plus, v); i >= 0 {
+			f.Holes = append(f.Holes, cnf.Hole{From: len(f.Text), To: len(f.Text), Index: i})
+		} else {
+			f.Text, others = f.Text+logic.VarName(others), others+1
+		}
+	}
+	f.Text += ")"
+	return l.add(f)
+}
+
+func (l *loader) declareFunction(s *parser.Statement) error {
+	d, ok := asDeclaration(s)
+	if !ok || len(d.types) == 0 || d.exclusive != nil || d.plus != nil {
+		return s.Body.At.Errorf("a function is declared with the names of types only, as in %s %s(type)", s.Name, d.name)
+	}
+	if slices.ContainsFunc(l.Funcs, func(f *logic.Func) bool { return f.Name == d.name }) {
+		return nil // the program computes it
+	}
+	if l.Signature.Predicate(s.Name) != nil && l.Signature.Type(s.Name) == nil {
+		return s.Body.At.Errorf("expected an operator or the end of the line after %q, found %q", s.Name, d.name)
+	}
+	d.name, d.types = parser.FunctionPrefix+d.name, append([]string{s.Name}, d.types...)
+	p, _, err := l.declare(d)
+	if err == nil {
+		p.IsFunction = true
+	}
+	return err
+}
+
+// function returns the table of a declared function, or nil.
+func (m *Model) function(name string) *logic.Predicate {
+	if p := m.Signature.Predicate(parser.FunctionPrefix + name); p != nil && p.IsFunction {
+		return p
+	}
+	return nil
+}
+
+// lineOf drops the column from a place that a message only refers to.
+func lineOf(pos logic.Pos) logic.Pos { return logic.Pos{File: pos.File, Line: pos.Line} }

@@ -1,0 +1,27 @@
+// Package parser reads and writes the text of models (.mln), databases (.db),
+// queries and results. It knows their syntax only; package model gives names
+// their meaning.
+//
+// One scanner splits any of these files into statements, and a participle
+// grammar parses them one at a time, so that a mistake costs one statement. Two
+// things keep that fast. The grammar sees only the kinds of the tokens, so
+// statements of the same shape share one parse. And a line of plain ground facts
+// goes straight from the buffer to the caller.
+//
+// Mistakes are *logic.Error values that carry the offending line.
+package parser
+
+// Limits on input. Each is far above real use, and stops a damaged or hostile
+// file before it exhausts memory or the stack.
+const (
+	// MaxLineBytes leaves room for a type list of some million constants.
+	MaxLineBytes = 64 << 20
+	// MaxTokens bounds a statement, apart from the members of a type list. The
+	// grammar needs about a kilobyte for each token.
+	MaxTokens = 100_000
+	// MaxNesting bounds the depth of a formula, which every later stage recurses on.
+	MaxNesting = 1000
+	// MaxListMembers bounds a type list or an integer range. A constant takes
+	// about 50 bytes in each database.
+	MaxListMembers = 10_000_000
+)
