@@ -67,6 +67,9 @@ func (s Set) Has(a Arg) bool { return a.IsVar() && s>>a&1 == 1 }
 // Len returns the number of variables.
 func (s Set) Len() int { return bits.OnesCount64(uint64(s)) }
 
+// Lowest returns the first variable of a set that is not empty.
+func (s Set) Lowest() Arg { return Arg(bits.TrailingZeros64(uint64(s))) }
+
 // Within reports whether every variable is in the other set too.
 func (s Set) Within(other Set) bool { return s&^other == 0 }
 

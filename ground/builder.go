@@ -1,0 +1,192 @@
+package ground
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/sparse"
+	"github.com/athanor/athanor/logic"
+)
+
+// builder merges equal ground clauses as they arrive, and keeps their counts.
+type builder struct {
+	net *Network
+	// hard marks the weights of hard clauses. The weight after the last is that
+	// of definitions, which is hard too.
+	hard []bool
+	// byLength finds the number of a clause from its literals. Soft unit clauses
+	// are found by atom instead, so they are never merged with hard ones.
+	byLength []clauseTable
+	units    []int32 // the number plus one
+
+	// counts grows by whole pages, which spares copying tens of millions of entries.
+	counts      [][]clauseCount
+	definitions []definition
+	defined     map[string]Lit
+	key         []int32
+}
+
+type clauseTable struct {
+	rows    *facts.Table
+	numbers []int32
+}
+
+type clauseCount struct {
+	clause, weight int32
+	count          float64
+}
+
+const countsPerPage = 1 << 14
+
+// definition makes an extra atom true exactly when one of some literals is.
+type definition struct {
+	atom     int32
+	literals []Lit
+}
+
+// add counts groundings of a clause. It reorders the literals.
+func (b *builder) add(literals []Lit, weight int32, count float64) {
+	slices.Sort(literals)
+	literals = slices.Compact(literals)
+	for from := 0; from+1 < len(literals); from++ {
+		variable := b.net.VariableOf(literals[from].Atom())
+		to := from + 1
+		for to < len(literals) && b.net.VariableOf(literals[to].Atom()) == variable {
+			to++
+		}
+		if to > from+1 {
+			b.addRepeating(literals, from, to, weight, count)
+			return
+		}
+	}
+	if len(literals) == 1 && !b.isHard(weight) {
+		// Losing w when an atom is false is gaining w when it is true.
+		if !literals[0].Negated() {
+			count = -count
+		}
+		atom := literals[0].Atom()
+		for int(atom) >= len(b.units) {
+			b.units = append(b.units, 0)
+		}
+		if b.units[atom] == 0 {
+			b.net.AddClause(sparse.Empty, NewLit(atom, true))
+			b.units[atom] = b.net.Clauses()
+		}
+		b.count(clauseCount{b.units[atom] - 1, weight, count})
+		return
+	}
+
+	for len(b.byLength) <= len(literals) {
+		b.byLength = append(b.byLength, clauseTable{rows: facts.NewTable(len(b.byLength))})
+	}
+	b.key = b.key[:0]
+	for _, l := range literals {
+		b.key = append(b.key, int32(l))
+	}
+	table := &b.byLength[len(literals)]
+	row, isNew := table.rows.Add(b.key)
+	if isNew {
+		table.numbers = append(table.numbers, b.net.Clauses())
+		b.net.AddClause(sparse.Empty, literals...)
+	}
+	b.count(clauseCount{table.numbers[row], weight, count})
+}
+
+func (b *builder) isHard(weight int32) bool { return int(weight) == len(b.hard) || b.hard[weight] }
+
+func (b *builder) count(c clauseCount) {
+	last := len(b.counts) - 1
+	if last < 0 {
+		b.counts, last = append(b.counts, nil), 0
+	} else if len(b.counts[last]) == countsPerPage {
+		b.counts, last = append(b.counts, make([]clauseCount, 0, countsPerPage)), last+1
+	}
+	b.counts[last] = append(b.counts[last], c)
+}
+
+// addRepeating rewrites a clause whose literals from and up to to share a variable.
+func (b *builder) addRepeating(literals []Lit, from, to int, weight int32, count float64) {
+	shared, others := literals[from:to], slices.Concat(literals[:from], literals[to:])
+	if at := slices.IndexFunc(shared, Lit.Negated); at >= 0 {
+		// The clause is false only if this atom is true, which decides the others.
+		if !slices.ContainsFunc(shared[at+1:], Lit.Negated) && !slices.Contains(shared, shared[at].Not()) {
+			b.add(append(others, shared[at]), weight, count)
+		}
+		return
+	}
+	for i := from + 1; i < len(others); i++ {
+		if b.net.VariableOf(others[i].Atom()) == b.net.VariableOf(others[i-1].Atom()) {
+			// Spelling out one block after another would multiply the clauses.
+			b.add(append(others, b.define(shared)), weight, count)
+			return
+		}
+	}
+	first, end := b.net.AtomsOf(b.net.VariableOf(shared[0].Atom()))
+	for atom := first; atom < end; atom++ {
+		if !slices.Contains(shared, NewLit(atom, false)) {
+			b.add(append(slices.Clone(others), NewLit(atom, true)), weight, count)
+		}
+	}
+}
+
+// define returns a literal that is true exactly when one of the given ones is.
+// As it is determined by them, it leaves the distribution as it was.
+func (b *builder) define(literals []Lit) Lit {
+	key := fmt.Sprint(literals)
+	if l, known := b.defined[key]; known {
+		return l
+	}
+	either := NewLit(b.net.AddVariable(1), false)
+	b.defined[key] = either
+	b.definitions = append(b.definitions, definition{either.Atom(), slices.Clone(literals)})
+	weight := int32(len(b.hard))
+	for _, l := range literals {
+		b.add([]Lit{l.Not(), either}, weight, 1)
+	}
+	b.add(append(slices.Clone(literals), either.Not()), weight, 1)
+	return either
+}
+
+// disjuncts returns literals whose disjunction is a circuit, or its negation.
+func (b *builder) disjuncts(c *circuit, negated bool) []Lit {
+	switch {
+	case c.op == logic.Atom && negated:
+		return []Lit{c.literal.Not()}
+	case c.op == logic.Atom:
+		return []Lit{c.literal}
+	case (c.op == logic.And) != negated:
+		return []Lit{b.define(b.disjuncts(c, !negated)).Not()}
+	}
+	var literals []Lit
+	for _, operand := range c.operands {
+		literals = append(literals, b.disjuncts(operand, negated)...)
+	}
+	return literals
+}
+
+// finish gives each clause its tally, and drops those whose counts cancelled.
+func (b *builder) finish() {
+	b.byLength = nil
+	n := b.net
+	countsOf := NewLists(int(n.Clauses()), func(add func(key, item int32)) {
+		for page, counts := range b.counts {
+			for i, c := range counts {
+				add(c.clause, int32(page*countsPerPage+i))
+			}
+		}
+	})
+	old := *n
+	n.clauseStarts, n.literals, n.tallies = make([]int32, 1, len(old.clauseStarts)), old.literals[:0], old.tallies[:0]
+	var sum sparse.Sum
+	for clause := range old.Clauses() {
+		for _, at := range countsOf.Of(clause) {
+			c := b.counts[at/countsPerPage][at%countsPerPage]
+			sum.Add(c.weight, c.count)
+		}
+		if tally := n.Tallies.Add(sum.Take()); tally != sparse.Empty {
+			n.AddClause(tally, old.Clause(clause)...)
+		}
+	}
+	b.counts = nil
+}
