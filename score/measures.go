@@ -80,17 +80,22 @@ func Rank(predictions []Prediction) Ranking {
 	slices.Sort(keys)
 	var r Ranking
 	for _, key := range slices.Backward(keys) {
-		p := math.Float64frombits(key >> 1)
-		if len(r.ties) == 0 || r.ties[len(r.ties)-1].p != p {
-			r.ties = append(r.ties, tie{p: p})
-		}
-		last, truth := &r.ties[len(r.ties)-1], int(key&1)
-		last.positives += truth
-		last.negatives += 1 - truth
-		r.Positives += truth
+		truth := int(key & 1)
+		r.add(tie{math.Float64frombits(key >> 1), truth, 1 - truth})
 	}
-	r.Negatives = len(keys) - r.Positives
 	return r
+}
+
+// add appends atoms that are no more probable than any so far.
+func (r *Ranking) add(t tie) {
+	r.Positives += t.positives
+	r.Negatives += t.negatives
+	if last := len(r.ties) - 1; last >= 0 && r.ties[last].p == t.p {
+		r.ties[last].positives += t.positives
+		r.ties[last].negatives += t.negatives
+	} else {
+		r.ties = append(r.ties, t)
+	}
 }
 
 // Measure is the function Measure for predictions that are already ranked.

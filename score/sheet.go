@@ -1,0 +1,222 @@
+package score
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/files"
+	"github.com/athanor/athanor/parser"
+)
+
+// sheet gathers what the files of one fold say about each atom.
+type sheet struct {
+	Fold
+	// results holds each method's file.
+	results    []string
+	predicates map[string]*atoms
+	// order lists the predicates as they first appeared.
+	order    []string
+	warnings []string
+	key      []byte
+}
+
+// atoms holds one predicate's atoms, numbered by their arguments.
+type atoms struct {
+	names facts.Domain
+	marks []mark
+	// p holds each method's probabilities, or NaN where it has none.
+	p [][]float64
+}
+
+// mark says where an atom is listed.
+type mark uint8
+
+const (
+	listedTrue mark = 1 << iota
+	listedFalse
+	listedUnknown
+	inEvidence
+
+	inTruth = listedTrue | listedFalse | listedUnknown
+)
+
+var truthMarks = map[parser.Truth]mark{parser.True: listedTrue, parser.False: listedFalse, parser.Unknown: listedUnknown}
+
+// repeatTolerance lets an atom appear both raw and smoothed, as Alchemy writes
+// ground queries.
+const repeatTolerance = 1e-4
+
+func newSheet(fold Fold, methods []Method, index int) *sheet {
+	s := &sheet{Fold: fold, predicates: map[string]*atoms{}}
+	for _, method := range methods {
+		s.results = append(s.results, method.Results[index])
+	}
+	return s
+}
+
+func (s *sheet) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.warnings, warning) {
+		s.warnings = append(s.warnings, warning)
+	}
+}
+
+func (s *sheet) atomsOf(predicate string) *atoms {
+	a := s.predicates[predicate]
+	if a == nil {
+		a = &atoms{p: make([][]float64, len(s.results))}
+		s.predicates[predicate] = a
+		s.order = append(s.order, predicate)
+	}
+	return a
+}
+
+// number returns the index of an atom, adding it if it is new.
+func (s *sheet) number(a *atoms, args []string) int32 {
+	s.key = s.key[:0]
+	for _, arg := range args {
+		s.key = append(append(s.key, arg...), ',')
+	}
+	id := a.names.AddBytes(s.key)
+	if int(id) == len(a.marks) {
+		a.marks = append(a.marks, 0)
+		for method := range a.p {
+			a.p[method] = append(a.p[method], math.NaN())
+		}
+	}
+	return id
+}
+
+func read[T any](ctx context.Context, path string, parse func(io.Reader, string, func(T) error) error, visit func(T) error) error {
+	file, err := files.OpenText(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return parse(file, path, func(item T) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return visit(item)
+	})
+}
+
+func (s *sheet) readResults(ctx context.Context) error {
+	for method, path := range s.results {
+		if err := read(ctx, path, parser.ReadResults, func(result *parser.Result) error {
+			if result.Conjunction != "" {
+				s.warnf("%s: conjunctions are not scored", path)
+				return nil
+			}
+			a := s.atomsOf(result.Predicate)
+			id := s.number(a, result.Args)
+			if earlier := a.p[method][id]; math.Abs(earlier-result.Value) > repeatTolerance {
+				return result.At.Errorf("%s already has the probability %g; give each fold a file of its own",
+					parser.FormatAtom(result.Predicate, result.Args), earlier)
+			}
+			a.p[method][id] = result.Value
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readTruth reads the evidence and the truth about the given predicates.
+func (s *sheet) readTruth(ctx context.Context, predicates []string) error {
+	scored := map[string]*atoms{}
+	for _, name := range predicates {
+		scored[name] = s.atomsOf(name)
+	}
+	for _, path := range s.Evidence {
+		if err := read(ctx, path, parser.ReadFacts, func(f *parser.Fact) error {
+			if a := scored[f.Predicate]; a != nil && (f.Truth == parser.True || f.Truth == parser.False) {
+				id := s.number(a, f.Args)
+				a.marks[id] |= inEvidence
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return read(ctx, s.Truth, parser.ReadFacts, func(f *parser.Fact) error {
+		if a := scored[f.Predicate]; a != nil {
+			return s.addTruth(a, f)
+		}
+		return nil
+	})
+}
+
+func (s *sheet) addTruth(a *atoms, f *parser.Fact) error {
+	id, listed := s.number(a, f.Args), truthMarks[f.Truth]
+	if f.Truth == parser.Soft {
+		return f.At.Errorf("the truth about %s cannot be a probability", f.Atom())
+	}
+	if a.marks[id]&inTruth&^listed != 0 {
+		return f.At.Errorf("an earlier line says otherwise about %s", f.Atom())
+	}
+	a.marks[id] |= listed
+	if a.marks[id] != listedTrue {
+		return nil
+	}
+	for method, path := range s.results {
+		if math.IsNaN(a.p[method][id]) {
+			return f.At.Errorf("%s is true, but %s has no prediction for it; name the evidence with -e, and score a MAP state from infer -a, not -m",
+				f.Atom(), path)
+		}
+	}
+	return nil
+}
+
+// rank orders one method's predictions for one predicate.
+func (s *sheet) rank(predicate string, method int) Ranking {
+	a, path := s.predicates[predicate], s.results[method]
+	var fresh, given []Prediction
+	var inTruthFile bool
+	var skipped, floored int
+	for id, marks := range a.marks {
+		inTruthFile = inTruthFile || marks&inTruth != 0
+		prediction := Prediction{a.p[method][id], marks&listedTrue != 0}
+		switch {
+		case marks&listedUnknown != 0:
+		case marks&inEvidence != 0:
+			if !math.IsNaN(prediction.P) {
+				given = append(given, prediction)
+			}
+		case !math.IsNaN(prediction.P):
+			fresh = append(fresh, prediction)
+		case slices.ContainsFunc(a.p, func(other []float64) bool { return !math.IsNaN(other[id]) }):
+			skipped++
+		}
+	}
+	// A prediction of evidence is no achievement, unless all are of that kind:
+	// then inference ran with -queryEvidence, and did not see their values.
+	if len(fresh) == 0 {
+		fresh = given
+	} else if len(given) > 0 {
+		s.warnf("%s: %d atoms of %s were evidence, and are not scored", path, len(given), predicate)
+	}
+	for _, prediction := range fresh {
+		if prediction.True && prediction.P < MinProbability || !prediction.True && prediction.P > 1-MinProbability {
+			floored++
+		}
+	}
+	ranking := Rank(fresh)
+	if len(fresh) > 0 && !inTruthFile {
+		s.warnf("%s has no fact of %s, so all its atoms count as false", s.Truth, predicate)
+	}
+	if skipped > 0 {
+		s.warnf("%s lacks %d atoms of %s that another method predicts, so their scores are not comparable", path, skipped, predicate)
+	}
+	if len(ranking.ties) == 1 && ranking.ties[0].p == 1 {
+		s.warnf("%s lists only true atoms of %s; infer -a writes the false ones too", path, predicate)
+	}
+	if floored > 0 {
+		s.warnf("%s gives the truth a probability below %g for %d atoms of %s; CLL counts it as that", path, MinProbability, floored, predicate)
+	}
+	return ranking
+}
