@@ -1,0 +1,230 @@
+package explain
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/athanor/athanor/graph/term"
+)
+
+// Format is a way to write results.
+type Format string
+
+// The formats.
+const (
+	Text Format = "text"
+	TSV  Format = "tsv"
+	JSON Format = "json"
+)
+
+// Write writes results, abbreviating IRIs by the prefixes, which may be nil.
+func Write(w io.Writer, format Format, results []*Result, prefixes *Prefixes) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	s := &speller{prefixes: prefixes, predicates: map[string]string{}}
+	switch format {
+	case Text:
+		s.escape = forTerminal
+		s.writeText(out, results)
+	case TSV:
+		s.escape = forTable
+		s.writeTSV(out, results)
+	case JSON:
+		s.escape = func(text string) string { return text }
+		if err := s.writeJSON(out, results); err != nil {
+			return err
+		}
+	default:
+		return fmt.Errorf("unknown format %q", format)
+	}
+	return out.Flush()
+}
+
+// String spells an explanation as "p -> q -| value", with whole IRIs.
+func (e Explanation) String() string {
+	s := &speller{predicates: map[string]string{}, escape: forTerminal}
+	return string(s.appendWhole(nil, e))
+}
+
+var tableEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)
+
+func forTable(text string) string { return tableEscapes.Replace(text) }
+
+// forTerminal also keeps a literal's control characters from acting on the screen.
+func forTerminal(text string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return unicode.ReplacementChar
+		}
+		return c
+	}, forTable(text))
+}
+
+type speller struct {
+	prefixes   *Prefixes
+	escape     func(string) string
+	predicates map[string]string // as spelled before
+}
+
+func (s *speller) appendPath(to []byte, c Condition) []byte {
+	for i, step := range c.Path {
+		if i > 0 {
+			to = append(to, " -> "...)
+		}
+		if step.Inverse {
+			to = append(to, '^')
+		}
+		spelled, known := s.predicates[step.Predicate]
+		if !known {
+			spelled = s.escape(s.prefixes.Shorten(step.Predicate))
+			s.predicates[step.Predicate] = spelled
+		}
+		to = append(to, spelled...)
+	}
+	return to
+}
+
+func (s *speller) appendValue(to []byte, c Condition) []byte {
+	if c.Test == Equal {
+		return append(to, s.escape(s.prefixes.Shorten(c.Value))...)
+	}
+	if literal, ok := term.ParseLiteral(c.Value); ok {
+		c.Value = strings.TrimSpace(literal.Text)
+	}
+	return append(to, string(c.Test)+" "+c.Value...)
+}
+
+func appendJoined(to []byte, e Explanation, appendPart func([]byte, Condition) []byte) []byte {
+	for i, c := range e.Conditions {
+		if i > 0 {
+			to = append(to, " "+e.Operator+" "...)
+		}
+		to = appendPart(to, c)
+	}
+	return to
+}
+
+func (s *speller) appendWhole(to []byte, e Explanation) []byte {
+	return appendJoined(to, e, func(to []byte, c Condition) []byte {
+		return s.appendValue(append(s.appendPath(to, c), " -| "...), c)
+	})
+}
+
+func (r *Result) hasHoldout() bool { return r.Holdout != Sides{} }
+
+func (s *speller) writeText(out *bufio.Writer, results []*Result) {
+	columns := func(c Coverage, of Sides) {
+		fmt.Fprintf(out, "%.3f  %9s  %9s  ", c.Score, fmt.Sprint(c.PositiveRoots, "/", of.Positives), fmt.Sprint(c.NegativeRoots, "/", of.Negatives))
+	}
+	for i, r := range results {
+		if i > 0 {
+			out.WriteByte('\n')
+		}
+		fmt.Fprintf(out, "Group %s against the rest", s.escape(r.Group))
+		if r.Stop != Finished {
+			fmt.Fprintf(out, " (%v)", r.Stop)
+		}
+		if len(r.Explanations) == 0 {
+			out.WriteString(": no explanation found\n")
+			continue
+		}
+		out.WriteString("\nscore  positives  negatives  ")
+		if r.hasHoldout() {
+			out.WriteString("holdout  positives  negatives  ")
+		}
+		out.WriteString("explanation\n")
+		for _, e := range r.Explanations {
+			if columns(e.Coverage, r.Sides); r.hasHoldout() {
+				out.WriteString("  ")
+				columns(e.Holdout, r.Holdout)
+			}
+			out.Write(s.appendWhole(out.AvailableBuffer(), e))
+			if e.Folded > 0 {
+				fmt.Fprintf(out, "  (and %d more for the same examples)", e.Folded)
+			}
+			out.WriteByte('\n')
+		}
+	}
+}
+
+func appendCoverage(to []byte, c Coverage) []byte {
+	to = strconv.AppendFloat(append(to, '\t'), c.Score, 'f', 6, 64)
+	to = strconv.AppendInt(append(to, '\t'), int64(c.PositiveRoots), 10)
+	return strconv.AppendInt(append(to, '\t'), int64(c.NegativeRoots), 10)
+}
+
+func (s *speller) writeTSV(out *bufio.Writer, results []*Result) {
+	holdout, groups := slices.ContainsFunc(results, (*Result).hasHoldout), len(results) > 1
+	out.WriteString("path\tvalue\tscore\tpositive_roots\tnegative_roots")
+	if holdout {
+		out.WriteString("\tholdout_score\tholdout_positive_roots\tholdout_negative_roots")
+	}
+	if groups {
+		out.WriteString("\tgroup")
+	}
+	out.WriteByte('\n')
+	var row []byte
+	for _, r := range results {
+		for _, e := range r.Explanations {
+			row = append(appendJoined(row[:0], e, s.appendPath), '\t')
+			if row = appendCoverage(appendJoined(row, e, s.appendValue), e.Coverage); holdout {
+				row = appendCoverage(row, e.Holdout)
+			}
+			if groups {
+				row = append(append(row, '\t'), s.escape(r.Group)...)
+			}
+			row = append(row, '\n')
+			out.Write(row)
+		}
+	}
+}
+
+// jsonExplanation has the columns of the TSV format, and the whole conditions.
+type jsonExplanation struct {
+	Group string `json:"group"`
+	Path  string `json:"path"`
+	Value string `json:"value"`
+	Coverage
+	Sides
+	Holdout    *jsonHoldout `json:"holdout,omitempty"`
+	Folded     int          `json:"folded,omitempty"`
+	CutShortBy Stop         `json:"cut_short_by,omitempty"`
+	Operator   Operator     `json:"operator,omitempty"`
+	Conditions []Condition  `json:"conditions"`
+}
+
+type jsonHoldout struct {
+	Coverage
+	Sides
+}
+
+// writeJSON writes one array, with an explanation on each line.
+func (s *speller) writeJSON(out *bufio.Writer, results []*Result) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	out.WriteString("[\n")
+	lead := byte(' ')
+	for _, r := range results {
+		for _, e := range r.Explanations {
+			item := jsonExplanation{
+				Group: r.Group, Path: string(appendJoined(nil, e, s.appendPath)), Value: string(appendJoined(nil, e, s.appendValue)),
+				Coverage: e.Coverage, Sides: r.Sides, Folded: e.Folded, CutShortBy: r.Stop, Operator: e.Operator, Conditions: e.Conditions,
+			}
+			if r.hasHoldout() {
+				item.Holdout = &jsonHoldout{e.Holdout, r.Holdout}
+			}
+			out.WriteByte(lead)
+			if err := encoder.Encode(item); err != nil {
+				return err
+			}
+			lead = ','
+		}
+	}
+	_, err := out.WriteString("]\n")
+	return err
+}

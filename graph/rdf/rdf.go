@@ -1,0 +1,125 @@
+// Package rdf reads N-Triples, N-Quads and Turtle as a stream of triples, spelled
+// as package term describes, in their canonical form.
+//
+// It follows the RDF 1.1 grammars, but lets pass what published dumps hold:
+// relative IRIs without a base, which stay as written, and the characters {}|^`
+// in an IRI. The graph name of a quad is dropped.
+package rdf
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/athanor/athanor/graph/internal/lines"
+	"github.com/athanor/athanor/logic"
+)
+
+// Syntax names a way of writing triples.
+type Syntax int
+
+// The syntaxes. Any accepts all the others, for text that came without a name.
+const (
+	Any Syntax = iota
+	NTriples
+	NQuads
+	Turtle
+)
+
+// Sink receives a triple. The bytes are valid only during the call. An error
+// ends the reading.
+type Sink func(subject, predicate, object []byte) error
+
+// Reader reads the files of one graph. The zero value is ready to use.
+//
+// A blank node's label means the same in all the files. One without a label is
+// given _:[1], _:[2] and so on, which no file can spell.
+type Reader struct {
+	// Base resolves relative IRIs until a file declares its own.
+	Base string
+	// Prefixes gathers the prefixes that the files declare, without their colons.
+	Prefixes map[string]string
+
+	unlabelled int
+}
+
+// Read passes each triple of a text to the sink. Mistakes are logic.Errors that
+// name the file. Turtle is read up to its first one.
+func (r *Reader) Read(ctx context.Context, text io.Reader, file string, syntax Syntax, sink Sink) error {
+	p := &parser{
+		scanner: scanner{lines: lines.NewReader(ctx, text, file), base: r.Base, prefixes: map[string]string{}},
+		reader:  r, syntax: syntax, sink: sink,
+	}
+	var mistakes logic.Errors
+	for p.skip(); p.at < len(p.text) && len(mistakes) < logic.MaxErrors; p.skip() {
+		byLine := syntax == NTriples || syntax == NQuads
+		var err error
+		if byLine {
+			err = p.line()
+		} else {
+			err = p.statement()
+		}
+		if err == nil {
+			continue
+		}
+		mistake, ok := errors.AsType[*logic.Error](err)
+		if p.failure != nil {
+			break // the mistake only follows from the missing text
+		} else if !ok {
+			return err
+		}
+		mistakes = append(mistakes, mistake)
+		if !byLine {
+			break
+		}
+		p.skipLine()
+	}
+	return errors.Join(mistakes.Err(), p.failure)
+}
+
+// parser holds the grammars above the scanner's tokens. Terms are built on the
+// scanner's stack, and named by where they start and end on it.
+type parser struct {
+	scanner
+	reader *Reader
+	syntax Syntax
+	sink   Sink
+	depth  int
+}
+
+// place is a term's extent on the stack.
+type place struct{ from, to int }
+
+func (p *parser) emit(subject, predicate, object place) error {
+	return p.sink(p.stack[subject.from:subject.to], p.stack[predicate.from:predicate.to], p.stack[object.from:object.to])
+}
+
+// line reads one line of N-Triples or N-Quads.
+func (p *parser) line() error {
+	p.stack = p.stack[:0]
+	var terms [4]place
+	for i := range terms {
+		var err error
+		terms[i].from = len(p.stack)
+		switch next := p.peek(); {
+		case i == 3 && (next == '.' || p.syntax == NTriples):
+		case next == '<':
+			err = p.iri()
+		case next == '_' && i != 1:
+			err = p.blankNode()
+		case next == '"' && i == 2:
+			err = p.literal(false)
+		default:
+			err = p.expected([...]string{"a subject, as <IRI> or _:label", "a predicate, as <IRI>", `an object, as <IRI>, _:label or "text"`, "a graph name or '.'"}[i])
+		}
+		if err != nil {
+			return err
+		}
+		terms[i].to = len(p.stack)
+		p.skipBlanks()
+	}
+	if !p.accept('.') {
+		return p.expected("'.' after the third term")
+	}
+	return p.emit(terms[0], terms[1], terms[2])
+}
