@@ -32,6 +32,9 @@ func (g *Graph) AddFactor(scope ...int32) int {
 // Variables returns the number of variables.
 func (g *Graph) Variables() int { return len(g.sizes) }
 
+// Factors returns the number of factors.
+func (g *Graph) Factors() int { return len(g.ends) }
+
 // Size returns the number of values of a variable.
 func (g *Graph) Size(v int32) int32 { return g.sizes[v] }
 
@@ -44,8 +47,8 @@ func (g *Graph) Scope(f int) []int32 {
 	return g.vars[start:g.ends[f]]
 }
 
-// cells returns the size of a table over the variables.
-func (g *Graph) cells(scope []int32) float64 {
+// Cells returns the size of a table over the variables.
+func (g *Graph) Cells(scope []int32) float64 {
 	cells := 1.0
 	for _, v := range scope {
 		cells *= float64(g.sizes[v])

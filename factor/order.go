@@ -63,7 +63,7 @@ func (g *Graph) order(maxCells int) ([]elimination, bool) {
 	// Each edge belongs to the table of the end that goes first.
 	maxEdges := float64(n) * math.Log2(2+float64(maxCells)/float64(max(n, 1)))
 	for f := range g.ends {
-		if g.cells(g.Scope(f)) > float64(maxCells) || float64(edges.Len()) > 2*maxEdges {
+		if g.Cells(g.Scope(f)) > float64(maxCells) || float64(edges.Len()) > 2*maxEdges {
 			return nil, false
 		}
 		connect(g.Scope(f))
@@ -91,7 +91,7 @@ func (g *Graph) order(maxCells int) ([]elimination, bool) {
 				score[u] -= weight[v]
 			}
 		}
-		if cells += g.cells(neighbours) * float64(g.sizes[v]); cells > float64(maxCells) {
+		if cells += g.Cells(neighbours) * float64(g.sizes[v]); cells > float64(maxCells) {
 			return nil, false
 		}
 		connect(neighbours)

@@ -60,7 +60,7 @@ func Compile(g *Graph, maxCells int) *Plan {
 	for i, step := range steps {
 		turn[step.variable] = i
 		p.valueStarts[i+1] = p.valueStarts[i] + int(g.sizes[i])
-		b := bucket{elimination: step, size: int(g.sizes[step.variable]), rows: int(g.cells(step.neighbours)), start: p.cells}
+		b := bucket{elimination: step, size: int(g.sizes[step.variable]), rows: int(g.Cells(step.neighbours)), start: p.cells}
 		p.cells += b.size * b.rows
 		p.buckets[i] = b
 	}
@@ -68,7 +68,7 @@ func Compile(g *Graph, maxCells int) *Plan {
 	layouts := layouts{sizes: g.sizes, known: map[string]*layout{}}
 	place := func(scope []int32) (start int) {
 		start = p.valueCount
-		p.valueCount += int(g.cells(scope))
+		p.valueCount += int(g.Cells(scope))
 		if len(scope) == 0 {
 			p.scalars = append(p.scalars, start)
 			return start

@@ -35,6 +35,9 @@ func (s *Solver) Table(f int) []float64 {
 	return s.values[s.plan.tableStarts[f]:s.plan.tableStarts[f+1]]
 }
 
+// Tables returns all factors' tables, one after another.
+func (s *Solver) Tables() []float64 { return s.values[:s.plan.tableStarts[len(s.plan.tableStarts)-1]] }
+
 // Sum returns the logarithm of the total weight of all assignments, which is
 // minus infinity if all are forbidden. If not, Distribute and Sample may follow.
 func (s *Solver) Sum() float64 { return s.eliminate(Normalise) }
@@ -185,3 +188,6 @@ func (s *Solver) Marginal(v int32) []float64 {
 func (s *Solver) Belief(f int) []float64 {
 	return s.beliefs[s.plan.tableStarts[f]:s.plan.tableStarts[f+1]]
 }
+
+// Beliefs returns the probability of each cell of Tables.
+func (s *Solver) Beliefs() []float64 { return s.beliefs[:len(s.Tables())] }

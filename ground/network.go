@@ -184,6 +184,9 @@ func NewLists(keys int, pairs func(add func(key, item int32))) Lists {
 	return Lists{starts[:keys+1], items}
 }
 
+// Len returns the total length of the lists.
+func (l *Lists) Len() int { return len(l.items) }
+
 // Of returns the list of a key.
 func (l *Lists) Of(key int32) []int32 { return l.items[l.starts[key]:l.starts[key+1]] }
 

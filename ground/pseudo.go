@@ -134,7 +134,9 @@ func collect(ctx context.Context, pred *logic.Predicate, jobs int, run func(work
 func jobsFor(items int) int { return (items + itemsPerJob - 1) / itemsPerJob }
 
 // itemsOf returns the range of items that a job covers.
-func itemsOf(job, items int) (from, to int) { return job * itemsPerJob, min(items, (job+1)*itemsPerJob) }
+func itemsOf(job, items int) (from, to int) {
+	return job * itemsPerJob, min(items, (job+1)*itemsPerJob)
+}
 
 // atomChoices visits every atom of a predicate with at most one argument.
 func (w *world) atomChoices(ctx context.Context, pred *logic.Predicate, terms []flipTerm) (*Choices, error) {

@@ -56,6 +56,16 @@ func (s *Set) Merge(other *Set) []int32 {
 	return ids
 }
 
+// Rewrite replaces each vector by what change makes of it in place. Vectors may
+// then be equal, and none may be added.
+func (s *Set) Rewrite(change func(v Vector) Vector) {
+	s.entries, s.slots, s.hashes = 0, nil, nil
+	for id, v := range s.rows {
+		s.rows[id] = change(v)
+		s.entries += s.rows[id].Len()
+	}
+}
+
 // Dots returns the inner product of every vector with a dense one.
 func (s *Set) Dots(dense []float64) []float64 {
 	products := make([]float64, len(s.rows))

@@ -1,0 +1,231 @@
+package inference
+
+import (
+	"slices"
+
+	"github.com/athanor/athanor/factor"
+	"github.com/athanor/athanor/ground"
+)
+
+// chain is one state of a sampler's network, with each atom's field: the
+// log-weight it gains by being true, given the other variables. A flip updates
+// its neighbours' fields, so a visit that flips nothing costs O(1).
+type chain struct {
+	*Sampler
+	random random
+	state  []ground.Truth
+	fields []float64
+	// supports describes the true literals of each long clause.
+	supports []support
+	// logWeight is that of the state, up to a constant that all chains of a
+	// sampler share as long as its costs stay the same.
+	logWeight float64
+	// kindDrift and tallyDrift count the changes since the first state: in the
+	// true terms of the polynomial, and in the false clauses outside it. They
+	// are nil unless asked for.
+	kindDrift, tallyDrift []int32
+	values                []float64
+}
+
+type support struct {
+	count int32
+	// mixed is the exclusive or of the true literals, and so the only one if count is 1.
+	mixed ground.Lit
+}
+
+func (s *Sampler) newChain(state []ground.Truth, r random) *chain {
+	c := &chain{
+		Sampler: s, random: r, state: slices.Clone(state),
+		fields: make([]float64, len(state)), supports: make([]support, len(s.longClauses)),
+	}
+	c.refresh()
+	return c
+}
+
+// falsity is 1 if a literal is false and 0 if it is true.
+func falsity(l ground.Lit, state []ground.Truth) int32 { return int32(state[l>>1]) ^ int32(l&1) ^ 1 }
+
+// refresh computes the fields afresh.
+func (c *chain) refresh() {
+	c.logWeight = 0
+	for atom := range int32(len(c.state)) {
+		own, bonded := c.gains[c.atomKinds[atom]], 0.0
+		for _, b := range c.bonds[c.bondStarts[atom]:c.bondStarts[atom+1]] {
+			bonded += c.gains[b.kind] * float64(c.state[b.atom])
+		}
+		c.fields[atom] = own + bonded
+		c.logWeight += (own + bonded/2) * float64(c.state[atom])
+		for l := ground.NewLit(atom, false); l.Atom() == atom; l++ {
+			atStake := 0.0
+			for _, t := range c.triples[c.tripleStarts[l]:c.tripleStarts[l+1]] {
+				atStake += c.finite[t.tally] * float64(falsity(t.first, c.state)&falsity(t.second, c.state))
+			}
+			c.fields[atom] += sign(l) * atStake
+			c.logWeight -= atStake / 3 * float64(falsity(l, c.state))
+		}
+	}
+	for place, clause := range c.longClauses {
+		var s support
+		for _, l := range c.net.Clause(clause) {
+			if l.Holds(c.state) {
+				s = support{s.count + 1, s.mixed ^ l}
+			}
+		}
+		c.supports[place] = s
+		switch cost := c.finite[c.net.Tally(clause)]; s.count {
+		case 0:
+			c.logWeight -= cost
+			for _, l := range c.net.Clause(clause) {
+				c.fields[l.Atom()] += sign(l) * cost
+			}
+		case 1:
+			c.fields[s.mixed.Atom()] += sign(s.mixed) * cost
+		}
+	}
+}
+
+// flip changes one atom. A block takes two flips.
+func (c *chain) flip(atom int32) {
+	state, fields, gains := c.state, c.fields, c.gains
+	state[atom] ^= 1
+	step := 2*int32(state[atom]) - 1
+	change := float64(step)
+	c.logWeight += change * fields[atom]
+	bonds := c.bonds[c.bondStarts[atom]:c.bondStarts[atom+1]]
+	if drift := c.kindDrift; drift == nil {
+		for _, b := range bonds {
+			fields[b.atom] += change * gains[b.kind]
+		}
+	} else {
+		drift[c.atomKinds[atom]] += step
+		for _, b := range bonds {
+			fields[b.atom] += change * gains[b.kind]
+			drift[b.kind] += step * int32(state[b.atom])
+		}
+	}
+	nowTrue := ground.NewLit(atom, step < 0)
+	if len(c.triples) > 0 {
+		c.moveTriples(nowTrue, -1)
+		c.moveTriples(nowTrue.Not(), 1)
+	}
+	if len(c.supports) > 0 {
+		c.moveLong(nowTrue, -1)
+		c.moveLong(nowTrue.Not(), 1)
+	}
+}
+
+// moveTriples follows a literal whose falsity has changed by step. Clauses of
+// three keep no state, so their lists are read in order and the rest stays in cache.
+func (c *chain) moveTriples(l ground.Lit, step int32) {
+	state, fields, costs, drift := c.state, c.fields, c.finite, c.tallyDrift
+	for _, t := range c.triples[c.tripleStarts[l]:c.tripleStarts[l+1]] {
+		first, second := step*falsity(t.first, state), step*falsity(t.second, state)
+		cost := costs[t.tally]
+		fields[t.first>>1] += cost * float64(second*int32(1-2*(t.first&1)))
+		fields[t.second>>1] += cost * float64(first*int32(1-2*(t.second&1)))
+		if first&second != 0 && drift != nil {
+			drift[t.tally] += step
+		}
+	}
+}
+
+// moveLong follows a literal whose falsity has changed by step.
+func (c *chain) moveLong(l ground.Lit, step int32) {
+	for _, place := range c.long.Of(int32(l)) {
+		s := &c.supports[place]
+		others := *s
+		if *s = (support{s.count - step, s.mixed ^ l}); step > 0 {
+			others = *s
+		}
+		if others.count > 1 {
+			continue
+		}
+		clause := c.longClauses[place]
+		cost := float64(step) * c.finite[c.net.Tally(clause)]
+		if others.count == 1 {
+			c.fields[others.mixed.Atom()] += sign(others.mixed) * cost
+			continue
+		}
+		for _, other := range c.net.Clause(clause) {
+			if other != l {
+				c.fields[other.Atom()] += sign(other) * cost
+			}
+		}
+		if c.tallyDrift != nil {
+			c.tallyDrift[c.net.Tally(clause)] += step
+		}
+	}
+}
+
+// set gives an atom a truth value.
+func (c *chain) set(atom int32, truth ground.Truth) {
+	if c.state[atom] != truth {
+		c.flip(atom)
+	}
+}
+
+func (c *chain) moveTo(state []ground.Truth) {
+	for atom, truth := range state {
+		c.set(int32(atom), truth)
+	}
+}
+
+// sweep draws each variable in turn from its distribution given the others, with
+// log-weights multiplied by coldness. If sums is not nil, it adds each atom's
+// probability in that draw, which varies far less than the draw itself.
+func (c *chain) sweep(coldness float64, sums []float64) {
+	table, scale := logisticTable(), coldness*logisticSteps
+	state, fields, r := c.state, c.fields[:len(c.state)], c.random
+	for atom := 0; atom < len(state); atom++ {
+		if c.hasBlocks {
+			if from, to := c.net.AtomsOf(c.net.VariableOf(int32(atom))); to-from > 1 {
+				c.drawBlock(from, to, coldness, r.uniform(), sums)
+				atom = int(to - 1)
+				continue
+			}
+		}
+		x := fields[atom]*scale + logisticCells/2
+		if x < 0 {
+			x = 0
+		} else if x > logisticCells {
+			x = logisticCells
+		}
+		cell := int(x)
+		p := table[cell] + (x-float64(cell))*(table[cell+1]-table[cell])
+		if sums != nil {
+			sums[atom] += p
+		}
+		if ground.TruthOf(r.uniform() < p) != state[atom] {
+			c.flip(int32(atom))
+		}
+	}
+	c.random = r
+}
+
+func (c *chain) drawBlock(from, to int32, coldness, u float64, sums []float64) {
+	c.values = c.values[:0]
+	for _, field := range c.fields[from:to] {
+		c.values = append(c.values, coldness*field)
+	}
+	factor.Normalise(c.values)
+	if sums != nil {
+		for value, p := range c.values {
+			sums[int(from)+value] += p
+		}
+	}
+	c.choose(from + int32(factor.Pick(c.values, u)))
+}
+
+// choose makes an atom the true one of its block.
+func (c *chain) choose(atom int32) {
+	if c.state[atom] != ground.True {
+		c.flip(c.chosen(atom))
+		c.flip(atom)
+	}
+}
+
+// chosen returns the true atom of an atom's block.
+func (c *chain) chosen(atom int32) int32 {
+	from, to := c.net.AtomsOf(c.net.VariableOf(atom))
+	return from + int32(slices.Index(c.state[from:to], ground.True))
+}

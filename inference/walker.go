@@ -1,0 +1,186 @@
+package inference
+
+import (
+	"math"
+	"slices"
+
+	"github.com/athanor/athanor/ground"
+)
+
+// Method is a way to find marginals that cannot be had exactly.
+type Method uint8
+
+// The sampling methods come in order of strength, and of cost.
+const (
+	// Automatic starts with the cheapest sampler that suits the weights, and
+	// moves to a stronger one when chains disagree.
+	Automatic Method = iota
+	// Gibbs draws one variable at a time.
+	Gibbs
+	// MCSAT adds steps of MC-SAT and exact draws of small regions to Gibbs sweeps.
+	MCSAT
+	// Tempering runs Gibbs at a ladder of temperatures, and swaps states between them.
+	Tempering
+	// BeliefPropagation passes messages instead of sampling. It has no error estimate.
+	BeliefPropagation
+)
+
+func (m Method) String() string {
+	return [...]string{"automatic", "Gibbs sampling", "MC-SAT", "tempering", "belief propagation"}[m]
+}
+
+// strongCost is the cost from which a clause can hold single flips back for long.
+const strongCost = 4
+
+// Suited returns the method to start with.
+func (s *Sampler) Suited(asked Method) Method {
+	switch {
+	case asked != Automatic && asked != BeliefPropagation:
+		return asked
+	case s.strongest() >= strongCost:
+		return MCSAT
+	}
+	return Gibbs
+}
+
+// Walker draws a sequence of states whose distribution tends to the network's.
+type Walker struct {
+	method Method
+	// chains holds one chain for each coldness. The first has coldness 1.
+	chains   []*chain
+	coldness []float64
+	mover    mover
+	steps    int
+}
+
+// NewWalker starts a walk at a legal state. Walkers with the same seed and
+// different streams are independent.
+func (s *Sampler) NewWalker(method Method, state []ground.Truth, seed uint64, stream int) *Walker {
+	w := &Walker{chains: []*chain{s.newChain(state, newRandom(seed, stream))}}
+	w.SetMethod(method)
+	return w
+}
+
+// maxRungs bounds the cost of tempering. A network that needs more is too large
+// for it to help.
+const maxRungs = 32
+
+// SetMethod changes how the walk goes on.
+func (w *Walker) SetMethod(method Method) {
+	w.method, w.coldness = method, []float64{1}
+	cold := w.chains[0]
+	if method == Tempering {
+		// At the hottest rung no clause, nor all those of an average atom, holds a flip back.
+		total := 0.0
+		for clause := range cold.net.Clauses() {
+			total += min(math.Abs(cold.finite[cold.net.Tally(clause)]), 1) * float64(len(cold.net.Clause(clause)))
+		}
+		span := math.Log(2 * max(1, cold.strongest(), total/float64(cold.net.Variables())))
+		spacing := min(math.Ln2, 2/math.Sqrt(float64(cold.net.Variables())))
+		rungs := min(maxRungs, 1+int(math.Ceil(span/spacing)))
+		for rung := 1; rung < rungs; rung++ {
+			w.coldness = append(w.coldness, math.Exp(-span*float64(rung)/float64(rungs-1)))
+		}
+	}
+	for len(w.chains) < len(w.coldness) {
+		w.chains = append(w.chains, cold.fork())
+	}
+	w.chains = w.chains[:len(w.coldness)]
+}
+
+func (c *chain) fork() *chain {
+	twin := *c
+	twin.random = newRandom(c.random.next(), 0)
+	twin.state, twin.fields, twin.supports = slices.Clone(c.state), slices.Clone(c.fields), slices.Clone(c.supports)
+	twin.kindDrift, twin.tallyDrift, twin.values = slices.Clone(c.kindDrift), slices.Clone(c.tallyDrift), nil
+	return &twin
+}
+
+// Refresh follows a change of the sampler's costs.
+func (w *Walker) Refresh() {
+	for _, c := range w.chains {
+		c.refresh()
+	}
+	w.SetMethod(w.method)
+}
+
+// State returns the current state, which the caller must not change.
+func (w *Walker) State() []ground.Truth { return w.chains[0].state }
+
+// MoveTo goes on from another legal state.
+func (w *Walker) MoveTo(state []ground.Truth) { w.chains[0].moveTo(state) }
+
+// sliceWork is the cost of one literal in a step of MC-SAT, in visits to an atom.
+const sliceWork = 4
+
+// sweepsPerSlice spaces the steps of MC-SAT so that they take about half the time.
+// Under hard clauses they may be the only moves, so none is skipped.
+func (s *Sampler) sweepsPerSlice() int {
+	if s.hasHard {
+		return 1
+	}
+	return 1 + sliceWork*s.net.Literals()/s.net.Atoms()
+}
+
+const (
+	regionSize = 9
+	// variablesPerRegion makes regions cost about as much as the step of MC-SAT.
+	variablesPerRegion = 256
+)
+
+// Step sweeps once over the variables, with whatever stronger moves are due. If
+// sums is not nil, it adds an estimate of each atom's probability.
+func (w *Walker) Step(sums []float64) {
+	cold := w.chains[0]
+	if w.method == MCSAT && w.steps%cold.sweepsPerSlice() == 0 {
+		w.mover.slice(cold)
+		for range 1 + cold.net.Variables()/variablesPerRegion {
+			w.mover.region(cold, regionSize, false)
+		}
+	}
+	cold.sweep(1, sums)
+	for rung, c := range w.chains[1:] {
+		c.sweep(w.coldness[rung+1], nil)
+	}
+	// Swapping even and odd neighbours in turn carries states along the ladder
+	// faster than random swaps do (Okabe and others 2001).
+	for rung := w.steps % 2; rung+1 < len(w.chains); rung += 2 {
+		gain := (w.coldness[rung] - w.coldness[rung+1]) * (w.chains[rung+1].logWeight - w.chains[rung].logWeight)
+		if gain >= 0 || cold.random.uniform() < math.Exp(gain) {
+			w.chains[rung], w.chains[rung+1] = w.chains[rung+1], w.chains[rung]
+		}
+	}
+	w.steps++
+}
+
+// StepWork estimates the cost of a step, in visits to an atom.
+func (w *Walker) StepWork() int {
+	s := w.chains[0].Sampler
+	const flipShare, sliceStart = 16, 2000
+	work := len(w.chains) * (s.net.Atoms() + s.Size()/flipShare)
+	if w.method == MCSAT {
+		work += (sliceStart + 4*sliceWork*s.net.Literals()) / s.sweepsPerSlice()
+	}
+	return work
+}
+
+// TrackDrift makes Drift available. The walker must not have moved yet.
+func (w *Walker) TrackDrift() {
+	for _, c := range w.chains {
+		c.kindDrift, c.tallyDrift = make([]int32, c.kinds.Len()), make([]int32, len(c.costs))
+	}
+}
+
+// Drift adds, for each tally, how many more of its clauses are false now than
+// in the first state.
+func (w *Walker) Drift(counts []float64) {
+	c := w.chains[0]
+	for kind, drift := range c.kindDrift {
+		if drift != 0 {
+			c.kinds.Row(int32(kind)).AddTo(counts, float64(drift))
+		}
+	}
+	for tally, drift := range c.tallyDrift {
+		counts[tally] += float64(drift)
+	}
+}

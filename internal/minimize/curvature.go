@@ -1,0 +1,118 @@
+package minimize
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// Curvature gives an objective's second derivatives at the point it last
+// evaluated. Each method adds to its result.
+type Curvature interface {
+	// AddHessian fills the upper triangle of a square matrix stored by rows.
+	AddHessian(matrix []float64)
+	// AddDiagonal may approximate: it only sets the scale of each variable.
+	AddDiagonal(diagonal []float64)
+	AddProduct(product, direction []float64)
+}
+
+// DenseLimit is the most variables for which the Hessian is formed. Factorising
+// it takes about a tenth of a second there.
+const DenseLimit = 1000
+
+// Solver solves linear systems in a Hessian: by Cholesky's method if it is small,
+// and otherwise by preconditioned conjugate gradients.
+type Solver struct {
+	curvature Curvature
+	damping   []float64
+	cholesky  *mat.Cholesky
+	diagonal  []float64
+}
+
+// NewSolver prepares the Hessian of n variables, plus a diagonal that may be nil.
+func NewSolver(c Curvature, n int, damping []float64) *Solver {
+	s := &Solver{curvature: c, damping: damping}
+	if n > DenseLimit {
+		s.diagonal = make([]float64, n)
+		copy(s.diagonal, damping)
+		c.AddDiagonal(s.diagonal)
+		return s
+	}
+	matrix := make([]float64, n*n)
+	c.AddHessian(matrix)
+	for i, extra := range damping {
+		matrix[i*n+i] += extra
+	}
+	s.cholesky = &mat.Cholesky{}
+	// Away from a minimum, or by rounding, the matrix may not be positive definite.
+	for ridge := 1e-12; !s.cholesky.Factorize(mat.NewSymDense(n, matrix)); ridge *= 10 {
+		for i := range n {
+			if matrix[i*n+i] += ridge * (1 + math.Abs(matrix[i*n+i])); ridge > 1e6 {
+				clear(matrix[i*n:][:n])
+				matrix[i*n+i] = 1
+			}
+		}
+	}
+	return s
+}
+
+// maxConjugateSteps bounds one iterative solution.
+const maxConjugateSteps = 500
+
+// Solve returns the inverse of the Hessian times a vector. An iterative solution
+// stops when its residual has shrunk by the factor accuracy.
+func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
+	n := len(right)
+	solution := make([]float64, n)
+	if s.cholesky != nil {
+		// The only error is a warning about the condition, which comes with a solution.
+		_ = s.cholesky.SolveVecTo(mat.NewVecDense(n, solution), mat.NewVecDense(n, right))
+		return solution
+	}
+	residual := append([]float64(nil), right...)
+	scaled, direction, product := make([]float64, n), make([]float64, n), make([]float64, n)
+	first, previous := 0.0, math.Inf(1)
+	for step := range maxConjugateSteps {
+		size := floats.Dot(floats.DivTo(scaled, residual, s.diagonal), residual)
+		if step == 0 {
+			first = size
+		}
+		if size <= accuracy*accuracy*first {
+			break
+		}
+		floats.AddScaledTo(direction, scaled, size/previous, direction)
+		if clear(product); s.damping != nil {
+			floats.MulTo(product, s.damping, direction)
+		}
+		s.curvature.AddProduct(product, direction)
+		bend := floats.Dot(direction, product)
+		if bend <= 0 {
+			if step == 0 {
+				return scaled
+			}
+			break
+		}
+		floats.AddScaled(solution, size/bend, direction)
+		floats.AddScaled(residual, -size/bend, product)
+		previous = size
+	}
+	return solution
+}
+
+// Variances returns the diagonal of the inverse Hessian. For a large Hessian it
+// returns a lower bound instead, the inverse of its diagonal, and false.
+func (s *Solver) Variances() (variances []float64, exact bool) {
+	if s.cholesky == nil {
+		for _, bend := range s.diagonal {
+			variances = append(variances, 1/bend)
+		}
+		return variances, false
+	}
+	var inverse mat.SymDense
+	_ = s.cholesky.InverseTo(&inverse) // as in Solve
+	for i := range inverse.SymmetricDim() {
+		variances = append(variances, inverse.At(i, i))
+	}
+	return variances, true
+}

@@ -1,0 +1,249 @@
+// Package minimize is the one wrapper around gonum/optimize. It picks Newton's
+// method or rescaled L-BFGS, and judges convergence by the distance that remains,
+// since gonum often reports a failed line search at the optimum.
+package minimize
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/optimize"
+)
+
+// Objective is a smooth function. If it is also a Curvature, that is used.
+type Objective interface {
+	// Evaluate returns the value at x, and fills in the gradient.
+	Evaluate(x, gradient []float64) float64
+}
+
+// Stop says why a search ended.
+type Stop uint8
+
+// Only Converged means that the minimum was reached.
+const (
+	Converged Stop = iota
+	SmallChange
+	IterationLimit
+	Stalled
+	Cancelled
+)
+
+// DefaultTolerance leaves an error below the six digits that results are written with.
+const DefaultTolerance = 1e-7
+
+// Settings bounds a search. The zero value runs until it converges.
+type Settings struct {
+	// Tolerance bounds the remaining Newton step of each variable or, without
+	// curvature, its gradient.
+	Tolerance float64
+	// RelativeChange, if positive, stops at an iteration that changes the value
+	// by less than that share of it.
+	RelativeChange float64
+	// MaxIterations is unlimited if it is 0.
+	MaxIterations int
+	OnIteration   func(iteration int)
+}
+
+// Result is where a search ended. The objective was last evaluated there.
+type Result struct {
+	X          []float64
+	Value      float64
+	Iterations int
+	Stop       Stop
+	// Remaining is the largest entry of what Tolerance bounds.
+	Remaining float64
+}
+
+type search struct {
+	Settings
+	Result
+	ctx       context.Context
+	objective Objective
+	curvature Curvature
+	limited   bool
+	// The last evaluation, which gonum asks for in parts.
+	at, gradient []float64
+	value        float64
+}
+
+// Minimize searches from start, which it leaves as it is.
+func Minimize(ctx context.Context, objective Objective, start []float64, settings Settings) Result {
+	s := &search{Settings: settings, ctx: ctx, objective: objective, gradient: make([]float64, len(start))}
+	s.curvature, _ = objective.(Curvature)
+	if s.Tolerance == 0 {
+		s.Tolerance = DefaultTolerance
+	}
+	s.X = slices.Clone(start)
+	s.Value = s.evaluate(s.X)
+	for len(start) > 0 {
+		before := s.Value
+		if s.curvature != nil && len(start) <= DenseLimit {
+			s.newton()
+		} else {
+			s.quasiNewton()
+		}
+		if s.finish() || s.limited {
+			break
+		}
+		if !(s.Value < before) {
+			s.Stop = Stalled
+			break
+		}
+	}
+	s.Value = s.evaluate(s.X)
+	return s.Result
+}
+
+func (s *search) evaluate(x []float64) float64 {
+	if s.at == nil || !slices.Equal(x, s.at) {
+		s.at = append(make([]float64, 0, len(x)), x...)
+		s.value = s.objective.Evaluate(s.at, s.gradient)
+	}
+	return s.value
+}
+
+// iterated records a step, and reports whether a limit ends the search.
+func (s *search) iterated(x []float64, value float64) bool {
+	change := math.Abs(value - s.Value)
+	copy(s.X, x)
+	s.Value = value
+	if s.Iterations++; s.OnIteration != nil {
+		s.OnIteration(s.Iterations)
+	}
+	switch {
+	case s.ctx.Err() != nil:
+		s.Stop = Cancelled
+	case s.Iterations == s.MaxIterations:
+		s.Stop = IterationLimit
+	case change < s.RelativeChange*math.Abs(value):
+		s.Stop = SmallChange
+	default:
+		return false
+	}
+	s.limited = true
+	return true
+}
+
+// watcher ends a run of gonum's when it returns true.
+type watcher func(at *optimize.Location) bool
+
+func (watcher) Init(int) {}
+
+func (w watcher) Converged(at *optimize.Location) optimize.Status {
+	if w(at) {
+		return optimize.MethodConverge
+	}
+	return optimize.NotTerminated
+}
+
+// run lets a gonum method work on the variables divided by scales, until near
+// says that it is close enough.
+func (s *search) run(method optimize.Method, scales []float64, near func(step float64) bool) {
+	x := make([]float64, len(scales))
+	problem := optimize.Problem{
+		Func: func(scaled []float64) float64 { return s.evaluate(floats.MulTo(x, scaled, scales)) },
+		Grad: func(gradient, scaled []float64) {
+			s.evaluate(floats.MulTo(x, scaled, scales))
+			floats.MulTo(gradient, s.gradient, scales)
+		},
+		Hess: func(hessian *mat.SymDense, unscaled []float64) {
+			s.evaluate(unscaled)
+			hessian.Zero()
+			s.curvature.AddHessian(hessian.RawSymmetric().Data)
+		},
+	}
+	started := false
+	settings := &optimize.Settings{Converger: watcher(func(at *optimize.Location) bool {
+		if !started {
+			started = true
+			return false
+		}
+		step := floats.Distance(floats.MulTo(x, at.X, scales), s.X, math.Inf(1))
+		return s.iterated(x, at.F) || near(step)
+	})}
+	// The watcher has kept the best point, and an error means only that rounding
+	// ended the line search.
+	_, _ = optimize.Minimize(problem, floats.DivTo(make([]float64, len(scales)), s.X, scales), settings, method)
+}
+
+// handOver is the size of step from which finish takes over.
+const handOver = 1e-3
+
+func (s *search) newton() {
+	// Asking the slope to fall further than a unit step down an exponential makes
+	// it fall lets the line search stride across long tails.
+	method := &optimize.Newton{Linesearcher: &optimize.Bisection{CurvatureFactor: 0.3}, GradStopThreshold: math.NaN()}
+	s.run(method, slices.Repeat([]float64{1}, len(s.X)), func(step float64) bool { return step < handOver })
+}
+
+// rescaleEvery is how many iterations of L-BFGS share one set of scales, at first.
+const rescaleEvery = 30
+
+func (s *search) quasiNewton() {
+	scales := slices.Repeat([]float64{1}, len(s.X))
+	for length, near := rescaleEvery, false; !near && !s.limited; length *= 2 {
+		if s.evaluate(s.X); s.curvature != nil {
+			clear(scales)
+			s.curvature.AddDiagonal(scales)
+			for i, bend := range scales {
+				scales[i] = 1 / math.Sqrt(bend)
+			}
+		}
+		end := s.Iterations + length
+		s.run(&optimize.LBFGS{GradStopThreshold: math.NaN()}, scales, func(step float64) bool {
+			if s.curvature == nil {
+				near = floats.Norm(s.gradient, math.Inf(1)) <= s.Tolerance
+				return near
+			}
+			near = step < handOver
+			return near || s.Iterations == end
+		})
+		near = near || s.Iterations != end
+	}
+}
+
+const (
+	// finishAccuracy is asked of each iterative solution while finishing.
+	finishAccuracy = 1e-2
+	// roundingNoise is the share of the value that rounding may hide.
+	roundingNoise = 1e-13
+)
+
+// finish takes plain Newton steps, which need no line search and so can go below
+// the rounding of the value. It reports whether they converged.
+func (s *search) finish() bool {
+	if s.evaluate(s.X); s.curvature == nil {
+		s.Remaining = floats.Norm(s.gradient, math.Inf(1))
+		return s.settled(s.Remaining <= s.Tolerance || s.Remaining*s.Remaining <= roundingNoise*math.Abs(s.Value))
+	}
+	for previous := math.Inf(1); s.ctx.Err() == nil; {
+		step := NewSolver(s.curvature, len(s.X), nil).Solve(s.gradient, finishAccuracy)
+		gain, noise := floats.Dot(step, s.gradient), roundingNoise*(1+math.Abs(s.Value))
+		s.Remaining = floats.Norm(step, math.Inf(1))
+		// Along a flat direction the step is rounding in the gradient, and never shrinks.
+		if s.Remaining <= s.Tolerance || gain <= noise && gain > previous/2 {
+			return s.settled(true)
+		}
+		if s.limited {
+			return false
+		}
+		next := floats.SubTo(step, s.X, step)
+		if !(s.evaluate(next) <= s.Value+noise) {
+			return false
+		}
+		previous = gain
+		s.iterated(next, s.value)
+	}
+	s.Stop, s.limited = Cancelled, true
+	return false
+}
+
+func (s *search) settled(converged bool) bool {
+	if converged {
+		s.Stop = Converged
+	}
+	return converged
+}
