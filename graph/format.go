@@ -104,7 +104,7 @@ func sniff(start []byte) format {
 		case len(line) == 0 || line[0] == '#':
 		case regexp.MustCompile(`^(<|_:|\[|@prefix|@base|(?i:prefix|base)\s[^\t]*<)`).Match(line):
 			return formatAnyRDF
-		case regexp.MustCompile(`^(//|/\*|[!?]?[\pL_][^\s,;]*\(.*\)$)`).Match(line):
+		case regexp.MustCompile(`^(//|/\*|[!?]?[\pL_][^\s,;]*\(.*\)\s*(//.*)?$)`).Match(line):
 			return formatFacts
 		default:
 			return formatTable

@@ -133,7 +133,7 @@ func (l *loader) read(in *input) error {
 	}
 	switch in.format {
 	case formatTable:
-		return l.readTable(in)
+		return l.readTable(in, in.path)
 	case formatFacts:
 		return l.readFacts(in)
 	case formatHDT:

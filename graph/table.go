@@ -59,9 +59,9 @@ type table struct {
 	fields  []string
 }
 
-func (l *loader) readTable(in *input) error {
-	t := &table{loader: l, path: in.path}
-	reader := lines.NewReader(l.ctx, in, in.path)
+func (l *loader) readTable(text io.Reader, path string) error {
+	t := &table{loader: l, path: path}
+	reader := lines.NewReader(l.ctx, text, path)
 	var mistakes logic.Errors
 	for {
 		chunk, err := reader.Next()

@@ -36,7 +36,7 @@ func main() {
 			"explain -groupid all -inverse -numeric -combine -holdout 0.3 graph.ttl people.csv",
 		},
 		Args: cli.Args{Usage: "GRAPH EXAMPLES", Min: 2, Max: 2},
-		Groups: []cli.Group{{Title: "Examples", Flags: []*cli.Flag{
+		Groups: []cli.Group{{Title: "Groups", Flags: []*cli.Flag{
 			cli.String(&s.Group, "groupid", "explain this `GROUP`, or all in turn (default the first example's)"),
 			cli.Int(&s.Truncate, "truncate", "use only the first `N` positives and negatives").AtLeast(0),
 			cli.Switch(&s.Balance, "balance", "cut the longer side to the length of the shorter"),

@@ -1,0 +1,101 @@
+package explain
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/athanor/athanor/progress"
+)
+
+func save(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "f")
+	if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestExamplesAsPeopleSaveThem(t *testing.T) {
+	const paris, bern = "http://dbpedia.org/resource/Paris,_Texas;x", "http://e.org/Bérn"
+	g := world{triples: [][3]string{{paris, "p", bern}}}.graph(t)
+	prefixes := new(Prefixes)
+	prefixes.Add("e", "http://e.org/")
+	for _, text := range []string{
+		"1,P\n2,B\n", "\ufeff1,P\r\n\r\n2,B", "1,P\r2,B\r", "# cities\n 1 , <P> \n,\n2,<B>\n", "1\tP\n2\tB\n", "1;P\n2;B\n", "1 P\n2  B\n",
+		`"1","P"` + "\n" + `2,"<B>"`, "group,iri\n1,P\n2,B\n", "sep=;\n\"Group; id\";Entity name\n01;P;;\n2.0;B;;\n",
+		"1,dbr:Paris,_Texas;x\n2,e:Bérn\n", "entity\tlabel\nP\t1\nB\t2\n", "\"P\",1\nB,2\n",
+	} {
+		file, err := ReadExamples(save(t, strings.NewReplacer("P\r", paris+"\r", "P\n", paris+"\n", "P>", paris+">", `P"`, paris+`"`, "P;", paris+";", "P\t", paris+"\t", "Bé", "Bé", "B", bern).Replace(text)))
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+			continue
+		}
+		got := file.Resolve(g, prefixes, progress.Log{})
+		if !slices.EqualFunc(got, []Example{{"1", paris}, {"2", bern}}, func(a, b Example) bool { return groupName(a.Group) == b.Group && a.Entity == b.Entity }) {
+			t.Errorf("%q gives %q", text, got)
+		}
+	}
+}
+
+func TestNamedGroups(t *testing.T) {
+	g := parseWorld("a p b", "", "").graph(t)
+	for text, want := range map[string][]Example{
+		"party,who\n\"Red, \"\"old\"\"\",a\nNew Blue,b\n": {{`Red, "old"`, "a"}, {"New Blue", "b"}},
+		"Red, old;a\nBlue;b\n":                            {{"Red, old", "a"}, {"Blue", "b"}},
+		"Red,gone\nBlue,b\nRed,a\n":                       {{"Red", "gone"}, {"Blue", "b"}, {"Red", "a"}},
+	} {
+		if got := must(ReadExamples(save(t, text))).Resolve(g, nil, progress.Log{}); !slices.Equal(got, want) {
+			t.Errorf("%q gives %q", text, got)
+		}
+	}
+}
+
+func TestMistakesInListsHaveLineNumbers(t *testing.T) {
+	for text, want := range map[string]string{
+		"1,a\r\n\r\nb\r\n2,c": "f:3: expected a group and an entity, separated by ','",
+		"1,a\n2,\n":           "f:2: expected a group and an entity",
+		"1,a\n2,caf\xe9\n":    "f:2: this is not UTF-8",
+		"\n\n":                "f: there are no examples",
+		"1,a\n" + strings.Repeat("x", MaxLineBytes): "f:2: the line is longer",
+	} {
+		if _, err := ReadExamples(save(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.30q: got %v, want %s", text, err, want)
+		}
+	}
+	if _, err := ReadPrefixes(save(t, "a h://a/\n\nb\n")); err == nil || !strings.Contains(err.Error(), "f:3: expected an abbreviation") {
+		t.Error(err)
+	}
+}
+
+func TestPrefixes(t *testing.T) {
+	prefixes := must(ReadPrefixes(save(t, "# a comment\nold h://a/\n\na\th://a/\r\nab h://a/b/ # deeper\n@prefix o: <h://a/o#> .\nPREFIX deep: <h://a/o#x/>\ngo,h://g/GO_\nisbn: urn:isbn:\nrdf h://mine/\n")))
+	g := parseWorld("a p b", "", "").graph(t)
+	for name, want := range map[string]string{
+		"h://a/x": "a:x", "h://a/b/c/d": "ab:c/d", "h://a/o#x/y": "o:x/y", "h://g/GO_1": "go:1", "urn:isbn:9": "isbn:9", "h://mine/x": "rdf:x",
+		`"text"`: "", "_:b1": "", `"1"^^<h://a/t>`: "", "h://other/": "", "http://www.w3.org/1999/02/22-rdf-syntax-ns#type": "",
+	} {
+		if want == "" {
+			want = name
+		}
+		if got, withDefaults := prefixes.Shorten(name), prefixes.WithDefaults(g).Shorten(name); got != want || withDefaults != want {
+			t.Errorf("%s gives %s and %s, want %s", name, got, withDefaults, want)
+		}
+	}
+}
+
+func FuzzExamples(f *testing.F) {
+	f.Add("group,iri\n\"a,\"\"b\";<a>\n2\tb,,\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		path := save(t, text)
+		if prefixes, err := ReadPrefixes(path); err == nil && prefixes.Shorten(`"x"`) != `"x"` {
+			t.Error("a literal is abbreviated")
+		}
+		if file, err := ReadExamples(path); err == nil && len(file.Resolve(parseWorld("a p b", "", "").graph(t), nil, progress.Log{})) == 0 {
+			t.Error("no examples and no error")
+		}
+	})
+}

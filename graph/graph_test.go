@@ -1,0 +1,197 @@
+package graph
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/athanor/athanor/graph/hdt/hdttest"
+	"github.com/athanor/athanor/graph/term"
+	"github.com/athanor/athanor/internal/files"
+)
+
+// save compresses the content if the name ends in .gz.
+func save(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	err := files.Write(t.Context(), path, func(w io.Writer) error {
+		_, err := io.WriteString(w, content)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// contents returns a file's distinct triples, and checks that Open and Read agree.
+func contents(t *testing.T, path string, options Options) []string {
+	t.Helper()
+	g, err := Open(t.Context(), path, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer g.Close()
+	listing, err := Read(t.Context(), []string{path}, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listed, err := listing.Graph()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var both [2][]string
+	for i, g := range []*Graph{g, listed} {
+		for triple := range g.Triples() {
+			for _, node := range []Node{triple.Subject, triple.Object} {
+				if found, ok := g.Find(g.Name(node)); !ok || found != node {
+					t.Fatalf("%s is not found", g.Name(node))
+				}
+			}
+			both[i] = append(both[i], g.Name(triple.Subject)+"|"+g.Predicates[triple.Predicate]+"|"+g.Name(triple.Object))
+		}
+		slices.Sort(both[i])
+		if both[i] = slices.Compact(both[i]); !slices.IsSorted(g.Predicates) {
+			t.Errorf("predicates are out of order: %v", g.Predicates)
+		}
+	}
+	if !slices.Equal(both[0], both[1]) {
+		t.Errorf("Open gives %q, but Read %q", both[0], both[1])
+	}
+	return both[0]
+}
+
+var family = [][3]string{{"Bo", "likes", "Zoë"}, {"Al", "knows", "Bo"}, {"Al", "knows", "Bo"}}
+
+func TestEveryFormatGivesTheSameGraph(t *testing.T) {
+	const (
+		tsv = "Bo\tlikes\tZoë\nAl\tknows\tBo\nAl\tknows\tBo\n"
+		nt  = "# a comment\n<Bo> <likes> <Zo\\u00EB> .\n<Al>\t<knows>\t<Bo> .\n"
+		ttl = "@prefix : <> .\n:Bo :likes :Zoë . :Al :knows :Bo, :Bo ."
+		db  = "likes(Bo, Zoë) // a comment\n!likes(Al, Bo)\n?likes(Al, Al)\ntall(Al)\nBo = knows(Al)\n"
+	)
+	encoded := string(hdttest.Encode(family, hdttest.Layout{}))
+	for name, content := range map[string]string{
+		"a.hdt": encoded, "a.hdt.gz": encoded, "hdt": encoded, "ops.hdt": string(hdttest.Encode(family, hdttest.Layout{Order: "OPS"})),
+		"a.nt": nt, "A.NT.gz": nt, "nt": nt, "a.ttl": ttl, "ttl": ttl, "a.db": db, "db": db,
+		"a.nq": "<Bo> <likes> <Zoë> <g> .\n<Al> <knows> <Bo> .\n<Al> <knows> <Bo> _:g .", "nq": "<Bo> <likes> <Zoë> <g> .\n<Al> <knows> <Bo> .",
+		"a.tsv": tsv, "a b.txt.gz": tsv, "bom": "\ufeff" + tsv, "crlf": strings.ReplaceAll(tsv, "\n", "\r\n"), "cr": strings.ReplaceAll(tsv, "\n", "\r"),
+		"untidy": "\n\t\t\n Bo \tlikes\t Zoë \n\n\t\t\nAl\tknows\tBo", "header": "Head\tTail\tRelation\nBo\tZoë\tlikes\nAl\tBo\tknows\n",
+		"a.csv": "subject,predicate,object\r\nBo, likes, \"Zoë\"\r\n,,\r\nAl,knows,Bo\r\n", "semicolons": strings.ReplaceAll(tsv, "\t", ";"),
+		"quoted": "\"Bo\"\t\"likes\"\t\"Zoë\"\n\"Al\"\t\"knows\"\t\"Bo\"\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			if diff := cmp.Diff([]string{"Al|knows|Bo", "Bo|likes|Zoë"}, contents(t, save(t, name, content), Options{})); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestLabelsAreOpaque(t *testing.T) {
+	got := contents(t, save(t, "train.txt", "#1\t<r>\tNA\n007\tr_inverse\t7\n\"a\tb, c; d\tx\"y\n"), Options{})
+	if want := []string{`"a|b, c; d|x"y`, "#1|<r>|NA", "007|r_inverse|7"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestColumns(t *testing.T) {
+	for _, order := range []string{"tail,head,relation", "thr", "O S P", "1,2,0", "2,3,1"} {
+		columns, err := ParseColumns(order)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := contents(t, save(t, "a.tsv", "Bo\tAl\tknows\n"), Options{Columns: columns}); got[0] != "Al|knows|Bo" {
+			t.Errorf("%s gives %q", order, got)
+		}
+	}
+	for _, order := range []string{"", "head,tail", "head,head,tail", "0,1,3", "h,r,t,x"} {
+		if _, err := ParseColumns(order); err == nil {
+			t.Errorf("%q is accepted", order)
+		}
+	}
+}
+
+func TestMistakesNameTheirCause(t *testing.T) {
+	for _, c := range [][3]string{
+		{"a.tsv", "a\tb\tc\n\na\tb\n", "a.tsv:3: expected 3 fields separated by tabs, found 2"},
+		{"a.tsv", "a\tb\tc\na\tb\tc\td\n", "a.tsv:2: expected 3 fields separated by tabs, found 4"},
+		{"a.txt", "a b c\n", "a.txt:1: expected 3 fields separated by tabs, commas or semicolons, found 1"},
+		{"a.tsv", "a\t\tc\n", "a.tsv:1: field 2 of 3 is empty"},
+		{"a.csv", "a,b,c\na,\"b,c\n", "a.csv:2: a quoted field is not closed"},
+		{"a.tsv", "a\tb\tZo\xeb\n", "a.tsv:1:7: this is not UTF-8"},
+		{"a.hdt", "$H", "a.hdt: this is not an HDT file"},
+		{"a.hdt", "$HDT\x01<ht", "a.hdt: the HDT file is truncated"},
+		{"a.owl", `<?xml version="1.0"?>`, "a.owl: RDF/XML is not supported"},
+		{"a.db", "SQLite format 3", "a.db: an SQLite database is not supported"},
+		{"a.db", "likes(Al, Bo\n", "a.db:1:"},
+	} {
+		if _, err := Open(t.Context(), save(t, c[0], c[1]), Options{}); err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%q: got %v, want %s", c[1], err, c[2])
+		}
+	}
+}
+
+func TestBothSpellingsOfAStringAreOneNode(t *testing.T) {
+	triples := [][3]string{{"a", "p", `"x"`}, {"b", "p", `"x"` + term.StringSuffix}, {"c", "p", `"y"` + term.StringSuffix}}
+	for _, dictionary := range []string{"dictionaryFour", "dictionaryFourPsfc", "dictionaryMult"} {
+		// contents checks that each name is found at the node that bears it.
+		got := contents(t, save(t, "a.hdt", string(hdttest.Encode(triples, hdttest.Layout{Dictionary: dictionary}))), Options{})
+		if want := []string{`a|p|"x"`, `b|p|"x"`, `c|p|"y"`}; !slices.Equal(got, want) {
+			t.Errorf("%s gives %q", dictionary, got)
+		}
+	}
+}
+
+func TestNothingIsWrittenBesideAnHDTFile(t *testing.T) {
+	path := save(t, "a.hdt", string(hdttest.Encode(family, hdttest.Layout{})))
+	contents(t, path, Options{})
+	if entries, err := os.ReadDir(filepath.Dir(path)); err != nil || len(entries) != 1 {
+		t.Errorf("the folder holds %v, %v", entries, err)
+	}
+}
+
+func TestPublishedTextMatchesItsHDT(t *testing.T) {
+	const folder = "../../shared/data/explain/"
+	if _, err := os.Stat(folder); err != nil {
+		t.Skip("no reference data")
+	}
+	sample := contents(t, folder+"hdt/sample.nt.gz", Options{})
+	for _, name := range []string{"cpp", "cpp-ops", "cpp-block32", "java", "java-psfc", "java-mult"} {
+		if diff := cmp.Diff(sample, contents(t, folder+"hdt/sample-"+name+".hdt", Options{})); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+	var aifb [3][]string
+	for i, name := range []string{"aifb.hdt", "aifb-java.hdt", "aifb.ttl.gz"} {
+		for _, triple := range contents(t, folder+"graphs/"+name, Options{Base: "http://swrc.ontoware.org/ontology"}) {
+			parts := strings.SplitN(triple, "|", 3)
+			for j := range parts {
+				if strings.HasPrefix(parts[j], "_:") {
+					parts[j] = "_:" // the labels differ
+				}
+			}
+			aifb[i] = append(aifb[i], strings.Join(parts, "|"))
+		}
+		if slices.Sort(aifb[i]); !slices.Equal(aifb[0], aifb[i]) {
+			t.Errorf("%s: %.2000s", name, cmp.Diff(aifb[0], aifb[i]))
+		}
+	}
+}
+
+func FuzzTable(f *testing.F) {
+	f.Add("head\ttail\trelation\r\na\tb\tc\n")
+	f.Add("a;\"b;\"\"\";c\n;;\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		l := newLoader(context.Background(), Options{})
+		if l.readTable(strings.NewReader(text), "f") == nil && slices.Contains(l.listing.names.Names(), "") {
+			t.Error("an empty label is accepted")
+		}
+	})
+}
