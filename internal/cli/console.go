@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
 	"github.com/athanor/athanor/progress"
@@ -33,10 +33,9 @@ type console struct {
 	// stdoutErr is the first failure to write a result.
 	stdoutErr atomic.Pointer[error]
 
-	mutex    sync.Mutex
-	bar      *progressbar.ProgressBar
-	barTask  string
-	barTotal int
+	mutex sync.Mutex
+	// shown is the bar that is on the screen, if any.
+	shown string
 }
 
 func newConsole(stdout, stderr io.Writer) *console {
@@ -86,9 +85,9 @@ func (c *console) clearBar() {
 }
 
 func (c *console) dropBar() {
-	if c.bar != nil {
-		_ = c.bar.Clear()
-		c.bar = nil
+	if c.shown != "" {
+		fmt.Fprint(c.stderr, "\r"+blank(c.shown)+"\r")
+		c.shown = ""
 	}
 }
 
@@ -103,7 +102,7 @@ func (c *console) step(task string, done, total int) {
 	}
 	switch {
 	case c.terminal:
-		c.drawBar(task, done, total)
+		c.drawBar(task, done, total, now.Round(time.Second))
 	case total > 0:
 		c.print(fmt.Sprintf("%s: %d of %d (%v)", task, done, total, now.Round(time.Second)))
 	default:
@@ -111,24 +110,35 @@ func (c *console) step(task string, done, total int) {
 	}
 }
 
-func (c *console) drawBar(task string, done, total int) {
+// barCells is the length of a full bar.
+const barCells = 20
+
+// drawBar does without a library: schollz/progressbar links net/http and cgo
+// into every binary, which costs start-up time and address space.
+func (c *console) drawBar(task string, done, total int, elapsed time.Duration) {
+	status := fmt.Sprintf(": %d (%v)", done, elapsed)
+	if total > 0 {
+		filled := strings.Repeat("=", int(barCells*float64(max(done, 0))/float64(total)))
+		status = fmt.Sprintf(" [%-*s] %d/%d (%v)", barCells, filled, done, total, elapsed)
+	}
+	// A line that wraps could not be drawn over.
+	room := max(0, c.columns()-1-len(status))
+	name := []rune(printable(task))
+	for len(blank(string(name))) > room {
+		name = name[:len(name)-1]
+	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if total <= 0 {
-		total = -1 // a spinner
+	c.dropBar()
+	c.shown = string(name) + status
+	fmt.Fprint(c.stderr, c.shown)
+}
+
+func (c *console) columns() int {
+	if file, ok := c.stderr.(*os.File); ok {
+		if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+			return columns
+		}
 	}
-	if c.bar == nil || task != c.barTask || total != c.barTotal {
-		c.dropBar()
-		c.barTask, c.barTotal = task, total
-		c.bar = progressbar.NewOptions(total,
-			progressbar.OptionSetWriter(c.stderr),
-			progressbar.OptionSetDescription(task),
-			progressbar.OptionSetWidth(20),
-			progressbar.OptionShowCount(),
-			progressbar.OptionSetPredictTime(false), // the bar starts after its task does
-			progressbar.OptionSetElapsedTime(false),
-			progressbar.OptionSetSpinnerChangeInterval(0),
-		)
-	}
-	_ = c.bar.Set(done)
+	return usageWidth
 }
