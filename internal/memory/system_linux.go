@@ -32,7 +32,8 @@ func systemRooms(h heap) []room {
 		}
 		kB, _ := readNumber(root, "proc/self/status", ulimit.usage)
 		unmapped := max(0, int64(limit.Cur)-kB<<10-arenaBytes)
-		rooms = append(rooms, room{unmapped + h.free + h.released, ulimit.name})
+		// Freed address space lies in pieces that a large array may not fit, so half counts.
+		rooms = append(rooms, room{unmapped + (h.free+h.released)/2, ulimit.name})
 	}
 	return rooms
 }
