@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/progress"
 )
 
@@ -27,9 +29,12 @@ type Method struct {
 
 // Options adjusts Compare.
 type Options struct {
-	// Predicates lists what to score. If it is empty, every predicate that has
-	// a prediction is scored.
-	Predicates []string
+	// Queries lists what to score, as in "Smokes,Kind(x,Hotel)". If it is empty,
+	// every prediction is scored.
+	Queries string
+	// Signature, if not nil, tells which predicates form "!" blocks. A block
+	// without a true atom is missing from the truth, and is not scored.
+	Signature *logic.Signature
 	// Threshold is the probability from which an atom counts as predicted true.
 	// Zero means DefaultThreshold.
 	Threshold float64
@@ -41,14 +46,19 @@ func Compare(ctx context.Context, folds []Fold, methods []Method, options Option
 	if err := checkMethods(methods, len(folds)); err != nil {
 		return nil, err
 	}
+	wanted, err := parsePatterns(options.Queries)
+	if err != nil {
+		return nil, err
+	}
 	sheets := make([]*sheet, len(folds))
 	if err := parallel.Try(ctx, len(folds), func(_, f int) error {
 		sheets[f] = newSheet(folds[f], methods, f)
+		sheets[f].wanted, sheets[f].signature = wanted, options.Signature
 		return sheets[f].readResults(ctx)
 	}); err != nil {
 		return nil, err
 	}
-	predicates, err := choosePredicates(sheets, options.Predicates)
+	predicates, err := choosePredicates(sheets, slices.Sorted(maps.Keys(wanted)))
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/files"
+	"github.com/athanor/athanor/internal/memory"
+	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
 )
 
@@ -17,19 +19,30 @@ type sheet struct {
 	Fold
 	// results holds each method's file.
 	results    []string
+	wanted     patterns
+	signature  *logic.Signature
 	predicates map[string]*atoms
 	// order lists the predicates as they first appeared.
 	order    []string
 	warnings []string
 	key      []byte
+	// atoms and textBytes measure the sheet. Memory was last checked at checked atoms.
+	atoms, textBytes, checked int
 }
 
 // atoms holds one predicate's atoms, numbered by their arguments.
 type atoms struct {
-	names facts.Domain
-	marks []mark
+	predicate string
+	names     facts.Domain
+	marks     []mark
 	// p holds each method's probabilities, or NaN where it has none.
 	p [][]float64
+
+	// exclusive lists the arguments marked with "!". If there are any, blocks
+	// numbers the others, and blockOf holds each atom's number.
+	exclusive []int
+	blocks    facts.Domain
+	blockOf   []int32
 }
 
 // mark says where an atom is listed.
@@ -40,11 +53,21 @@ const (
 	listedFalse
 	listedUnknown
 	inEvidence
+	// trueInEvidence fills a block as listedTrue does.
+	trueInEvidence
+	unwanted
 
 	inTruth = listedTrue | listedFalse | listedUnknown
 )
 
 var truthMarks = map[parser.Truth]mark{parser.True: listedTrue, parser.False: listedFalse, parser.Unknown: listedUnknown}
+
+// Memory is checked as a sheet grows.
+const (
+	checkEveryAtoms    = 1 << 16
+	bytesPerAtom       = 100
+	bytesPerPrediction = 40
+)
 
 // repeatTolerance lets an atom appear both raw and smoothed, as Alchemy writes
 // ground queries.
@@ -67,7 +90,10 @@ func (s *sheet) warnf(format string, args ...any) {
 func (s *sheet) atomsOf(predicate string) *atoms {
 	a := s.predicates[predicate]
 	if a == nil {
-		a = &atoms{p: make([][]float64, len(s.results))}
+		a = &atoms{predicate: predicate, p: make([][]float64, len(s.results))}
+		if s.signature != nil && s.signature.Predicate(predicate) != nil {
+			a.exclusive = s.signature.Predicate(predicate).Exclusive
+		}
 		s.predicates[predicate] = a
 		s.order = append(s.order, predicate)
 	}
@@ -76,27 +102,63 @@ func (s *sheet) atomsOf(predicate string) *atoms {
 
 // number returns the index of an atom, adding it if it is new.
 func (s *sheet) number(a *atoms, args []string) int32 {
-	s.key = s.key[:0]
-	for _, arg := range args {
-		s.key = append(append(s.key, arg...), ',')
+	id := a.names.AddBytes(s.join(args, nil))
+	if int(id) < len(a.marks) {
+		return id
 	}
-	id := a.names.AddBytes(s.key)
-	if int(id) == len(a.marks) {
-		a.marks = append(a.marks, 0)
-		for method := range a.p {
-			a.p[method] = append(a.p[method], math.NaN())
-		}
+	s.atoms, s.textBytes = s.atoms+1, s.textBytes+len(s.key)
+	a.marks = append(a.marks, 0)
+	if !s.wanted.match(a.predicate, args) {
+		a.marks[id] = unwanted
+	}
+	for method := range a.p {
+		a.p[method] = append(a.p[method], math.NaN())
+	}
+	if len(a.exclusive) > 0 {
+		a.blockOf = append(a.blockOf, a.blocks.AddBytes(s.join(args, a.exclusive)))
 	}
 	return id
 }
 
-func read[T any](ctx context.Context, path string, parse func(io.Reader, string, func(T) error) error, visit func(T) error) error {
+// join spells all arguments but some, in a buffer that the next call reuses.
+func (s *sheet) join(args []string, without []int) []byte {
+	s.key = s.key[:0]
+	for i, arg := range args {
+		if !slices.Contains(without, i) {
+			s.key = append(append(s.key, arg...), ',')
+		}
+	}
+	return s.key
+}
+
+// markMissingBlocks marks as unknown the atoms of blocks that have no true one.
+func (a *atoms) markMissingBlocks() {
+	filled := make([]bool, a.blocks.Len())
+	for id, block := range a.blockOf {
+		filled[block] = filled[block] || a.marks[id]&(listedTrue|trueInEvidence) != 0
+	}
+	for id, block := range a.blockOf {
+		if !filled[block] && a.marks[id]&inTruth == 0 {
+			a.marks[id] |= listedUnknown
+		}
+	}
+}
+
+func read[T any](ctx context.Context, s *sheet, path string, parse func(io.Reader, string, func(T) error) error, visit func(T) error) error {
 	file, err := files.OpenText(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	return parse(file, path, func(item T) error {
+		if s.atoms >= s.checked+checkEveryAtoms {
+			s.checked = s.atoms
+			// The arrays must be able to double, and then be ranked.
+			needed := float64(s.atoms+checkEveryAtoms)*float64(bytesPerAtom+bytesPerPrediction*len(s.results)) + 2*float64(s.textBytes)
+			if err := memory.Check(needed, "%s: reading on from atom %d", path, s.atoms); err != nil {
+				return err
+			}
+		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -106,7 +168,7 @@ func read[T any](ctx context.Context, path string, parse func(io.Reader, string,
 
 func (s *sheet) readResults(ctx context.Context) error {
 	for method, path := range s.results {
-		if err := read(ctx, path, parser.ReadResults, func(result *parser.Result) error {
+		if err := read(ctx, s, path, parser.ReadResults, func(result *parser.Result) error {
 			if result.Conjunction != "" {
 				s.warnf("%s: conjunctions are not scored", path)
 				return nil
@@ -133,22 +195,29 @@ func (s *sheet) readTruth(ctx context.Context, predicates []string) error {
 		scored[name] = s.atomsOf(name)
 	}
 	for _, path := range s.Evidence {
-		if err := read(ctx, path, parser.ReadFacts, func(f *parser.Fact) error {
+		if err := read(ctx, s, path, parser.ReadFacts, func(f *parser.Fact) error {
 			if a := scored[f.Predicate]; a != nil && (f.Truth == parser.True || f.Truth == parser.False) {
 				id := s.number(a, f.Args)
 				a.marks[id] |= inEvidence
+				if f.Truth == parser.True {
+					a.marks[id] |= trueInEvidence
+				}
 			}
 			return nil
 		}); err != nil {
 			return err
 		}
 	}
-	return read(ctx, s.Truth, parser.ReadFacts, func(f *parser.Fact) error {
+	err := read(ctx, s, s.Truth, parser.ReadFacts, func(f *parser.Fact) error {
 		if a := scored[f.Predicate]; a != nil {
 			return s.addTruth(a, f)
 		}
 		return nil
 	})
+	for _, a := range scored {
+		a.markMissingBlocks()
+	}
+	return err
 }
 
 func (s *sheet) addTruth(a *atoms, f *parser.Fact) error {
@@ -165,7 +234,7 @@ func (s *sheet) addTruth(a *atoms, f *parser.Fact) error {
 	}
 	for method, path := range s.results {
 		if math.IsNaN(a.p[method][id]) {
-			return f.At.Errorf("%s is true, but %s has no prediction for it; name the evidence with -e, and score a MAP state from infer -a, not -m",
+			return f.At.Errorf("%s is true, but %s has no prediction for it; name the evidence with -e or the queries with -q, and take a MAP state from infer -a",
 				f.Atom(), path)
 		}
 	}
@@ -182,7 +251,7 @@ func (s *sheet) rank(predicate string, method int) Ranking {
 		inTruthFile = inTruthFile || marks&inTruth != 0
 		prediction := Prediction{a.p[method][id], marks&listedTrue != 0}
 		switch {
-		case marks&listedUnknown != 0:
+		case marks&(listedUnknown|unwanted) != 0:
 		case marks&inEvidence != 0:
 			if !math.IsNaN(prediction.P) {
 				given = append(given, prediction)

@@ -10,16 +10,18 @@ import (
 
 	"github.com/athanor/athanor/internal/cli"
 	"github.com/athanor/athanor/internal/files"
+	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/score"
 	"github.com/athanor/athanor/score/chart"
 )
 
 type settings struct {
-	results, truths, evidence []string
-	methods                   []score.Method
-	output, format, plot      string
-	summary                   bool
-	options                   score.Options
+	results, truths      []string
+	evidence, models     []string
+	methods              []score.Method
+	output, format, plot string
+	summary              bool
+	options              score.Options
 }
 
 func main() {
@@ -37,7 +39,8 @@ func main() {
 			cli.Func("method", "score the result files of a named method, given as `NAME=FILES`; repeat it to compare several", s.addMethod),
 			cli.List(&s.truths, "t", "read the true atoms from `FILES`").Required(),
 			cli.List(&s.evidence, "e", "the evidence `FILES`, whose atoms need no prediction"),
-			cli.List(&s.options.Predicates, "q", "score only these `PREDICATES`"),
+			cli.String(&s.options.Queries, "q", "score only these `QUERIES`, as in Smokes,Kind(x,Hotel)"),
+			cli.List(&s.models, "i", "read the model `FILES`, and skip ! blocks that have no true atom"),
 		}}, {Title: "Output", Flags: []*cli.Flag{
 			cli.Output(&s.output, "o", "write the scores to `FILE` (default standard output)"),
 			cli.Choice(&s.format, "format", "write them as `KIND`", "text", "json"),
@@ -95,6 +98,13 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 		outputs = append(outputs, files.Output{Path: s.plot, Write: func(w io.Writer) error {
 			return chart.Write(w, format, chart.Curves(report)...)
 		}})
+	}
+	if len(s.models) > 0 {
+		loaded, err := model.Load(ctx, model.Options{Models: s.models})
+		if err != nil {
+			return err
+		}
+		s.options.Signature = loaded.Signature
 	}
 	s.options.Log = env.Log
 	if report, err = score.Compare(ctx, folds, s.methods, s.options); err != nil {

@@ -102,7 +102,7 @@ func Write(w io.Writer, format Format, rows ...[]Panel) error {
 	}
 	canvas, tiles := draw.New(image), draw.Tiles{Rows: len(rows), Cols: columns}
 	canvas.SetColor(color.White)
-	canvas.Fill(canvas.Rectangle.Path())
+	canvas.Fill(canvas.Path())
 	for y, row := range rows {
 		for x, panel := range row {
 			tile := draw.Crop(tiles.At(canvas, x, y), margin, -margin, margin, -margin)
