@@ -48,6 +48,10 @@ func TestVerdicts(t *testing.T) {
 		"MISSED time":   {goal: goal{wall: time.Millisecond}, run: beside("quick")},
 		"MISSED memory": {goal: goal{bytes: 1}, run: beside("quick")},
 		"MISSED ratio":  {goal: goal{speedup: 1e6}, run: beside("quick")},
+		"    echoed": {run: func(t *trial) {
+			t.write("word", "echoed")
+			t.notef("%s", t.time("cat", "word").stdout)
+		}},
 		"MISSED 3 of 4": {run: func(t *trial) { t.expect(false, "%d of 4", 3) }},
 		"exit status 3": {run: beside("broken")},
 		"x  1e+06x":     {goal: goal{speedup: 1e6}, run: beside("quick")},

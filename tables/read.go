@@ -38,7 +38,7 @@ const (
 const (
 	checkEveryBytes = 2 << 20
 	bytesPerCell    = 4
-	bytesPerValue   = 56
+	bytesPerValue   = 80
 )
 
 // input watches the bytes of a file on their way to the CSV reader.
@@ -192,7 +192,7 @@ func (t *table) checkMemory() error {
 	if t.rows() > MaxRows {
 		return fmt.Errorf("%s: the table passes the limit of %d rows", t.Path, MaxRows)
 	}
-	size := t.textBytes + t.rows()*(len(t.columns)+1)*bytesPerCell
+	size := 2 * (t.textBytes + t.rows()*(len(t.columns)+1)*bytesPerCell)
 	for _, col := range t.columns {
 		size += col.values.Len() * bytesPerValue
 	}
@@ -221,6 +221,13 @@ func (t *table) encodingError(line int, text string) error {
 }
 
 func (t *table) addRow(row record) error {
+	if t.rows() == cap(t.lines) {
+		// Doubling copies less than append's steps, and leaves fewer holes in memory.
+		t.lines = slices.Grow(t.lines, t.rows()+1)
+		for _, col := range t.columns {
+			col.cells = slices.Grow(col.cells, cap(t.lines)-len(col.cells))
+		}
+	}
 	t.lines = append(t.lines, int32(row.line))
 	width := len(t.columns)
 	if len(row.cells) > width && trim(row.cells[width:]) > 0 {
