@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -46,6 +47,13 @@ func (t *Theory) Add(ctx context.Context, f *Formula, plus []*facts.Domain) erro
 	return nil
 }
 
+// What a theory keeps in memory, as measured on typical formulas.
+const (
+	bytesPerCopy    = 200
+	bytesPerClause  = 300
+	bytesPerLiteral = 170
+)
+
 // reserve makes room for the copies of a formula, or refuses them.
 func (t *Theory) reserve(f *Formula, copies float64) error {
 	each, _ := newConverter(&f.Sentence, nil).measure(f.Sentence.Body)
@@ -54,6 +62,10 @@ func (t *Theory) reserve(f *Formula, copies float64) error {
 	}
 	if clauses := copies * each.clauses; clauses+float64(len(t.Weights)) > MaxWeights {
 		return f.errorf("with every + and * filled in, the formula has %s clauses, and the limit for a model is %d", amount(clauses), MaxWeights)
+	}
+	estimate := copies * (bytesPerCopy + 2*float64(len(f.Text)) + each.clauses*(bytesPerClause+each.width*bytesPerLiteral))
+	if err := memory.Check(estimate, "filling in every + and * of the formula"); err != nil {
+		return f.errorf("%v", err)
 	}
 	t.Weights = slices.Grow(t.Weights, int(copies))
 	t.Features = slices.Grow(t.Features, int(copies))
@@ -64,6 +76,13 @@ func (t *Theory) reserve(f *Formula, copies float64) error {
 func (t *Theory) addCopy(f *Formula, pick choice) error {
 	if len(t.Features) > MaxWeights {
 		return f.errorf("the model has more than the limit of %d clauses", MaxWeights)
+	}
+	// Room for a quarter more is asked for each time a quarter has been used.
+	if n := len(t.Features); n > t.roomFor {
+		if err := memory.Check(float64(n/4)*(bytesPerCopy+bytesPerClause+3*bytesPerLiteral), "going on after %d clauses", n); err != nil {
+			return f.errorf("%v", err)
+		}
+		t.roomFor = n + n/4
 	}
 	s := f.sentenceOf(pick)
 	block := Block{Text: f.textOf(pick), Pos: f.Pos, Kind: f.Kind}
@@ -120,9 +139,15 @@ func (t *Theory) weightOf(c *logic.Clause, from *Block) int {
 }
 
 func (t *Theory) addUndivided(f *Formula, s *logic.Sentence, block Block, total float64) error {
-	weight := len(t.Weights)
-	block.Shares = []Share{{Weight: weight, Sign: 1, Amount: total}}
-	if _, repeated := t.blocks[blockKey{block.Text, block.Kind}]; !repeated {
+	// A hard formula's features differ from a soft one's, so the two stay apart.
+	text := strings.TrimSpace(block.Text)
+	key := text
+	if f.Kind == Hard {
+		key += "."
+	}
+	weight, known := t.clauses[key]
+	if !known {
+		weight = len(t.Weights)
 		d := deferred{formula: f, sentence: s, weight: weight}
 		features, ready, err := d.features(t.signature, nil)
 		if err != nil {
@@ -131,10 +156,11 @@ func (t *Theory) addUndivided(f *Formula, s *logic.Sentence, block Block, total 
 		if !ready {
 			t.deferred = append(t.deferred, d)
 		}
-		text := strings.TrimSpace(block.Text)
+		t.clauses[key] = weight
 		t.Weights = append(t.Weights, Weight{Text: text, Source: text, Pos: f.Pos})
 		t.Features = append(t.Features, features...)
 	}
+	block.Shares = []Share{{Weight: weight, Sign: 1, Amount: total}}
 	t.addBlock(block)
 	return nil
 }

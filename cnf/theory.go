@@ -82,8 +82,9 @@ type Theory struct {
 	signature *logic.Signature
 	priors    Priors
 	deferred  []deferred
-	clauses   map[string]int // a canonical clause's weight, by its text
+	clauses   map[string]int // the weight of a canonical clause or undivided formula, by its text
 	blocks    map[blockKey]int
+	roomFor   int // how many features memory is known to have room for
 }
 
 type blockKey struct {

@@ -13,9 +13,8 @@ type NameBatch struct {
 }
 
 type queuedName struct {
+	nameKey
 	domain *Domain
-	name   string
-	check  uint32
 }
 
 // Reset empties the batch.
@@ -23,7 +22,7 @@ func (b *NameBatch) Reset() { b.names = b.names[:0] }
 
 // Queue appends a constant, whose name must stay valid until Add.
 func (b *NameBatch) Queue(d *Domain, name string) {
-	b.names = append(b.names, queuedName{d, name, hashName(name)})
+	b.names = append(b.names, queuedName{keyOf(name), d})
 }
 
 // Add adds the constants in order and returns their numbers, in a reused slice.
@@ -35,16 +34,27 @@ func (b *NameBatch) Add() []int32 {
 		}
 	}
 	for i := range b.names {
-		if q := &b.names[i]; len(q.domain.text) > 0 {
-			touched += uint64(q.domain.text[q.domain.slots[q.check&uint32(len(q.domain.slots)-1)].span>>lengthBits])
+		if q := &b.names[i]; q.packed == 0 && len(q.domain.slots) > 0 {
+			touched += uint64(q.domain.touchText(q.check))
 		}
 	}
 	b.touched, b.ids = touched, b.ids[:0]
 	for i := range b.names {
-		q := &b.names[i]
-		b.ids = append(b.ids, q.domain.add(q.name, q.check))
+		b.ids = append(b.ids, b.names[i].domain.add(b.names[i].nameKey))
 	}
 	return b.ids
+}
+
+// touchText reads both ends of the first name that has the hash.
+func (d *Domain) touchText(check uint32) byte {
+	mask := uint32(len(d.slots) - 1)
+	for i := check & mask; d.slots[i].id != 0; i = (i + 1) & mask {
+		if slot := d.slots[i]; slot.check == check && slot.span&packedBit == 0 {
+			start := slot.span >> lengthBits
+			return d.text[start] + d.text[start+slot.span&MaxNameBytes-1]
+		}
+	}
+	return 0
 }
 
 // TupleBatch speeds up the next lookups of some tuples. The zero value is empty.

@@ -1,7 +1,9 @@
 package facts
 
 import (
+	"cmp"
 	"hash/maphash"
+	"math/bits"
 	"slices"
 	"unsafe"
 )
@@ -17,24 +19,56 @@ type Domain struct {
 	ends  []int
 }
 
-// nameSlot repeats a name's place in the text, so that a lookup costs two cache
-// misses instead of three.
+// nameSlot holds a short name itself, and a longer one's place in the text, so
+// that a lookup costs one or two cache misses instead of three.
 type nameSlot struct {
 	check uint32
 	id    int32 // the constant's number plus one; 0 is a free slot
 	span  uint64
 }
 
-// lengthBits splits nameSlot.span into an offset (high) and a length (low).
-const lengthBits = 28
+const (
+	// lengthBits splits nameSlot.span into an offset (high) and a length (low).
+	lengthBits = 28
+	// packedBit marks a span that instead holds a 1 and then the name's bytes.
+	packedBit      = 1 << 63
+	maxPackedBytes = 7
+)
+
+// nameKey is a name made ready for lookup.
+type nameKey struct {
+	name   string
+	packed uint64 // the span, if the name is short
+	check  uint32
+}
+
+func keyOf(name string) nameKey {
+	if len(name) > maxPackedBytes {
+		return nameKey{name: name, check: uint32(maphash.String(nameSeed, name))}
+	}
+	packed := uint64(1)
+	for i := range len(name) {
+		packed = packed<<8 | uint64(name[i])
+	}
+	high, low := bits.Mul64(packed^packedSeed, 0x9e3779b97f4a7c15)
+	return nameKey{name: name, packed: packed | packedBit, check: uint32(high ^ low>>32)}
+}
 
 // MaxNameBytes is the longest constant that a Domain can hold.
 const MaxNameBytes = 1<<lengthBits - 1
 
-var nameSeed = maphash.MakeSeed()
+var (
+	nameSeed   = maphash.MakeSeed()
+	packedSeed = maphash.String(nameSeed, "")
+)
 
 // Len returns the number of constants.
 func (d *Domain) Len() int { return len(d.ends) }
+
+// Bytes returns the memory that the domain holds.
+func (d *Domain) Bytes() int {
+	return cap(d.text) + len(d.slots)*int(unsafe.Sizeof(nameSlot{})) + cap(d.ends)*int(unsafe.Sizeof(0))
+}
 
 // Name returns constant id as it was written.
 func (d *Domain) Name(id int32) string {
@@ -60,11 +94,11 @@ func (d *Domain) Find(name string) int32 {
 	if len(d.slots) == 0 {
 		return -1
 	}
-	return d.slot(name, hashName(name)).id - 1
+	return d.slot(keyOf(name)).id - 1
 }
 
 // Add returns the number of a constant, adding it if it is new.
-func (d *Domain) Add(name string) int32 { return d.add(name, hashName(name)) }
+func (d *Domain) Add(name string) int32 { return d.add(keyOf(name)) }
 
 // AddAll adds the constants of another domain, in their order.
 func (d *Domain) AddAll(other *Domain) {
@@ -77,18 +111,16 @@ func (d *Domain) AddAll(other *Domain) {
 	}
 }
 
-func hashName(name string) uint32 { return uint32(maphash.String(nameSeed, name)) }
-
-func (d *Domain) add(name string, check uint32) int32 {
+func (d *Domain) add(key nameKey) int32 {
 	if 4*len(d.ends) >= 3*len(d.slots) {
 		d.grow()
 	}
-	slot := d.slot(name, check)
+	slot := d.slot(key)
 	if slot.id == 0 {
-		span := uint64(len(d.text))<<lengthBits | uint64(len(name))
-		d.text = append(d.text, name...)
+		span := cmp.Or(key.packed, uint64(len(d.text))<<lengthBits|uint64(len(key.name)))
+		d.text = append(d.text, key.name...)
 		d.ends = append(d.ends, len(d.text))
-		*slot = nameSlot{check: check, id: int32(len(d.ends)), span: span}
+		*slot = nameSlot{check: key.check, id: int32(len(d.ends)), span: span}
 	}
 	return slot.id - 1
 }
@@ -98,25 +130,27 @@ func (d *Domain) AddBytes(name []byte) int32 {
 	return d.Add(unsafe.String(unsafe.SliceData(name), len(name)))
 }
 
-func (d *Domain) slot(name string, check uint32) *nameSlot {
+func (d *Domain) slot(key nameKey) *nameSlot {
 	mask := uint32(len(d.slots) - 1)
-	for i := check & mask; ; i = (i + 1) & mask {
-		slot := &d.slots[i]
-		if slot.id == 0 {
+	for i := key.check & mask; ; i = (i + 1) & mask {
+		if slot := &d.slots[i]; slot.id == 0 || slot.check == key.check && d.holds(slot.span, key) {
 			return slot
 		}
-		if slot.check == check {
-			start := slot.span >> lengthBits
-			if string(d.text[start:start+slot.span&MaxNameBytes]) == name {
-				return slot
-			}
-		}
 	}
+}
+
+func (d *Domain) holds(span uint64, key nameKey) bool {
+	if span&packedBit != 0 {
+		return span == key.packed
+	}
+	start := span >> lengthBits
+	return string(d.text[start:start+span&MaxNameBytes]) == key.name
 }
 
 func (d *Domain) grow() {
 	old := d.slots
 	d.slots = make([]nameSlot, max(8, 2*len(old)))
+	clear(d.slots) // fresh pages that are read before they are written fault twice
 	mask := uint32(len(d.slots) - 1)
 	for _, slot := range old {
 		if slot.id == 0 {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
 )
@@ -19,18 +20,39 @@ type findings struct {
 	newValues   map[*logic.Type][]string
 }
 
-func (l *loader) readDatabases() error {
-	groups := [][]string{l.Options.Databases}
-	if l.MultipleDatabases && len(l.Options.Databases) > 0 {
-		groups = slices.Collect(slices.Chunk(l.Options.Databases, 1))
+// What a constant of ordinary length and a fact of two arguments take, with the
+// slack of their hash tables.
+const (
+	bytesPerConstant = 60
+	bytesPerFact     = 24
+)
+
+// roomForCopies refuses to give every database a domain that they cannot all hold.
+func roomForCopies(t *logic.Type, domain *facts.Domain, databases int) error {
+	if domain == nil {
+		return nil
 	}
-	l.Model.Databases = make([]*facts.Database, len(groups))
+	return memory.Check(float64(databases)*float64(domain.Len())*bytesPerConstant,
+		"giving the %d constants of the type %s to %s", domain.Len(), t.Name, count(databases, "database"))
+}
+
+func (l *loader) readDatabases() error {
+	groups := [][]string{l.options.Databases}
+	if l.options.MultipleDatabases && len(l.options.Databases) > 0 {
+		groups = slices.Collect(slices.Chunk(l.options.Databases, 1))
+	}
+	for id, domain := range l.shared.constants {
+		if err := roomForCopies(l.Signature.Types[id], domain, len(groups)); err != nil {
+			return err
+		}
+	}
+	l.Databases = make([]*facts.Database, len(groups))
 	found, errs := make([]findings, len(groups)), make([]error, len(groups))
 	var done atomic.Int64
 	parallel.Each(len(groups), func(_, i int) {
-		l.Model.Databases[i], found[i], errs[i] = l.readDatabase(i, groups[i])
+		l.Databases[i], found[i], errs[i] = l.readDatabase(i, groups[i])
 		if len(groups) > 1 {
-			l.Log.Step("reading databases", int(done.Add(1)), len(groups))
+			l.options.Log.Step("reading databases", int(done.Add(1)), len(groups))
 		}
 	})
 	if err := gather(len(errs), func(i int) error { return errs[i] }); err != nil {
@@ -96,15 +118,15 @@ func (l *loader) warnOf(found []findings) {
 		}
 	}
 	if repeats > 0 {
-		l.Log.Warnf("ignored %s, starting with %s", count(repeats, "repeated fact"), firstRepeat)
+		l.options.Log.Warnf("ignored %s, starting with %s", count(repeats, "repeated fact"), firstRepeat)
 	}
 	if skippedFacts > 0 {
-		l.Log.Warnf("skipped %s of predicates that the model does not declare: %s",
+		l.options.Log.Warnf("skipped %s of predicates that the model does not declare: %s",
 			count(skippedFacts, "fact"), some(slices.Sorted(maps.Keys(skipped))))
 	}
 	for id, values := range newValues.constants {
 		if values != nil {
-			l.Log.Warnf(`the data add %s to the listed values of the "!" type %s: %s`,
+			l.options.Log.Warnf(`the data add %s to the listed values of the "!" type %s: %s`,
 				count(values.Len(), "value"), l.Signature.Types[id].Name, some(values.Names()))
 		}
 	}

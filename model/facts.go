@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
 )
@@ -24,6 +25,8 @@ type factReader struct {
 	soft      map[string]float64
 	conflicts []conflict
 	mistakes  logic.Errors
+	// seen counts the facts so far, and roomFor those at the last look at memory.
+	seen, roomFor int
 
 	last       *logic.Predicate
 	predicates []*logic.Predicate // of each fact in the batch; nil if it is passed over
@@ -56,6 +59,11 @@ func (r *factReader) readAll(paths []string) error {
 }
 
 func (r *factReader) addBatch(batch []parser.Fact) error {
+	if r.seen += len(batch); r.seen >= r.roomFor+factsPerCheck {
+		if err := r.checkRoom(); err != nil {
+			return fmt.Errorf("%s: %w", lineOf(batch[0].At.Pos()), err)
+		}
+	}
 	r.predicates, r.mistakes = r.predicates[:0], r.mistakes[:0]
 	r.constants.Reset()
 	for i := range batch {
@@ -87,6 +95,22 @@ func (r *factReader) addBatch(batch []parser.Fact) error {
 	return r.mistakes.Err()
 }
 
+// factsPerCheck is how many facts are read between two looks at the free memory.
+const factsPerCheck = 1 << 18
+
+// checkRoom makes sure that the largest table or domain could double.
+func (r *factReader) checkRoom() error {
+	r.roomFor = r.seen
+	largest := 0
+	for _, relation := range r.db.Relations {
+		largest = max(largest, relation.Len()*bytesPerFact*max(2, relation.True.Arity())/2)
+	}
+	for _, domain := range r.db.Domains {
+		largest = max(largest, domain.Bytes())
+	}
+	return memory.Check(2*float64(largest), "going on after %d facts", r.seen)
+}
+
 func (r *factReader) refuse(f *parser.Fact, format string, args ...any) *logic.Error {
 	err := f.At.Errorf(format, args...)
 	r.mistakes = append(r.mistakes, err)
@@ -105,7 +129,7 @@ func (r *factReader) resolve(f *parser.Fact) *logic.Predicate {
 	switch {
 	case p != nil && len(p.Args) == len(f.Args) && f.Truth <= parser.False:
 		return p
-	case len(r.mistakes) > logic.MaxErrors:
+	case r.mistakes.Full():
 	case p == nil:
 		r.undeclared(f)
 	case len(p.Args) != len(f.Args) && f.IsMapping:
@@ -114,9 +138,9 @@ func (r *factReader) resolve(f *parser.Fact) *logic.Predicate {
 		r.refuse(f, "%s takes %s, but is given %d", f.Predicate, count(len(p.Args), "argument"), len(f.Args))
 	case p.IsFunction:
 		r.refuse(f, "%s is the table of a function, so %s must be true or false", p.Name, f.Atom())
-	case f.Truth == parser.Unknown && !r.Unknowns:
+	case f.Truth == parser.Unknown && !r.options.Unknowns:
 		r.refuse(f, "%s is unknown, and learning takes only true and false atoms; use -d -withEM to sum it out", f.Atom())
-	case f.Truth == parser.Soft && !r.SoftEvidence:
+	case f.Truth == parser.Soft && !r.options.SoftEvidence:
 		r.refuse(f, "%s has a probability, but soft evidence is for infer, not for training data", f.Atom())
 	default:
 		return p
@@ -125,7 +149,7 @@ func (r *factReader) resolve(f *parser.Fact) *logic.Predicate {
 }
 
 func (r *factReader) undeclared(f *parser.Fact) {
-	if r.SkipUndeclared {
+	if r.options.SkipUndeclared {
 		if r.skipped == nil {
 			r.skipped = map[string]int{}
 		}
@@ -213,7 +237,7 @@ func (r *factReader) claimKey(f *parser.Fact, p *logic.Predicate, tuple []int32)
 		r.keys[p] = keys
 	}
 	key := facts.Pick(keys.scratch, tuple, keys.columns)
-	if _, isNew := keys.Add(key); isNew || len(r.mistakes) > logic.MaxErrors {
+	if _, isNew := keys.Add(key); isNew || r.mistakes.Full() {
 		return
 	}
 	table, other := r.db.Relations[p.ID].True, make([]int32, len(key))

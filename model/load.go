@@ -36,9 +36,9 @@ func (c *contents) domain(t *logic.Type) *facts.Domain {
 
 // loader holds the state of one Load.
 type loader struct {
-	Options
 	*Model
-	ctx context.Context
+	options Options
+	ctx     context.Context
 
 	shared contents
 	own    []contents // for each database, if it has a model file of its own
@@ -62,7 +62,7 @@ type loader struct {
 func Load(ctx context.Context, options Options) (*Model, error) {
 	signature := &logic.Signature{}
 	l := &loader{
-		Options: options, ctx: ctx, listed: map[*logic.Type]bool{},
+		options: options, ctx: ctx, listed: map[*logic.Type]bool{},
 		Model: &Model{Signature: signature, Theory: cnf.NewTheory(signature, options.Priors)},
 	}
 	for _, step := range []func() error{l.register, l.readModels, l.readDatabases, l.readQueries, l.convertWaiting, l.checkIntegers} {
@@ -92,13 +92,13 @@ func (l *loader) register() error {
 	for _, t := range append(logic.IntegerTests(), logic.Substring) {
 		l.tests[t.Name], l.tests[t.Infix] = t, t
 	}
-	for _, f := range l.Funcs {
+	for _, f := range l.options.Funcs {
 		if !parser.IsName(f.Name) || f.Apply == nil || f.Arity < 1 || f.Infix != "" {
 			return fmt.Errorf("the registered function %q needs a legal name, an Arity and Apply, and no Infix", f.Name)
 		}
 		l.funcs[f.Name] = f
 	}
-	for _, t := range l.Tests {
+	for _, t := range l.options.Tests {
 		if !parser.IsName(t.Name) || t.Holds == nil || t.Arity < 1 || t.Infix != "" {
 			return fmt.Errorf("the registered predicate %q needs a legal name, an Arity and Holds, and no Infix", t.Name)
 		}
@@ -108,10 +108,10 @@ func (l *loader) register() error {
 }
 
 func (l *loader) open(path string) (io.ReadCloser, error) {
-	if l.FS == nil {
+	if l.options.FS == nil {
 		return files.OpenText(path)
 	}
-	file, err := l.FS.Open(filepath.ToSlash(filepath.Clean(path)))
+	file, err := l.options.FS.Open(filepath.ToSlash(filepath.Clean(path)))
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("%s: cannot open the file: %w", path, pathErr.Err)
 	}
@@ -119,10 +119,10 @@ func (l *loader) open(path string) (io.ReadCloser, error) {
 }
 
 func (l *loader) stat(path string) (fs.FileInfo, error) {
-	if l.FS == nil {
+	if l.options.FS == nil {
 		return os.Stat(path)
 	}
-	return fs.Stat(l.FS, filepath.ToSlash(filepath.Clean(path)))
+	return fs.Stat(l.options.FS, filepath.ToSlash(filepath.Clean(path)))
 }
 
 // read opens a file for the length of one call.
@@ -151,18 +151,12 @@ func (r contextReader) Read(p []byte) (int, error) {
 // gather runs n steps and joins their mistakes. Any other error ends it at once.
 func gather(n int, step func(i int) error) error {
 	var all logic.Errors
-	for i := 0; i < n && len(all) < logic.MaxErrors; i++ {
-		err := step(i)
-		var several logic.Errors
-		if errors.As(err, &several) {
-			all = append(all, several...)
-		} else if mistake, ok := errors.AsType[*logic.Error](err); ok {
-			all = append(all, mistake)
-		} else if err != nil {
+	for i := 0; i < n && !all.Full(); i++ {
+		if err := all.Gather(step(i)); err != nil {
 			return err
 		}
 	}
-	return all[:min(len(all), logic.MaxErrors)].Err()
+	return all.Err()
 }
 
 func (l *loader) add(f *cnf.Formula) error {
@@ -176,7 +170,7 @@ func (l *loader) add(f *cnf.Formula) error {
 // convertWaiting gives every database all the constants of the + types, and then
 // converts the formulas that waited for them.
 func (l *loader) convertWaiting() error {
-	dbs := l.Model.Databases
+	dbs := l.Databases
 	plus := make([]*facts.Domain, len(l.Signature.Types))
 	for _, f := range l.waiting {
 		for _, v := range f.Plus {
@@ -187,6 +181,9 @@ func (l *loader) convertWaiting() error {
 			plus[id] = dbs[0].Domains[id]
 			for _, db := range dbs[1:] {
 				plus[id].AddAll(db.Domains[id])
+			}
+			if err := roomForCopies(l.Signature.Types[id], plus[id], len(dbs)-1); err != nil {
+				return err
 			}
 			for _, db := range dbs[1:] {
 				db.Domains[id].AddAll(plus[id])
@@ -211,7 +208,7 @@ type integerUse struct {
 func (l *loader) checkIntegers() error {
 	return gather(len(l.integerUses), func(i int) error {
 		use := l.integerUses[i]
-		for _, db := range l.Model.Databases {
+		for _, db := range l.Databases {
 			domain := db.Domains[use.of.ID]
 			for id := range int32(domain.Len()) {
 				if !logic.IsInteger(domain.Name(id)) {
@@ -226,15 +223,15 @@ func (l *loader) checkIntegers() error {
 func (l *loader) warnOfEmptyTypes() {
 	var empty []string
 	for _, t := range l.Signature.Types {
-		if !slices.ContainsFunc(l.Model.Databases, func(db *facts.Database) bool { return db.Domains[t.ID].Len() > 0 }) {
+		if !slices.ContainsFunc(l.Databases, func(db *facts.Database) bool { return db.Domains[t.ID].Len() > 0 }) {
 			empty = append(empty, t.Name)
 		}
 	}
 	switch {
 	case len(empty) == 1:
-		l.Log.Warnf("the type %s has no constants, so its formulas have no groundings", empty[0])
+		l.options.Log.Warnf("the type %s has no constants, so its formulas have no groundings", empty[0])
 	case len(empty) > 1:
-		l.Log.Warnf("the types %s have no constants, so their formulas have no groundings", some(empty))
+		l.options.Log.Warnf("the types %s have no constants, so their formulas have no groundings", some(empty))
 	}
 }
 

@@ -17,10 +17,10 @@ func (l *loader) readQueries() error {
 		if err != nil {
 			return err
 		}
-		l.Model.Queries = append(l.Model.Queries, q)
+		l.Queries = append(l.Queries, q)
 		for _, constant := range l.checker.constants {
 			seen := false
-			for _, db := range l.Model.Databases {
+			for _, db := range l.Databases {
 				domain := db.Domains[constant.of.ID]
 				size := domain.Len()
 				seen = int(domain.Add(constant.name)) < size || seen
@@ -31,16 +31,16 @@ func (l *loader) readQueries() error {
 		}
 		return nil
 	}
-	texts := l.Options.Queries
-	err := gather(len(texts)+len(l.QueryFiles), func(i int) error {
+	texts := l.options.Queries
+	err := gather(len(texts)+len(l.options.QueryFiles), func(i int) error {
 		if i < len(texts) {
 			return parser.ReadQueries(strings.NewReader(texts[i]), "-q", visit)
 		}
-		path := l.QueryFiles[i-len(texts)]
+		path := l.options.QueryFiles[i-len(texts)]
 		return l.read(path, func(r io.Reader) error { return parser.ReadQueries(r, path, visit) })
 	})
 	if err == nil && len(unseen) > 0 {
-		l.Log.Warnf("the queries add constants that neither the model nor the evidence has: %s", some(unseen))
+		l.options.Log.Warnf("the queries add constants that neither the model nor the evidence has: %s", some(unseen))
 	}
 	return err
 }

@@ -69,7 +69,7 @@ func (c *checker) noteSlips(pos logic.Pos) {
 		stem, offset, _ := strings.Cut(known.Name, "-")
 		switch {
 		case logic.IsInteger(offset) && slices.ContainsFunc(c.vars, func(other variable) bool { return other.Name == stem }):
-			c.Log.Warnf("%s: %s is the name of a variable; for a subtraction, write %s - %s", lineOf(pos), known.Name, stem, offset)
+			c.options.Log.Warnf("%s: %s is the name of a variable; for a subtraction, write %s - %s", lineOf(pos), known.Name, stem, offset)
 		case known.uses == 1 && c.atoms > 1 && !known.bound && !slices.Contains(c.plus, v) && known.Name[0] != '_':
 			note("the variable %s is used only once", known.Name)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
 )
@@ -26,23 +27,23 @@ const (
 )
 
 func (l *loader) readModels() error {
-	later, databases := len(l.Models)-1, len(l.Options.Databases)
-	if l.MultipleDatabases && later == databases && later > 0 {
+	later, databases := len(l.options.Models)-1, len(l.options.Databases)
+	if l.options.MultipleDatabases && later == databases && later > 0 {
 		l.own = make([]contents, databases)
 	}
-	return gather(len(l.Models), func(i int) error {
+	return gather(len(l.options.Models), func(i int) error {
 		l.target = &l.shared
 		if i > 0 && l.own != nil {
 			l.target = &l.own[i-1]
 		}
 		predicates, formulas := len(l.Signature.Predicates), len(l.Theory.Blocks)+len(l.waiting)
-		if err := l.readModel(l.Models[i]); err != nil {
+		if err := l.readModel(l.options.Models[i]); err != nil {
 			return err
 		}
 		onlyLists := predicates == len(l.Signature.Predicates) && formulas == len(l.Theory.Blocks)+len(l.waiting)
-		if i > 1 && onlyLists && l.MultipleDatabases && l.own == nil && databases > 1 {
+		if i > 1 && onlyLists && l.options.MultipleDatabases && l.own == nil && databases > 1 {
 			return fmt.Errorf("%s follow the first model file, for %s: with -multipleDatabases, give one file of constants for "+
-				"each database, or #include %s to share it", count(later, "file"), count(databases, "database"), l.Models[i])
+				"each database, or #include %s to share it", count(later, "file"), count(databases, "database"), l.options.Models[i])
 		}
 		return nil
 	})
@@ -73,6 +74,9 @@ func (l *loader) statement(s *parser.Statement) error {
 	case parser.Function:
 		return l.declareFunction(s)
 	case parser.TypeList:
+		if err := memory.Check(float64(len(s.Members))*bytesPerConstant, "this list"); err != nil {
+			return s.At.Errorf("%v", err)
+		}
 		t := l.Signature.AddType(s.Name)
 		l.listed[t] = true
 		domain := l.target.domain(t)
@@ -85,7 +89,7 @@ func (l *loader) statement(s *parser.Statement) error {
 		return l.declarePredicate(d)
 	}
 	if s.Doubt != nil {
-		l.Log.Warnf("%v", s.Doubt)
+		l.options.Log.Warnf("%v", s.Doubt)
 	}
 	f, err := l.checker.formula(l, s)
 	if err != nil {
@@ -182,37 +186,37 @@ func (l *loader) declares(d declaration) bool {
 
 // declare returns the predicate of a declaration, which must agree with any
 // earlier one.
-func (l *loader) declare(d declaration) (p *logic.Predicate, isNew bool, err error) {
+func (l *loader) declare(d declaration) (*logic.Predicate, error) {
 	if len(d.types) > facts.MaxArity {
-		return nil, false, d.at.Errorf("%s has more than the limit of %d arguments", d.name, facts.MaxArity)
+		return nil, d.at.Errorf("%s has more than the limit of %d arguments", d.name, facts.MaxArity)
 	}
 	types := make([]*logic.Type, len(d.types))
 	for i, name := range d.types {
 		types[i] = l.Signature.AddType(name)
 	}
-	if p = l.Signature.Predicate(d.name); p == nil {
+	p := l.Signature.Predicate(d.name)
+	if p == nil {
 		p = l.Signature.AddPredicate(d.name, types...)
 		p.Exclusive, p.Pos = d.exclusive, d.at.Pos()
-		return p, true, nil
 	}
 	if !slices.Equal(p.Args, types) || !slices.Equal(p.Exclusive, d.exclusive) {
-		return nil, false, d.at.Errorf("this differs from the declaration %s at %s", p.Declaration(), lineOf(p.Pos))
+		return nil, d.at.Errorf("this differs from the declaration %s at %s", p.Declaration(), lineOf(p.Pos))
 	}
-	return p, false, nil
+	return p, nil
 }
 
 func (l *loader) declarePredicate(d declaration) error {
-	if slices.ContainsFunc(l.Tests, func(t *logic.Test) bool { return t.Name == d.name }) {
+	if slices.ContainsFunc(l.options.Tests, func(t *logic.Test) bool { return t.Name == d.name }) {
 		return nil // the program computes it
 	}
-	p, isNew, err := l.declare(d)
+	p, err := l.declare(d)
 	if err != nil {
 		return err
 	}
 	if d.starred {
 		l.starred = append(l.starred, p)
 	}
-	if len(d.plus) == 0 || !isNew {
+	if len(d.plus) == 0 {
 		return nil
 	}
 	unit := cnf.UnitClause(p)
@@ -238,14 +242,14 @@ func (l *loader) declareFunction(s *parser.Statement) error {
 	if !ok || len(d.types) == 0 || d.exclusive != nil || d.plus != nil {
 		return s.Body.At.Errorf("a function is declared with the names of types only, as in %s %s(type)", s.Name, d.name)
 	}
-	if slices.ContainsFunc(l.Funcs, func(f *logic.Func) bool { return f.Name == d.name }) {
+	if slices.ContainsFunc(l.options.Funcs, func(f *logic.Func) bool { return f.Name == d.name }) {
 		return nil // the program computes it
 	}
 	if l.Signature.Predicate(s.Name) != nil && l.Signature.Type(s.Name) == nil {
 		return s.Body.At.Errorf("expected an operator or the end of the line after %q, found %q", s.Name, d.name)
 	}
 	d.name, d.types = parser.FunctionPrefix+d.name, append([]string{s.Name}, d.types...)
-	p, _, err := l.declare(d)
+	p, err := l.declare(d)
 	if err == nil {
 		p.IsFunction = true
 	}

@@ -16,6 +16,8 @@ package parser
 const (
 	// MaxLineBytes leaves room for a type list of some million constants.
 	MaxLineBytes = 64 << 20
+	// MaxLines keeps line numbers, and the rows of a relation, within 32 bits.
+	MaxLines = 2_000_000_000
 	// MaxTokens bounds a statement, apart from the members of a type list. The
 	// grammar needs about a kilobyte for each token.
 	MaxTokens = 100_000

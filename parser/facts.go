@@ -190,6 +190,8 @@ func (s *factScanner) fact(b *builder, n *factNode) Fact {
 	switch {
 	case f.IsMapping && (present(n.Sign) || present(n.Probability)):
 		b.fail(name.at.Errorf("the value of a function is always certain, as in %s", f.Atom()))
+	case s.results && (f.IsMapping || f.Truth == Unknown || present(n.Probability)):
+		b.fail(name.at.Errorf("a result is an atom and then its probability, as in P(A) 0.83"))
 	case s.results:
 	case f.valued:
 		value := b.token(n.Value)
@@ -260,10 +262,10 @@ func (s *factScanner) plainLine() bool {
 // plainFact adds the fact at i, and returns where the next one starts, or -1.
 func (s *factScanner) plainFact(text string, i int) int {
 	truth := True
-	switch text[i] {
-	case '!':
+	switch {
+	case text[i] == '!':
 		truth, i = False, i+1
-	case '?':
+	case text[i] == '?' && !s.results:
 		truth, i = Unknown, i+1
 	}
 	if letter := byteAt(text, i) | 0x20; letter < 'a' || letter > 'z' {

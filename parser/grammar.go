@@ -247,15 +247,20 @@ func unexpected(tokens []token, index int) *logic.Error {
 		if earlier.kind == nameToken && strings.EqualFold(earlier.text, "EXISTS") {
 			return earlier.at.Errorf("the quantifier is spelled EXIST")
 		}
-		inside += strings.Count(string(rune(earlier.kind)), "(") - strings.Count(string(rune(earlier.kind)), ")")
+		switch earlier.kind {
+		case '(':
+			inside++
+		case ')':
+			inside--
+		}
 	}
 	switch {
 	case before.kind == quantifierToken && t.kind == '+':
 		return t.at.Errorf("+ cannot mark a quantified variable")
 	case before.kind == includeToken:
 		return t.at.Errorf("expected a quoted file name after #include, found %s", found)
-	case tokens[0].kind == weightToken && index == 1 && t.kind == ',':
-		return t.at.Errorf("a weight takes a decimal point, not a comma")
+	case (before.kind == weightToken || before.kind == numberToken) && t.kind == ',' && inside == 0:
+		return t.at.Errorf("a number takes a decimal point, not a comma")
 	case before.kind.endsOperand() && inside > 0:
 		return t.at.Errorf(`expected "," or ")" after "%s", found %s`, before.text, found)
 	case before.kind.endsOperand() && t.kind == nameToken:

@@ -74,6 +74,10 @@ func (r *lineReader) fill() bool {
 			r.err = logic.Errorf(pos, "the line is longer than the limit of %d MB", MaxLineBytes>>20)
 			break
 		}
+		if r.number > MaxLines {
+			r.err = logic.Errorf(logic.Pos{File: r.file}, "the file has more than the limit of %d lines", MaxLines)
+			break
+		}
 		size := max(firstBufferBytes, min(4*len(r.buffer), fullBufferBytes), min(4*len(r.partial), MaxLineBytes))
 		if !r.recycle || size > len(r.buffer) {
 			r.buffer = make([]byte, size)
@@ -128,22 +132,14 @@ func (r *lineReader) stop() error {
 // and stops at once for any other error.
 func collect(step func() error) error {
 	var mistakes logic.Errors
-	for len(mistakes) < logic.MaxErrors {
+	for !mistakes.Full() {
 		err := step()
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err == nil {
-			continue
-		}
-		var several logic.Errors
-		if errors.As(err, &several) {
-			mistakes = append(mistakes, several...)
-		} else if mistake, ok := errors.AsType[*logic.Error](err); ok {
-			mistakes = append(mistakes, mistake)
-		} else {
+		if err = mistakes.Gather(err); err != nil {
 			return err
 		}
 	}
-	return mistakes[:min(len(mistakes), logic.MaxErrors)].Err()
+	return mistakes.Err()
 }

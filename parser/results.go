@@ -29,9 +29,15 @@ func ReadResults(r io.Reader, file string, visit func(*Result) error) error {
 	s := newFactScanner(r, file)
 	s.results = true
 	var result Result
+	var previous Fact
 	var conjunction []byte
 	return s.each(func(f *Fact) error {
 		result = Result{Predicate: f.Predicate, Args: f.Args, Value: 1, At: f.At}
+		// Without this, "P(A) nan" would be two true atoms.
+		if len(f.Args) == 0 && len(conjunction) == 0 && f.At.line == previous.At.line {
+			return f.At.Errorf("expected a probability after %s, found %q", previous.Atom(), f.Predicate)
+		}
+		previous = *f
 		if len(conjunction) > 0 || f.andNext || f.Truth == False && f.valued {
 			if f.Truth == False {
 				conjunction = append(conjunction, '!')
@@ -44,8 +50,6 @@ func ReadResults(r io.Reader, file string, visit func(*Result) error) error {
 			conjunction = conjunction[:0]
 		}
 		switch {
-		case f.IsMapping || f.Truth == Unknown || f.Truth == Soft:
-			return f.At.Errorf("a result is an atom and then its probability, as in P(A) 0.83")
 		case f.valued && (f.value < 0 || f.value > 1):
 			return f.At.Errorf("the probability %s of %s is not between 0 and 1", FormatNumber(f.value), f.Atom())
 		case f.valued:

@@ -1,6 +1,8 @@
 package parser
 
 import (
+	"cmp"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -27,6 +29,7 @@ type scanner struct {
 	tokens  []token
 	list    listReader
 	mistake *logic.Error
+	skipped int // tokens since the mistake
 }
 
 func (s *scanner) place() Place {
@@ -95,7 +98,7 @@ func (s *scanner) stop() error {
 
 // statement fills s.tokens with the next statement and an end token.
 func (s *scanner) statement() error {
-	s.tokens, s.list, s.mistake = s.tokens[:0], listReader{}, nil
+	s.tokens, s.list, s.mistake, s.skipped = s.tokens[:0], listReader{}, nil, 0
 	if !s.skip() {
 		return s.stop()
 	}
@@ -143,7 +146,12 @@ func (s *scanner) token() {
 	kind, length := s.classify(at, rest)
 	s.offset += length
 	t := token{kind: kind, text: rest[:length], at: at}
+	if s.mistake != nil {
+		s.skipped++
+	}
 	switch {
+	case s.skipped > MaxTokens:
+		s.giveUp()
 	case kind == 0:
 	case s.list.open:
 		if s.mistake != nil {
@@ -152,16 +160,20 @@ func (s *scanner) token() {
 			s.fail(err)
 		}
 	case len(s.tokens) == MaxTokens:
-		if s.mistake == nil {
-			s.fail(s.tokens[0].at.Errorf("the statement is longer than the limit of %d names and symbols", MaxTokens))
-		}
-		s.tokens[MaxTokens-1] = t
+		tooLong := s.tokens[0].at.Errorf("the statement is longer than the limit of %d names and symbols", MaxTokens)
+		s.fail(cmp.Or(checkNesting(s.tokens), tooLong))
+		s.giveUp()
 	default:
 		if kind == '{' && s.formulas {
 			t.kind, s.list.open = listToken, true
 		}
 		s.tokens = append(s.tokens, t)
 	}
+}
+
+// giveUp drops the rest of a file in which a statement seems never to end.
+func (s *scanner) giveUp() {
+	s.offset, s.lines.unread, s.lines.err = len(s.line), "", io.EOF
 }
 
 // classify returns the kind and length of the token that starts text. The kind
