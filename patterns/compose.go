@@ -1,0 +1,211 @@
+package patterns
+
+import (
+	"slices"
+
+	"github.com/athanor/athanor/graph"
+)
+
+// Compositions p(x,y) ∧ q(y,z) ⇒ r(x,z) are counted for one p and one x at a time,
+// in two passes. The first looks only at degrees, and rules out each q that cannot
+// reach the least confidence. That is nearly every q that leads through a hub.
+// The second walks the paths of the others.
+
+// composer is a miner's scratch space for compositions.
+type composer struct {
+	wanted []bool // by q
+	// seconds lists the relations q met from the current x, and fans what is
+	// known of each.
+	seconds []Relation
+	fans    []fan
+	chain   []chained
+
+	marks []mark // by z
+	stamp uint32
+}
+
+// fan describes the runs q(y,·) of all y with p(x,y).
+type fan struct {
+	// paths is the sum of their lengths, and longest the greatest.
+	paths, longest int32
+	// last is the place in the chain, plus one, of the last run.
+	last int32
+}
+
+// chained is a run, and the place plus one of the one before it in its fan.
+type chained struct{ run, previous int32 }
+
+// mark is what is known of an entity z.
+type mark struct {
+	// stamp is the composer's stamp if z was already reached.
+	stamp uint32
+	// link is the place of the first link from x to z. Left over from another x,
+	// it lies outside the row of this one, so it never needs clearing.
+	link int32
+}
+
+// searchCost is how many paths can be walked in the time of one binary search.
+const searchCost = 8
+
+func newComposer(ix *index) composer {
+	c := composer{wanted: make([]bool, ix.relations), fans: make([]fan, ix.relations), marks: make([]mark, ix.entities)}
+	for z := range c.marks {
+		c.marks[z].link = -1
+	}
+	return c
+}
+
+// boundCompositions uses that x has at least as many pairs as its longest run of
+// q, at most as many as paths, and no more hits than its own longest run.
+func (m *miner) boundCompositions(g group) {
+	for _, edge := range m.edgesOf(g.run) {
+		runs := m.runsOf(edge.Node())
+		for i, r := range runs[:len(runs)-1] {
+			f, length := &m.fans[r.relation], runs[i+1].start-r.start
+			if f.paths == 0 {
+				m.seconds = append(m.seconds, r.relation)
+			}
+			f.paths, f.longest = f.paths+length, max(f.longest, length)
+		}
+	}
+	widest := m.widest[g.head]
+	for _, q := range m.seconds {
+		f := m.fans[q]
+		m.counts[mostHits].add(int(q), int64(min(f.paths, widest)))
+		if f.longest > widest {
+			m.counts[sureMisses].add(int(q), int64(f.longest-widest))
+		}
+		m.fans[q] = fan{}
+	}
+	m.seconds = m.seconds[:0]
+}
+
+// chooseSeconds marks each q that may reach the least confidence, and reports
+// whether there is any.
+func (m *miner) chooseSeconds() (some bool) {
+	for q, most := range m.counts[mostHits].all() {
+		best := Rule{Hits: most, Support: most + m.counts[sureMisses].get(q)}
+		m.wanted[q] = best.Confidence() >= m.thresholds.MinConfidence
+		some = some || m.wanted[q]
+	}
+	return some
+}
+
+// countCompositions adds the support and the hits of one x.
+func (m *miner) countCompositions(g group, wanted []bool) {
+	var (
+		hub             graph.Node // the y with the most paths
+		hubPaths, paths int
+	)
+	for _, edge := range m.edgesOf(g.run) {
+		y, own := edge.Node(), 0
+		runs := m.runsOf(y)
+		for i, r := range runs[:len(runs)-1] {
+			if !wanted[r.relation] {
+				continue
+			}
+			f := &m.fans[r.relation]
+			if f.last == 0 {
+				m.seconds = append(m.seconds, r.relation)
+			}
+			m.chain = append(m.chain, chained{m.firstRun[y] + int32(i), f.last})
+			f.last = int32(len(m.chain))
+			own += int(runs[i+1].start - r.start)
+		}
+		if paths += own; own > hubPaths {
+			hub, hubPaths = y, own
+		}
+	}
+	w := walk{miner: m, head: g.head}
+	links := m.linksOf(g.head)
+	// A hub's paths are all distinct. Their number is known, and their hits are
+	// quicker to find from the few tails of x.
+	if hubPaths > searchCost*(len(links)+paths-hubPaths) {
+		w.hubRuns = [2]int32{m.firstRun[hub], m.firstRun[hub+1]}
+		paths -= hubPaths
+		m.countHubHits(links, m.linksOf(hub), wanted)
+	}
+	if w.marked = len(links) <= searchCost*paths; w.marked {
+		start := m.Start(g.head)
+		for i := len(links) - 1; i >= 0; i-- {
+			m.marks[links[i].tail()].link = int32(start + i)
+		}
+	}
+	for _, q := range m.seconds {
+		m.counts[support].add(int(q), w.fan(q))
+		m.fans[q] = fan{}
+	}
+	m.seconds, m.chain = m.seconds[:0], m.chain[:0]
+}
+
+func (m *miner) countHubHits(links, hubLinks []link, wanted []bool) {
+	for len(links) > 0 {
+		z := links[0].tail()
+		conclusions := leading(links, z)
+		links, hubLinks = links[len(conclusions):], seek(hubLinks, z)
+		for _, second := range leading(hubLinks, z) {
+			if wanted[second.relation()] {
+				m.countHits(second.relation(), conclusions)
+			}
+		}
+	}
+}
+
+func (m *miner) countHits(q Relation, conclusions []link) {
+	for _, conclusion := range conclusions {
+		m.counts[hits].add(int(q)*m.relations+int(conclusion.relation()), 1)
+	}
+}
+
+// walk is the plan for one x.
+type walk struct {
+	*miner
+	head graph.Node
+	// hubRuns is the range of runs that are counted without being walked.
+	hubRuns [2]int32
+	// marked says that the marks hold the links of x.
+	marked bool
+}
+
+// fan counts the hits of the distinct ends of q's runs, and returns their number.
+func (w *walk) fan(q Relation) int64 {
+	isHubs := func(run int32) bool { return w.hubRuns[0] <= run && run < w.hubRuns[1] }
+	var hubEdges []graph.Edge
+	for at := w.fans[q].last; at != 0 && w.hubRuns[1] > 0; at = w.chain[at-1].previous {
+		if run := w.chain[at-1].run; isHubs(run) {
+			hubEdges = w.edgesOf(run)
+		}
+	}
+	if w.stamp++; w.stamp == 0 {
+		for z := range w.marks {
+			w.marks[z].stamp = 0
+		}
+		w.stamp++
+	}
+	ends, stamp, marks := len(hubEdges), w.stamp, w.marks
+	links, start := w.linksOf(w.head), w.Start(w.head)
+	for at := w.fans[q].last; at != 0; at = w.chain[at-1].previous {
+		run := w.chain[at-1].run
+		if isHubs(run) {
+			continue
+		}
+		for _, edge := range w.edgesOf(run) {
+			z := edge.Node()
+			mark := &marks[z]
+			if mark.stamp == stamp {
+				continue
+			}
+			if mark.stamp = stamp; hubEdges != nil {
+				if _, counted := slices.BinarySearch(hubEdges, edge); counted {
+					continue
+				}
+			}
+			if ends++; !w.marked {
+				w.countHits(q, leading(seek(links, z), z))
+			} else if first := int(mark.link) - start; uint(first) < uint(len(links)) {
+				w.countHits(q, leading(links[first:], z))
+			}
+		}
+	}
+	return int64(ends)
+}
