@@ -147,7 +147,7 @@ func (n *Network) Components() []Part {
 			}
 			numbers[string(key)] = len(parts)
 		}
-		parts = append(parts, Part{part.clone(), slices.Clone(part.Origins)})
+		parts = append(parts, Part{part.Clone(), slices.Clone(part.Origins)})
 	})
 	return parts
 }
@@ -165,7 +165,8 @@ func (n *Network) appendKey(key []byte) []byte {
 	return key
 }
 
-func (n *Network) clone() *Network {
+// Clone returns a copy that shares the tallies.
+func (n *Network) Clone() *Network {
 	return &Network{
 		Tallies: n.Tallies, atomStarts: slices.Clone(n.atomStarts), variableOf: slices.Clone(n.variableOf),
 		clauseStarts: slices.Clone(n.clauseStarts), literals: slices.Clone(n.literals), tallies: slices.Clone(n.tallies),

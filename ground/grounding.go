@@ -63,7 +63,7 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, hard []bool, w
 		}
 	}
 	for _, f := range w.wholes {
-		if !slices.ContainsFunc(predicatesOf(f.Whole.Body), func(p *logic.Predicate) bool { return w.relations[p.ID].hasOpenAtoms() }) {
+		if !slices.ContainsFunc(f.Predicates(), func(p *logic.Predicate) bool { return w.relations[p.ID].hasOpenAtoms() }) {
 			continue
 		}
 		err := w.eachCircuit(ctx, f, g.Number, func(c *circuit) {

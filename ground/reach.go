@@ -50,7 +50,7 @@ func (w *world) restrictTo(ctx context.Context, wanted *Wanted) error {
 	}
 	whole := slices.Clone(wanted.Predicates)
 	for _, f := range w.wholes {
-		whole = append(whole, predicatesOf(f.Whole.Body)...)
+		whole = append(whole, f.Predicates()...)
 	}
 	for _, pred := range predicates {
 		if s.complete[pred.ID] = slices.Contains(whole, pred) || !w.relations[pred.ID].hasOpenAtoms(); s.complete[pred.ID] {

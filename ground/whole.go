@@ -71,13 +71,7 @@ type instantiator struct {
 // The binding is indexed by variable.
 func (w *world) eachCircuit(ctx context.Context, f logic.Feature, number func(*logic.Predicate, []int32) int32, visit func(c *circuit)) error {
 	in := &instantiator{w: w, sentence: f.Whole, number: number}
-	sizes := make([]int32, len(f.Whole.Vars))
-	for v := range sizes {
-		if sizes[v] = in.size(v); sizes[v] == 0 {
-			return nil
-		}
-	}
-	size := in.measure(f.Whole.Body, sizes) * facts.CountTuples(sizes)
+	sizes, size := in.freeSizes()
 	if size > maxWholeSize {
 		return w.program.blame(int32(f.Weight), fmt.Errorf("about %.2g ground atoms would have to be evaluated, and the limit is %.0g", size, maxWholeSize))
 	}
@@ -98,6 +92,19 @@ func (in *instantiator) domain(v int) *facts.Domain {
 }
 
 func (in *instantiator) size(v int) int32 { return int32(in.domain(v).Len()) }
+
+// freeSizes returns the size of each variable, with 1 for those that are
+// quantified, and the number of atoms in all groundings.
+func (in *instantiator) freeSizes() (sizes []int32, atoms float64) {
+	for v := range in.sentence.Vars {
+		sizes = append(sizes, in.size(v))
+	}
+	if slices.Contains(sizes, 0) {
+		return sizes, 0
+	}
+	atoms = in.measure(in.sentence.Body, sizes)
+	return sizes, atoms * facts.CountTuples(sizes)
+}
 
 // measure counts the atoms of one grounding, and sets the sizes of quantified
 // variables to 1.
@@ -170,18 +177,6 @@ func (in *instantiator) leaf(l logic.Literal, negated bool) *circuit {
 	return constantCircuit(r.truth.Has(args) != negated)
 }
 
-// predicatesOf lists the predicates that a formula mentions.
-func predicatesOf(f *logic.Formula) []*logic.Predicate {
-	var all []*logic.Predicate
-	if f.Literal.Pred != nil {
-		all = append(all, f.Literal.Pred)
-	}
-	for _, operand := range f.Operands {
-		all = append(all, predicatesOf(operand)...)
-	}
-	return all
-}
-
 // wholeFlips evaluates each whole formula before and after each flip of one
 // predicate's atoms, and returns the differences as a term.
 func (w *world) wholeFlips(ctx context.Context, pred *logic.Predicate) ([]flipTerm, error) {
@@ -192,7 +187,7 @@ func (w *world) wholeFlips(ctx context.Context, pred *logic.Predicate) ([]flipTe
 	flips := facts.NewTable(arity + 1)
 	sizes := append(w.db.Sizes(pred), 0)
 	for _, f := range w.wholes {
-		if !slices.Contains(predicatesOf(f.Whole.Body), pred) {
+		if !slices.Contains(f.Predicates(), pred) {
 			continue
 		}
 		sizes[arity] = max(sizes[arity], int32(f.Weight+1))

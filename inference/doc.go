@@ -22,12 +22,13 @@ func CostsOf(n *ground.Network, weights []float64) Costs {
 	return n.Tallies.Dots(append(weights[:len(weights):len(weights)], math.Inf(1)))
 }
 
-func (c Costs) isHard(tally int32) bool { return c[tally] > math.MaxFloat64 }
+// IsHard reports whether clauses with a tally must hold.
+func (c Costs) IsHard(tally int32) bool { return c[tally] > math.MaxFloat64 }
 
 // anyHard reports whether a network has a hard clause.
 func (c Costs) anyHard(n *ground.Network) bool {
 	for clause := range n.Clauses() {
-		if c.isHard(n.Tally(clause)) {
+		if c.IsHard(n.Tally(clause)) {
 			return true
 		}
 	}
@@ -42,7 +43,7 @@ const hardMargin = 40
 func (c Costs) Prohibitive(n *ground.Network) float64 {
 	total := float64(hardMargin)
 	for clause := range n.Clauses() {
-		if tally := n.Tally(clause); !c.isHard(tally) {
+		if tally := n.Tally(clause); !c.IsHard(tally) {
 			total += math.Abs(c[tally])
 		}
 	}

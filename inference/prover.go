@@ -78,11 +78,11 @@ type prover struct {
 func newProver(n *ground.Network, costs Costs, steps int) (*prover, bool) {
 	p := &prover{
 		net: n, state: slices.Repeat([]ground.Truth{ground.Unknown}, n.Atoms()), reasons: make([]int32, n.Atoms()),
-		occurrences: n.Occurrences(func(clause int32) bool { return costs.isHard(n.Tally(clause)) }),
+		occurrences: n.Occurrences(func(clause int32) bool { return costs.IsHard(n.Tally(clause)) }),
 		core:        map[int32]bool{}, steps: steps,
 	}
 	for clause := range n.Clauses() {
-		if len(n.Clause(clause)) == 1 && costs.isHard(n.Tally(clause)) {
+		if len(n.Clause(clause)) == 1 && costs.IsHard(n.Tally(clause)) {
 			if from := len(p.trail); !p.enforce(clause) || !p.propagate(from) {
 				return p, false
 			}
@@ -274,7 +274,7 @@ func LegalState(n *ground.Network, costs Costs, prefer []ground.Truth, seed uint
 	// Local search often succeeds where backtracking is lost.
 	onlyHard := make(Costs, len(costs))
 	for tally := range costs {
-		if costs.isHard(int32(tally)) {
+		if costs.IsHard(int32(tally)) {
 			onlyHard[tally] = 1
 		}
 	}
@@ -283,7 +283,7 @@ func LegalState(n *ground.Network, costs Costs, prefer []ground.Truth, seed uint
 	c.walk(searchSteps / walkProbes)
 	var broken []int32
 	for clause := range n.Clauses() {
-		if costs.isHard(n.Tally(clause)) && !n.Satisfies(c.state, clause) {
+		if costs.IsHard(n.Tally(clause)) && !n.Satisfies(c.state, clause) {
 			broken = append(broken, clause)
 		}
 	}

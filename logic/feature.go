@@ -14,3 +14,28 @@ type Feature struct {
 	// The arguments of its predicates are variables and constants only.
 	Whole *Sentence
 }
+
+// Predicates lists the predicate of each literal that has one.
+func (f Feature) Predicates() []*Predicate {
+	var all []*Predicate
+	add := func(l Literal) {
+		if l.Pred != nil {
+			all = append(all, l.Pred)
+		}
+	}
+	var walk func(node *Formula)
+	walk = func(node *Formula) {
+		add(node.Literal)
+		for _, operand := range node.Operands {
+			walk(operand)
+		}
+	}
+	if f.Whole != nil {
+		walk(f.Whole.Body)
+		return all
+	}
+	for _, l := range f.Clause.Literals {
+		add(l)
+	}
+	return all
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/athanor/athanor/internal/files"
+	"github.com/athanor/athanor/progress"
+	"github.com/athanor/athanor/weights"
+)
+
+func reportFile(path string, clauses []weights.Clause) files.Output {
+	return files.Output{Path: path, Write: func(w io.Writer) error {
+		if !strings.EqualFold(filepath.Ext(strings.TrimSuffix(path, ".gz")), ".json") {
+			return writeTSV(w, clauses)
+		}
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(clauses)
+	}}
+}
+
+func writeTSV(w io.Writer, clauses []weights.Clause) error {
+	number := func(x *float64) string {
+		if x == nil {
+			return ""
+		}
+		return strconv.FormatFloat(*x, 'g', 15, 64)
+	}
+	rows := [][]string{{"clause", "weight", "prior_mean", "true_groundings", "expected_count", "posterior_std_dev", "status"}}
+	for _, c := range clauses {
+		rows = append(rows, []string{
+			c.Clause, number(&c.Weight), number(&c.PriorMean), number(&c.TrueGroundings),
+			number(c.ExpectedCount), number(c.PosteriorStdDev), string(c.Status),
+		})
+	}
+	table := csv.NewWriter(w)
+	table.Comma = '\t'
+	return table.WriteAll(rows)
+}
+
+// summarise prints the last lines of a run.
+func summarise(log progress.Log, result *weights.Result) {
+	if len(result.Trials) > 0 {
+		log.Notef("%11s  %s", "priorStdDev", "held-out log-likelihood")
+	}
+	for _, trial := range result.Trials {
+		mark := ""
+		if trial.PriorStdDev == result.PriorStdDev {
+			mark = "  (chosen)"
+		}
+		log.Notef("%11g  %.6g%s", trial.PriorStdDev, trial.Score, mark)
+	}
+
+	counts := map[weights.Status]int{}
+	for _, status := range result.Statuses {
+		counts[status]++
+	}
+	var unmoved []string
+	for _, status := range []weights.Status{weights.NoQueryAtom, weights.NeverGrounded, weights.Unbounded} {
+		if counts[status] > 0 {
+			unmoved = append(unmoved, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	line := fmt.Sprintf("Learned %d of %d weights.", counts[weights.Learned], len(result.Statuses))
+	if len(unmoved) > 0 {
+		line += fmt.Sprintf(" The data could not settle the rest: %s (-report lists them).", strings.Join(unmoved, ", "))
+	}
+	if counts[weights.Unbounded] > 0 {
+		log.Warnf("%s", line)
+	} else {
+		log.Notef("%s", line)
+	}
+
+	if result.Converged {
+		log.Notef("Converged after %d iterations: %s.", result.Iterations, result.Reason)
+	} else {
+		log.Warnf("Not converged after %d iterations: %s.", result.Iterations, result.Reason)
+	}
+}

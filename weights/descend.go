@@ -1,0 +1,202 @@
+package weights
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/minimize"
+)
+
+// descent steps along a Method's directions, within a trust region. It judges a
+// step by the gradients at its ends, since a sampled objective has no value (Lowd
+// and Domingos 2007).
+type descent struct {
+	*learner
+	objective *objective
+	sampling  *sampling // nil if the objective is exact
+
+	x, gradient []float64
+	// radius is the most that one step may change a variable.
+	radius float64
+	// What the methods remember of the last step.
+	step, direction, lastGradient, rates []float64
+	lastSize                             float64
+}
+
+const (
+	firstRadius = 1
+	// exactStep is the remaining Newton step at which a method that nears the
+	// optimum only linearly has converged.
+	exactStep = 1e-5
+	// These end a run that no limit was given for.
+	maxExactIterations   = 100_000
+	maxSampledIterations = 300
+	// maxFixedRateIterations is Alchemy's default. A given rate need never converge.
+	maxFixedRateIterations = 100
+)
+
+func (l *learner) descend(ctx context.Context, o *objective, start []float64) fit {
+	d := &descent{learner: l, objective: o, x: slices.Clone(start), radius: firstRadius}
+	result := fit{objective: o, stop: minimize.IterationLimit}
+	limit := maxExactIterations
+	if len(o.sampled()) > 0 {
+		d.sampling, limit = l.newSampling(o, start), maxSampledIterations
+		if l.Method != Newton {
+			limit *= 10
+		}
+	}
+	if d.fixedRate() {
+		limit = maxFixedRateIterations
+	}
+	limit = cmp.Or(l.MaxIterations, limit)
+
+	for d.gradient = d.evaluate(ctx, d.x); ctx.Err() == nil; result.iterations++ {
+		l.Log.Step("learning", result.iterations, 0)
+		var newton []float64
+		converged := false
+		if d.sampling != nil {
+			newton, converged = d.sampling.assess(d.gradient)
+			result.precision, result.effort = &d.sampling.precision, d.sampling.effort
+		} else if result.iterations == limit || floats.Norm(d.step, math.Inf(1)) < exactStep && result.iterations%10 == 0 {
+			newton = minimize.NewSolver(o, o.size, nil).Solve(d.gradient, newtonAccuracy)
+			result.remaining = floats.Norm(newton, math.Inf(1))
+			converged = result.remaining < exactStep
+		}
+		if converged {
+			floats.Sub(d.x, newton)
+			result.stop = minimize.Converged
+			break
+		}
+		if result.iterations == limit {
+			break
+		}
+		if d.sampling != nil && d.sampling.exhausted() {
+			result.stop = minimize.Stalled
+			break
+		}
+		d.try(ctx, d.propose(ctx, newton))
+	}
+	if result.x = d.x; ctx.Err() != nil && result.stop != minimize.Converged {
+		result.stop = minimize.Cancelled
+	}
+	return result
+}
+
+// newtonAccuracy is asked of an iterative solution for a Newton step.
+const newtonAccuracy = 0.03
+
+func (d *descent) fixedRate() bool { return d.Method == Perceptron && d.LearningRate > 0 }
+
+func (d *descent) evaluate(ctx context.Context, x []float64) []float64 {
+	if d.sampling != nil {
+		d.sampling.draw(ctx, x)
+	}
+	gradient := make([]float64, len(x))
+	d.objective.Evaluate(x, gradient)
+	return gradient
+}
+
+func (d *descent) bend(direction []float64) float64 {
+	product := make([]float64, len(direction))
+	d.objective.AddProduct(product, direction)
+	return floats.Dot(direction, product)
+}
+
+// propose returns the method's next step.
+func (d *descent) propose(ctx context.Context, newton []float64) []float64 {
+	direction := make([]float64, len(d.x))
+	switch d.Method {
+	case Newton:
+		floats.ScaleTo(direction, -1, newton)
+		return d.withinRadius(direction)
+	case Perceptron:
+		floats.MulTo(direction, d.perceptronRates(ctx), d.gradient)
+	default:
+		d.objective.AddDiagonal(direction)
+		floats.DivTo(direction, d.gradient, direction)
+	}
+	if d.Method == ConjugateGradient && d.direction != nil {
+		beta := (floats.Dot(direction, d.gradient) - floats.Dot(direction, d.lastGradient)) / d.lastSize
+		d.lastSize = floats.Dot(direction, d.gradient)
+		if beta > 0 {
+			floats.AddScaled(direction, beta, d.direction)
+		}
+	} else {
+		d.lastSize = floats.Dot(direction, d.gradient)
+	}
+	d.direction, d.lastGradient = direction, d.gradient
+
+	length := d.LearningRate
+	if !d.fixedRate() {
+		// The minimum along the line, if the objective is as quadratic as it seems here.
+		length = floats.Dot(direction, d.gradient) / max(d.bend(direction), math.SmallestNonzeroFloat64)
+		length = math.Copysign(min(math.Abs(length), d.radius/floats.Norm(direction, math.Inf(1))), length)
+	}
+	step := floats.ScaleTo(make([]float64, len(d.x)), -length, direction)
+	if d.Method == Perceptron && d.step != nil {
+		floats.AddScaled(step, d.Momentum, d.step)
+	}
+	return step
+}
+
+func (d *descent) withinRadius(step []float64) []float64 {
+	if longest := floats.Norm(step, math.Inf(1)); longest > d.radius {
+		floats.Scale(d.radius/longest, step)
+	}
+	return step
+}
+
+// perceptronRates divides each variable's rate by the true groundings of its clause.
+func (d *descent) perceptronRates(ctx context.Context) []float64 {
+	if d.rates != nil {
+		return d.rates
+	}
+	d.rates = slices.Repeat([]float64{1}, len(d.x))
+	if d.SameRate {
+		return d.rates
+	}
+	// Counts that cannot be had only cost speed.
+	counts, _ := d.counts(ctx)
+	for weight, count := range counts {
+		if v := d.space.variableOf[weight]; v >= 0 {
+			d.rates[v] = 1 / max(1, count.True)
+		}
+	}
+	return d.rates
+}
+
+// try takes a step, or shrinks the trust region if that turns out badly.
+func (d *descent) try(ctx context.Context, step []float64) {
+	slope, bend := floats.Dot(d.gradient, step), d.bend(step)
+	next := floats.AddTo(make([]float64, len(step)), d.x, step)
+	noise := 0.0
+	if d.sampling != nil {
+		noise = d.sampling.noise(bend)
+		d.sampling.save()
+	}
+	gradient := d.evaluate(ctx, next)
+	if ctx.Err() != nil {
+		return
+	}
+	predicted, gained := -slope-bend/2, -(slope+floats.Dot(gradient, step))/2
+	longest := floats.Norm(step, math.Inf(1))
+	switch {
+	case d.fixedRate():
+	case !(gained >= -noise):
+		d.radius, d.step, d.direction = longest/4, nil, nil
+		if d.sampling != nil {
+			d.sampling.restore()
+		}
+		d.gradient = d.evaluate(ctx, d.x)
+		return
+	case gained+noise < predicted/4:
+		d.radius = longest / 2
+	case gained+noise > predicted*3/4:
+		d.radius = max(d.radius, 2*longest)
+	}
+	d.x, d.gradient, d.step = next, gradient, step
+}

@@ -1,0 +1,112 @@
+package weights
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/internal/sparse"
+)
+
+// design gives the log-weight of each tally as a linear function of the variables.
+type design struct {
+	tallies *sparse.Set
+	offsets []float64
+	shards  shards
+}
+
+// shards cuts a range of items into parts of like cost. The cuts depend on the
+// items alone, so sums come out the same on any number of cores.
+type shards []int
+
+const (
+	maxShards = 8
+	// minShardCost is the work for which starting a goroutine pays.
+	minShardCost = 20_000
+)
+
+func shard(items int, cost func(item int) int) shards {
+	total := 0
+	for item := range items {
+		total += cost(item)
+	}
+	each := max(minShardCost, total/maxShards+1)
+	cuts, load := shards{0}, 0
+	for item := range items {
+		if load += cost(item); load >= each || item+1 == items {
+			cuts, load = append(cuts, item+1), 0
+		}
+	}
+	return cuts
+}
+
+func (s shards) count() int { return len(s) - 1 }
+
+func (s shards) each(run func(shard, from, to int)) {
+	parallel.Each(s.count(), func(_, i int) { run(i, s[i], s[i+1]) })
+}
+
+// sum lets each shard add to a vector of its own, and adds those to dst in order.
+func (s shards) sum(dst []float64, run func(shard, from, to int, into []float64)) {
+	parts := make([][]float64, s.count())
+	s.each(func(shard, from, to int) {
+		if parts[shard] = dst; shard > 0 {
+			parts[shard] = make([]float64, len(dst))
+		}
+		run(shard, from, to, parts[shard])
+	})
+	for shard := 1; shard < len(parts); shard++ {
+		floats.Add(dst, parts[shard])
+	}
+}
+
+// times returns each tally's product with a direction.
+func (d *design) times(direction []float64) []float64 {
+	products := make([]float64, d.tallies.Len())
+	d.shards.each(func(_, from, to int) {
+		for id := from; id < to; id++ {
+			products[id] = d.tallies.Row(int32(id)).Dot(direction)
+		}
+	})
+	return products
+}
+
+// at returns each tally's log-weight.
+func (d *design) at(x []float64) []float64 {
+	logWeights := d.times(x)
+	floats.Add(logWeights, d.offsets)
+	return logWeights
+}
+
+// combine adds each tally times its coefficient.
+func (d *design) combine(dst, coefficients []float64) {
+	d.shards.sum(dst, func(_, from, to int, into []float64) {
+		for id := from; id < to; id++ {
+			if coefficients[id] != 0 {
+				d.tallies.Row(int32(id)).AddTo(into, coefficients[id])
+			}
+		}
+	})
+}
+
+// combineSquares adds the squares of each tally's counts times its coefficient.
+func (d *design) combineSquares(dst, coefficients []float64) {
+	d.shards.sum(dst, func(_, from, to int, into []float64) {
+		for id := from; id < to; id++ {
+			addSquares(into, d.tallies.Row(int32(id)), coefficients[id])
+		}
+	})
+}
+
+func addSquares(dst []float64, v sparse.Vector, scale float64) {
+	for k, i := range v.Index {
+		dst[i] += scale * v.Value[k] * v.Value[k]
+	}
+}
+
+// addOuter adds scale times v v' to the upper triangle of a matrix of n rows. The
+// entries of v are in order.
+func addOuter(matrix []float64, n int, v sparse.Vector, scale float64) {
+	for k, i := range v.Index {
+		sparse.Vector{Index: v.Index[k:], Value: v.Value[k:]}.AddTo(matrix[int(i)*n:][:n], scale*v.Value[k])
+	}
+}

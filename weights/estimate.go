@@ -1,0 +1,58 @@
+package weights
+
+import (
+	"context"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/model"
+)
+
+// FormulaCost estimates what one formula of a model costs, over all databases.
+type FormulaCost struct {
+	// Text is the formula, or its first copy if it has + or *.
+	Text    string
+	Pos     logic.Pos
+	Weights int
+	ground.Cost
+}
+
+// Estimate checks the options against a model, and returns the cost of each
+// formula without learning anything. Without Targets it estimates generative learning.
+func Estimate(ctx context.Context, m *model.Model, options Options) ([]FormulaCost, error) {
+	options.Generative = options.Generative || len(options.Targets) == 0 && !options.SumOutMissing
+	l, err := newLearner(ctx, m, options)
+	if err != nil {
+		return nil, err
+	}
+	flips := l.Generative || l.targetsAreIndependent()
+	total := make([]ground.Cost, len(l.hard))
+	err = eachDatabase(ctx, l, "estimating", m.Databases,
+		func(db *facts.Database) ([]ground.Cost, error) {
+			if flips {
+				return l.program.CountingCosts(db, l.targets, len(total))
+			}
+			return l.program.GroundingCosts(ctx, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), len(total))
+		},
+		func(costs []ground.Cost) {
+			for i, cost := range costs {
+				total[i].Add(cost)
+			}
+		})
+	if err != nil {
+		return nil, err
+	}
+	var formulas []FormulaCost
+	for _, block := range m.Theory.Blocks {
+		if len(formulas) == 0 || block.Pos != formulas[len(formulas)-1].Pos {
+			formulas = append(formulas, FormulaCost{Text: block.Text, Pos: block.Pos})
+		}
+		f := &formulas[len(formulas)-1]
+		for _, share := range block.Shares {
+			f.Weights++
+			f.Add(total[share.Weight])
+		}
+	}
+	return formulas, nil
+}

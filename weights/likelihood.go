@@ -1,0 +1,307 @@
+package weights
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/internal/sparse"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/model"
+)
+
+// likelihood is what some databases say about the weights.
+type likelihood struct {
+	// choices holds the variables that are independent of all others. For
+	// generative learning that is taken to be all.
+	choices *ground.Choices
+	// pseudo holds the other variables in the same form, for a starting point.
+	pseudo *ground.Choices
+
+	// tallies are those of the ground network, and observed counts by tally the
+	// false clauses that likelihood is measured from.
+	tallies  *sparse.Set
+	observed []float64
+	exact    []*exactPart
+	sampled  []*sampledTerm
+
+	// terms and startTerms are the likelihood and its approximation in a space.
+	terms, startTerms []term
+}
+
+func (l *likelihood) sets() []*sparse.Set {
+	var sets []*sparse.Set
+	if l.choices != nil {
+		sets = append(sets, l.choices.Tallies)
+	}
+	if l.tallies != nil {
+		sets = append(sets, l.tallies)
+	}
+	return sets
+}
+
+// express turns the likelihood into terms. Its tallies then count variables.
+func (l *likelihood) express(s *space) {
+	if l.choices != nil {
+		l.terms = []term{newChoiceTerm(l.choices, s)}
+	}
+	if l.pseudo != nil {
+		l.startTerms = append(slices.Clone(l.terms), newChoiceTerm(l.pseudo, s))
+	}
+	if l.tallies != nil {
+		d := s.express(l.tallies)
+		l.terms = append(l.terms, newExactTerm(d, l.observed, l.exact, s.size()))
+		for _, t := range l.sampled {
+			t.design, t.size = d, s.size()
+			l.terms = append(l.terms, t)
+		}
+	}
+}
+
+// eachDatabase prepares databases side by side, and hands over the results in order.
+func eachDatabase[T any](ctx context.Context, l *learner, task string, databases []*facts.Database,
+	prepare func(db *facts.Database) (T, error), use func(T),
+) error {
+	// Waves bound the results that wait for their turn.
+	const wave = 64
+	for first := 0; first < len(databases); first += wave {
+		l.Log.Step(task, first, len(databases))
+		results := make([]T, min(wave, len(databases)-first))
+		err := parallel.Try(ctx, len(results), func(_, i int) (err error) {
+			results[i], err = prepare(databases[first+i])
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, result := range results {
+			use(result)
+		}
+	}
+	return nil
+}
+
+// count builds a likelihood from flip counts, averaged over each predicate's atoms
+// in each database if asked.
+func (l *learner) count(ctx context.Context, databases []*facts.Database, average bool) (*likelihood, error) {
+	all := ground.NewChoices(sparse.NewSet())
+	err := eachDatabase(ctx, l, "counting", databases,
+		func(db *facts.Database) ([]*ground.Choices, error) { return l.program.Choices(ctx, db, l.targets) },
+		func(byPredicate []*ground.Choices) {
+			for _, choices := range byPredicate {
+				scale := 1.0
+				if average {
+					scale /= choices.Total()
+				}
+				all.Merge(choices, scale)
+			}
+		})
+	return &likelihood{choices: all}, err
+}
+
+// targetsAreIndependent reports whether no ground clause can hold two target
+// atoms. The conditional likelihood is then a plain sum of flip terms.
+func (l *learner) targetsAreIndependent() bool {
+	if l.NoExact || l.SumOutMissing || l.Assumptions.QueryEvidence || slices.Contains(l.hard, true) {
+		return false
+	}
+	covered := make([]bool, len(l.hard))
+	for _, f := range l.model.Theory.Features {
+		if f.Whole != nil {
+			return false
+		}
+		covered[f.Weight] = true
+		targets := 0
+		for _, literal := range f.Clause.Literals {
+			if !slices.Contains(l.targets, literal.Pred) {
+				continue
+			}
+			if targets++; slices.ContainsFunc(literal.Args, func(t logic.Term) bool { return t.IsVar() && f.Clause.Vars[t.Var].Existential }) {
+				return false
+			}
+		}
+		if targets > 1 {
+			return false
+		}
+	}
+	return !slices.Contains(covered, false) // the others are expanded for each database
+}
+
+type groundedDatabase struct {
+	*ground.Grounding
+	data []ground.Truth
+}
+
+func (l *learner) groundDatabase(ctx context.Context, db *facts.Database) (groundedDatabase, error) {
+	g, err := l.program.Ground(ctx, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), l.hard, nil)
+	if err != nil {
+		return groundedDatabase{}, err
+	}
+	return groundedDatabase{g, g.State(func(p *logic.Predicate, args []int32) ground.Truth {
+		isTrue := db.Relations[p.ID].True.Has(args)
+		if l.SumOutMissing && !isTrue && !db.Relations[p.ID].False.Has(args) {
+			return ground.Unknown
+		}
+		return ground.TruthOf(isTrue)
+	})}, nil
+}
+
+// groundAll builds the conditional likelihood from the databases' ground networks.
+func (l *learner) groundAll(ctx context.Context, databases []*facts.Database) (*likelihood, error) {
+	var whole *ground.Network
+	var data []ground.Truth
+	err := eachDatabase(ctx, l, "grounding", databases,
+		func(db *facts.Database) (groundedDatabase, error) { return l.groundDatabase(ctx, db) },
+		func(g groundedDatabase) {
+			if data = append(data, g.data...); whole == nil {
+				whole = g.Network
+			} else {
+				whole.Append(g.Network)
+			}
+		})
+	if err != nil {
+		return nil, err
+	}
+	result, err := l.divide(ctx, whole, data)
+	if conflict, isConflict := errors.AsType[*inference.Conflict](err); isConflict {
+		return nil, l.explain(conflict, whole.Tallies)
+	}
+	return result, err
+}
+
+func (l *learner) explain(conflict *inference.Conflict, tallies *sparse.Set) error {
+	for _, clause := range conflict.Clauses {
+		for _, weight := range tallies.Row(clause.Tally).Index {
+			if int(weight) < len(l.hard) && l.hard[weight] {
+				w := l.model.Theory.Weights[weight]
+				return logic.Errorf(w.Pos, "no values for the missing atoms satisfy the hard formula %s, given the data and the other hard formulas", w.Source)
+			}
+		}
+	}
+	return fmt.Errorf("the data cannot be completed: %w", conflict)
+}
+
+// divide sorts a network's components by how they are solved.
+func (l *learner) divide(ctx context.Context, whole *ground.Network, data []ground.Truth) (*likelihood, error) {
+	costs := inference.Costs(whole.Tallies.Dots(l.base))
+	_, free, err := inference.Settle(whole, costs, nil)
+	if err != nil {
+		return nil, err
+	}
+	net := free.Network
+	net.Broken = nil // the same in every world
+	data = statesOf(free.Origins, data)
+	l.atoms, l.clauses = l.atoms+net.Atoms(), l.clauses+int(net.Clauses())
+	result := &likelihood{tallies: net.Tallies, observed: make([]float64, net.Tallies.Len())}
+
+	if l.SumOutMissing {
+		_, missing, err := inference.Settle(net, costs, data)
+		if err != nil {
+			return nil, err
+		}
+		for _, tally := range missing.Broken {
+			result.observed[tally]++
+		}
+		missing.Broken = nil
+		if err := l.addComponents(ctx, result, missing.Components(), costs, statesOf(missing.Origins, data), -1); err != nil {
+			return nil, err
+		}
+		return result, l.addComponents(ctx, result, net.Components(), costs, data, 1)
+	}
+
+	alone := make([]bool, net.Variables())
+	parts := slices.DeleteFunc(net.Components(), func(part ground.Part) bool {
+		if part.Variables() > 1 || l.NoExact {
+			return false
+		}
+		for _, atom := range part.Origins {
+			alone[net.VariableOf(atom)] = true
+		}
+		return true
+	})
+	result.choices = net.Choices(data, costs.IsHard, func(v int32) bool { return alone[v] })
+	if len(parts) == 0 {
+		return &likelihood{choices: result.choices}, nil
+	}
+	result.pseudo = net.Choices(data, costs.IsHard, func(v int32) bool { return !alone[v] })
+	for _, part := range parts {
+		for origins := range slices.Chunk(part.Origins, part.Atoms()) {
+			part.CountFalse(result.observed, statesOf(origins, data), 1)
+		}
+	}
+	return result, l.addComponents(ctx, result, parts, costs, data, 1)
+}
+
+func statesOf(atoms []int32, state []ground.Truth) []ground.Truth {
+	own := make([]ground.Truth, len(atoms))
+	for i, atom := range atoms {
+		own[i] = state[atom]
+	}
+	return own
+}
+
+const (
+	// A component is solved some hundreds of times, so its tables must be smaller
+	// than for inference. Many components share four times as much.
+	exactCells    = 1 << 19
+	minExactCells = 1 << 12
+	// maxGroups bounds the stored samples. Further components are sampled together.
+	maxGroups = 16
+)
+
+func (l *learner) addComponents(ctx context.Context, into *likelihood, parts []ground.Part, costs inference.Costs, data []ground.Truth, sign float64) error {
+	solved := make([]*exactPart, len(parts))
+	cells := max(min(exactCells, 4*exactCells/max(1, len(parts))), minExactCells)
+	err := parallel.Try(ctx, len(parts), func(_, i int) error {
+		if l.NoExact {
+			return nil
+		}
+		if exact := inference.NewExact(parts[i].Network, costs, cells); exact != nil {
+			solved[i] = newExactPart(parts[i], exact, sign)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+
+	var groups []*sampledTerm
+	for i, part := range parts {
+		if solved[i] != nil {
+			into.exact = append(into.exact, solved[i])
+			continue
+		}
+		for origins := range slices.Chunk(part.Origins, part.Atoms()) {
+			start := statesOf(origins, data)
+			if slices.Contains(start, ground.Unknown) {
+				if start, err = inference.LegalState(part.Network, costs, start, l.Seed); err != nil {
+					return err
+				}
+			}
+			// The term measures its counts from the start.
+			part.CountFalse(into.observed, start, -sign)
+			if sign > 0 {
+				l.sampledAtoms += len(start)
+			}
+			if len(groups) < maxGroups {
+				groups = append(groups, &sampledTerm{net: part.Network, sign: sign, start: start})
+				if part.Copies() > 1 {
+					groups[len(groups)-1].net = part.Clone()
+				}
+				continue
+			}
+			smallest := slices.MinFunc(groups, func(a, b *sampledTerm) int { return a.net.Literals() - b.net.Literals() })
+			smallest.net.Append(part.Network)
+			smallest.start = append(smallest.start, start...)
+		}
+	}
+	// The largest go first, so that cores finish together.
+	slices.SortStableFunc(groups, func(a, b *sampledTerm) int { return b.net.Literals() - a.net.Literals() })
+	into.sampled = append(into.sampled, groups...)
+	return nil
+}

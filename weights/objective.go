@@ -1,0 +1,70 @@
+package weights
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/minimize"
+)
+
+// term is one part of minus the log-likelihood.
+type term interface {
+	// add returns the value at x, and adds the gradient. A sampled term has no value.
+	add(x, gradient []float64) float64
+	minimize.Curvature
+}
+
+// objective is minus the log-posterior.
+type objective struct {
+	terms []term
+	size  int
+	// precision is one over the prior's variance.
+	precision float64
+}
+
+// Evaluate implements minimize.Objective.
+func (o *objective) Evaluate(x, gradient []float64) float64 {
+	clear(gradient)
+	value := 0.0
+	for _, t := range o.terms {
+		value += t.add(x, gradient)
+	}
+	floats.AddScaled(gradient, o.precision, x)
+	return value + o.precision*floats.Dot(x, x)/2
+}
+
+// AddHessian implements minimize.Curvature.
+func (o *objective) AddHessian(matrix []float64) {
+	for _, t := range o.terms {
+		t.AddHessian(matrix)
+	}
+	for i := range o.size {
+		matrix[i*o.size+i] += o.precision
+	}
+}
+
+// AddDiagonal implements minimize.Curvature.
+func (o *objective) AddDiagonal(diagonal []float64) {
+	for _, t := range o.terms {
+		t.AddDiagonal(diagonal)
+	}
+	floats.AddConst(o.precision, diagonal)
+}
+
+// AddProduct implements minimize.Curvature.
+func (o *objective) AddProduct(product, direction []float64) {
+	for _, t := range o.terms {
+		t.AddProduct(product, direction)
+	}
+	floats.AddScaled(product, o.precision, direction)
+}
+
+// sampled returns the terms whose gradient is an estimate.
+func (o *objective) sampled() []*sampledTerm {
+	var all []*sampledTerm
+	for _, t := range o.terms {
+		if s, ok := t.(*sampledTerm); ok {
+			all = append(all, s)
+		}
+	}
+	return all
+}

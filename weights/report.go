@@ -1,0 +1,123 @@
+package weights
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/minimize"
+	"github.com/athanor/athanor/logic"
+)
+
+// Status says whether the data moved a weight and, if not, why.
+type Status string
+
+// The statuses.
+const (
+	Learned Status = "learned"
+	Fixed   Status = "fixed"
+	Hard    Status = "hard"
+	// NoQueryAtom is a clause without a target predicate. It keeps its prior mean.
+	NoQueryAtom Status = "no query atom"
+	// NeverGrounded is a clause whose count no target atom can change, as it has
+	// no groundings or the evidence decides them all. It keeps its prior mean.
+	NeverGrounded Status = "never grounded"
+	// Unbounded is a weight that would grow for ever, as there is no prior.
+	Unbounded Status = "unbounded without a prior"
+)
+
+// Clause describes one weight. Counts are summed over the databases.
+type Clause struct {
+	Clause         string  `json:"clause"`
+	Weight         float64 `json:"weight"`
+	PriorMean      float64 `json:"prior_mean"`
+	TrueGroundings float64 `json:"true_groundings"`
+	// ExpectedCount is the number of true groundings that the learned model expects
+	// given the evidence. It and PosteriorStdDev are nil for generative learning,
+	// and where they have no meaning.
+	ExpectedCount   *float64 `json:"expected_count,omitempty"`
+	PosteriorStdDev *float64 `json:"posterior_std_dev,omitempty"`
+	Status          Status   `json:"status"`
+}
+
+func (l *learner) statuses(unbounded []bool) []Status {
+	statuses := slices.Repeat([]Status{NeverGrounded}, len(l.hard))
+	// The predicates of an expanded formula are the same in every database.
+	expanded, _ := l.model.Theory.Expand(l.model.Databases[0])
+	mentionsTarget := make([]bool, len(l.hard))
+	for _, features := range [][]logic.Feature{l.model.Theory.Features, expanded} {
+		for _, f := range features {
+			statuses[f.Weight] = NoQueryAtom
+			if slices.ContainsFunc(f.Predicates(), func(p *logic.Predicate) bool { return slices.Contains(l.targets, p) }) {
+				mentionsTarget[f.Weight] = true
+			}
+		}
+	}
+	for i, w := range l.model.Theory.Weights {
+		switch v := l.space.variableOf[i]; {
+		case w.Hard:
+			statuses[i] = Hard
+		case w.Fixed:
+			statuses[i] = Fixed
+		case v >= 0 && unbounded != nil && unbounded[v]:
+			statuses[i] = Unbounded
+		case v >= 0:
+			statuses[i] = Learned
+		case mentionsTarget[i]:
+			statuses[i] = NeverGrounded
+		}
+	}
+	return statuses
+}
+
+// counts adds up the databases' counts.
+func (l *learner) counts(ctx context.Context) ([]ground.Count, error) {
+	total := make([]ground.Count, len(l.hard))
+	return total, eachDatabase(ctx, l, "counting groundings", l.model.Databases,
+		func(db *facts.Database) ([]ground.Count, error) { return l.program.Counts(ctx, db, len(total)) },
+		func(counts []ground.Count) {
+			for i, count := range counts {
+				total[i].Groundings += count.Groundings
+				total[i].True += count.True
+			}
+		})
+}
+
+func (l *learner) describe(ctx context.Context, result *Result, f fit) ([]Clause, error) {
+	counts, err := l.counts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var gradient, variances []float64
+	if !l.Generative && len(f.x) > 0 {
+		if terms := f.objective.sampled(); len(terms) > 0 {
+			draw(ctx, terms, f.x, f.effort)
+		}
+		gradient = make([]float64, len(f.x))
+		f.objective.Evaluate(f.x, gradient)
+		variances, _ = minimize.NewSolver(f.objective, len(f.x), nil).Variances()
+	}
+	clauses := make([]Clause, len(counts))
+	for i, w := range l.model.Theory.Weights {
+		c := &clauses[i]
+		*c = Clause{Clause: w.Text, Weight: result.Weights[i], PriorMean: w.Mean, TrueGroundings: counts[i].True, Status: result.Statuses[i]}
+		if l.Generative || w.Fixed || w.Hard {
+			continue
+		}
+		expected, variance := c.TrueGroundings, 1/f.objective.precision
+		if v := l.space.variableOf[i]; v >= 0 {
+			expected += l.space.scale(v) * (gradient[v] - f.objective.precision*f.x[v])
+			// Between weights that share a variable, only the prior decides.
+			variance += (variances[v] - variance) / l.space.members[v]
+		}
+		if !l.SumOutMissing {
+			c.ExpectedCount = &expected
+		}
+		if !l.NoPrior || c.Status == Learned {
+			c.PosteriorStdDev = new(math.Sqrt(max(0, variance)))
+		}
+	}
+	return clauses, ctx.Err()
+}

@@ -1,0 +1,187 @@
+package weights
+
+import (
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/internal/sparse"
+)
+
+// sampledTerm estimates the expected counts of some components, and their
+// covariance, from chains that stay alive between evaluations.
+type sampledTerm struct {
+	*design
+	net  *ground.Network
+	size int
+	// sign is negative if the term sums over the missing values of the data.
+	sign float64
+	// start is where the chains begin: the data, as far as they are known.
+	// Counts are measured from there, so that samples near it are sparse.
+	start []ground.Truth
+
+	sampler *inference.Sampler
+	method  inference.Method
+	walkers []*inference.Walker
+	saved   [][]ground.Truth
+
+	// samples holds each chain's draws of the true counts, one chain after another.
+	samples []sparse.Vector
+	cuts    shards
+	mean    []float64
+}
+
+// effort is how much sampling an evaluation does in each chain.
+type effort struct{ burnIn, samples, thinning int }
+
+func (t *sampledTerm) begin(x []float64, o *Options, stream int) {
+	t.sampler = inference.NewSampler(t.net, t.at(x))
+	t.method = t.sampler.Suited(o.Sampler)
+	t.walkers = make([]*inference.Walker, o.chains())
+	parallel.Each(len(t.walkers), func(_, i int) {
+		t.walkers[i] = t.sampler.NewWalker(t.method, t.start, o.Seed, stream*len(t.walkers)+i)
+		t.walkers[i].TrackDrift()
+	})
+}
+
+// save notes the chains' states for restore, which undoes what a bad step did to them.
+func (t *sampledTerm) save() {
+	t.saved = t.saved[:0]
+	for _, w := range t.walkers {
+		t.saved = append(t.saved, slices.Clone(w.State()))
+	}
+}
+
+func (t *sampledTerm) restore() {
+	parallel.Each(len(t.walkers), func(_, i int) { t.walkers[i].MoveTo(t.saved[i]) })
+}
+
+// draw samples all terms at x, with every chain as one job.
+func draw(ctx context.Context, terms []*sampledTerm, x []float64, e effort) {
+	if len(terms) == 0 {
+		return
+	}
+	chains := len(terms[0].walkers)
+	for _, t := range terms {
+		t.sampler.SetCosts(t.at(x))
+		t.samples = make([]sparse.Vector, chains*e.samples)
+	}
+	parallel.Each(len(terms)*chains, func(_, job int) { terms[job/chains].drawChain(ctx, job%chains, e) })
+	for _, t := range terms {
+		t.summarise()
+	}
+}
+
+func (t *sampledTerm) drawChain(ctx context.Context, chain int, e effort) {
+	w := t.walkers[chain]
+	w.Refresh()
+	advance := func(steps int) {
+		for ; steps > 0 && ctx.Err() == nil; steps-- {
+			w.Step(nil)
+		}
+	}
+	advance(e.burnIn)
+	falses, counts := make([]float64, t.tallies.Len()), make([]float64, t.size)
+	var sample sparse.Vector
+	for i := 0; i < e.samples && ctx.Err() == nil; i++ {
+		advance(e.thinning)
+		w.Drift(falses)
+		for tally, drift := range falses {
+			if drift != 0 {
+				t.tallies.Row(int32(tally)).AddTo(counts, -drift)
+				falses[tally] = 0
+			}
+		}
+		sample.Reset()
+		for v, count := range counts {
+			if count != 0 {
+				sample.Append(int32(v), count)
+				counts[v] = 0
+			}
+		}
+		t.samples[chain*e.samples+i] = sample.Clone()
+	}
+}
+
+func (t *sampledTerm) summarise() {
+	t.cuts = shard(len(t.samples), func(i int) int { return 1 + t.samples[i].Len() })
+	t.mean = make([]float64, t.size)
+	t.each(t.mean, func(sample sparse.Vector, share float64, into []float64) { sample.AddTo(into, share) })
+}
+
+// each visits the samples with their share of the whole, and lets the visits add to dst.
+func (t *sampledTerm) each(dst []float64, visit func(sample sparse.Vector, share float64, into []float64)) {
+	t.cuts.sum(dst, func(_, from, to int, into []float64) {
+		for _, sample := range t.samples[from:to] {
+			visit(sample, 1/float64(len(t.samples)), into)
+		}
+	})
+}
+
+// add uses the samples that draw left.
+func (t *sampledTerm) add(_, gradient []float64) float64 {
+	floats.AddScaled(gradient, t.sign, t.mean)
+	return 0
+}
+
+// The covariance of the missing values is left out, as in EM: subtracting an
+// estimate of it could make the Hessian indefinite.
+
+func (t *sampledTerm) AddHessian(matrix []float64) {
+	if t.sign < 0 {
+		return
+	}
+	t.each(matrix, func(sample sparse.Vector, share float64, into []float64) { addOuter(into, t.size, sample, share) })
+	for i, mean := range t.mean {
+		floats.AddScaled(matrix[i*t.size+i:(i+1)*t.size], -mean, t.mean[i:])
+	}
+}
+
+func (t *sampledTerm) AddDiagonal(diagonal []float64) {
+	if t.sign > 0 {
+		floats.Add(diagonal, t.variances())
+	}
+}
+
+func (t *sampledTerm) AddProduct(product, direction []float64) {
+	if t.sign < 0 {
+		return
+	}
+	mean := floats.Dot(t.mean, direction)
+	t.each(product, func(sample sparse.Vector, share float64, into []float64) {
+		sample.AddTo(into, share*(sample.Dot(direction)-mean))
+	})
+}
+
+func (t *sampledTerm) variances() []float64 {
+	variances := make([]float64, t.size)
+	t.each(variances, func(sample sparse.Vector, share float64, into []float64) { addSquares(into, sample, share) })
+	for v, mean := range t.mean {
+		variances[v] = max(0, variances[v]-mean*mean)
+	}
+	return variances
+}
+
+// batchesPerChain leaves batches long enough to outlast a chain's memory.
+const batchesPerChain = 8
+
+// meanErrors returns the estimated squared error of each mean, from the spread of
+// the means of batches. Chains that disagree widen that spread.
+func (t *sampledTerm) meanErrors() []float64 {
+	batches := batchesPerChain * len(t.walkers)
+	squares, batch := make([]float64, t.size), make([]float64, t.size)
+	for samples := range slices.Chunk(t.samples, len(t.samples)/batches) {
+		floats.ScaleTo(batch, -1, t.mean)
+		for _, sample := range samples {
+			sample.AddTo(batch, 1/float64(len(samples)))
+		}
+		for v, deviation := range batch {
+			squares[v] += deviation * deviation / float64(batches*(batches-1))
+		}
+	}
+	return squares
+}

@@ -1,0 +1,99 @@
+package weights
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/athanor/athanor/internal/sparse"
+)
+
+// space maps the optimiser's variables to weights: a weight is its base plus its
+// scale times its variable. Every variable has the same prior, with mean zero.
+//
+// A weight that no tally counts has no variable. Weights that every tally counts
+// alike, as those of words that always occur together do, move together at the
+// optimum, so they share one.
+type space struct {
+	base       []float64
+	variableOf []int32 // -1 for none
+	// members counts each variable's weights. Their scale is one over its root.
+	members []float64
+}
+
+// newSpace finds the variables of some tallies. Weights that are held keep their base.
+func newSpace(base []float64, held []bool, all []*sparse.Set) *space {
+	// Columns are told apart by a 64-bit hash, which is 0 only for an empty one.
+	hashes, serial := make([]uint64, len(base)), uint64(0)
+	for _, tallies := range all {
+		for id := range int32(tallies.Len()) {
+			serial++
+			tally := tallies.Row(id)
+			for k, weight := range tally.Index {
+				hashes[weight] += mix(mix(serial) ^ math.Float64bits(tally.Value[k]))
+			}
+		}
+	}
+	s := &space{base: base, variableOf: make([]int32, len(base))}
+	variables := map[uint64]int32{}
+	for weight, hash := range hashes {
+		if hash == 0 || held[weight] {
+			s.variableOf[weight] = -1
+			continue
+		}
+		v, known := variables[hash]
+		if !known {
+			v, s.members = int32(len(s.members)), append(s.members, 0)
+			variables[hash] = v
+		}
+		s.variableOf[weight] = v
+		s.members[v]++
+	}
+	return s
+}
+
+func mix(x uint64) uint64 {
+	high, low := bits.Mul64(x^0xa0761d6478bd642f, bits.RotateLeft64(x, 29)^0xe7037ed1a0b428db)
+	return high ^ low
+}
+
+func (s *space) size() int { return len(s.members) }
+
+func (s *space) scale(v int32) float64 { return 1 / math.Sqrt(s.members[v]) }
+
+func (s *space) weightsAt(x []float64) []float64 {
+	weights := make([]float64, len(s.base))
+	for weight, v := range s.variableOf {
+		if weights[weight] = s.base[weight]; v >= 0 {
+			weights[weight] += s.scale(v) * x[v]
+		}
+	}
+	return weights
+}
+
+func (s *space) variablesAt(weights []float64) []float64 {
+	x := make([]float64, s.size())
+	for weight, base := range s.base[:len(weights)] {
+		if v := s.variableOf[weight]; v >= 0 {
+			x[v] += s.scale(v) * (weights[weight] - base)
+		}
+	}
+	return x
+}
+
+// express rewrites tallies in place to count variables.
+func (s *space) express(tallies *sparse.Set) *design {
+	d := &design{tallies: tallies, offsets: tallies.Dots(s.base)}
+	tallies.Rewrite(func(tally sparse.Vector) sparse.Vector {
+		kept := sparse.Vector{Index: tally.Index[:0], Value: tally.Value[:0]}
+		for k, weight := range tally.Index {
+			// Variables are numbered by their first weights, and a tally that has
+			// one weight of a variable has them all, so later ones break the order.
+			if v := s.variableOf[weight]; v >= 0 && (kept.Len() == 0 || v > kept.Index[kept.Len()-1]) {
+				kept.Append(v, tally.Value[k]/s.scale(v))
+			}
+		}
+		return kept
+	})
+	d.shards = shard(tallies.Len(), func(id int) int { return 1 + tallies.Row(int32(id)).Len() })
+	return d
+}

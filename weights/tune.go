@@ -1,0 +1,93 @@
+package weights
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/inference"
+)
+
+// maxFolds bounds the fits that tuning makes. More databases than this are held
+// out in groups.
+const maxFolds = 20
+
+// split returns the databases of each fold.
+func (l *learner) split() [][]*facts.Database {
+	if !l.tuning() {
+		return [][]*facts.Database{l.model.Databases}
+	}
+	folds := make([][]*facts.Database, min(maxFolds, len(l.model.Databases)))
+	for i, db := range l.model.Databases {
+		folds[i%len(folds)] = append(folds[i%len(folds)], db)
+	}
+	return folds
+}
+
+// tune scores each prior on held-out folds. It also returns a point near the
+// optimum of the best.
+func (l *learner) tune(ctx context.Context) (trials []Trial, start []float64, err error) {
+	// Each fit starts where its neighbour ended, and the strongest prior is the
+	// easiest to begin with.
+	stdDevs := slices.Compact(slices.Sorted(slices.Values(l.PriorStdDevs)))
+	rough := *l
+	rough.Log.OnStep, rough.isTrial = nil, true
+	ends := make([][]float64, len(l.folds))
+	best := math.Inf(-1)
+	for i, stdDev := range stdDevs {
+		trial := Trial{PriorStdDev: stdDev}
+		for held, fold := range l.folds {
+			l.Log.Step("choosing the prior", i*len(l.folds)+held, len(stdDevs)*len(l.folds))
+			if i == 0 && held > 0 {
+				ends[held] = ends[held-1]
+			}
+			ends[held] = rough.fit(ctx, slices.Delete(slices.Clone(l.folds), held, held+1), stdDev, ends[held]).x
+			score, err := l.score(ctx, fold, ends[held])
+			if err != nil {
+				return nil, nil, err
+			}
+			trial.Score += score
+		}
+		if trials = append(trials, trial); trial.Score > best {
+			best, start = trial.Score, ends[0]
+		}
+	}
+	l.streams = rough.streams
+	return trials, start, ctx.Err()
+}
+
+// Held-out marginals need only rank the priors.
+const (
+	scorePrecision = 0.02
+	scoreSteps     = 1000
+	leastMarginal  = 1e-6
+)
+
+// score returns the log-likelihood of a fold. A component that is sampled gives
+// the sum of the logarithms of its variables' marginals instead.
+func (l *learner) score(ctx context.Context, fold *likelihood, x []float64) (float64, error) {
+	total := 0.0
+	for _, t := range fold.terms {
+		sampled, isSampled := t.(*sampledTerm)
+		if !isSampled {
+			total -= t.add(x, make([]float64, len(x)))
+			continue
+		}
+		options := inference.Options{NoExact: true, Method: l.Sampler, Seed: l.Seed, Precision: scorePrecision, MaxSteps: scoreSteps}
+		marginals, err := inference.FindMarginals(ctx, sampled.net, sampled.at(x), nil, options)
+		if err != nil {
+			return 0, err
+		}
+		for v := range sampled.net.Variables() {
+			from, to := sampled.net.AtomsOf(v)
+			p := 1 - marginals.Atoms[from].Probability
+			if value := slices.Index(sampled.start[from:to], ground.True); value >= 0 {
+				p = marginals.Atoms[int(from)+value].Probability
+			}
+			total += sampled.sign * math.Log(max(p, leastMarginal))
+		}
+	}
+	return total, ctx.Err()
+}
