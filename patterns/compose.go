@@ -9,11 +9,13 @@ import (
 // Compositions p(x,y) ∧ q(y,z) ⇒ r(x,z) are counted for one p and one x at a time,
 // in two passes. The first looks only at degrees, and rules out each q that cannot
 // reach the least confidence. That is nearly every q that leads through a hub.
-// The second walks the paths of the others.
+// The second walks the paths of the others, and gives up on a q once it has too
+// many misses. Its counts until then fail the threshold as surely as whole ones.
 
 // composer is a miner's scratch space for compositions.
 type composer struct {
-	wanted []bool // by q
+	// spare is, by q, how many more misses rule it out. At 0 or below it is skipped.
+	spare []int64
 	// seconds lists the relations q met from the current x, and fans what is
 	// known of each.
 	seconds []Relation
@@ -30,6 +32,8 @@ type fan struct {
 	paths, longest int32
 	// last is the place in the chain, plus one, of the last run.
 	last int32
+	// linked counts the distinct ends that x has a link to.
+	linked int32
 }
 
 // chained is a run, and the place plus one of the one before it in its fan.
@@ -48,7 +52,7 @@ type mark struct {
 const searchCost = 8
 
 func newComposer(ix *index) composer {
-	c := composer{wanted: make([]bool, ix.relations), fans: make([]fan, ix.relations), marks: make([]mark, ix.entities)}
+	c := composer{spare: make([]int64, ix.relations), fans: make([]fan, ix.relations), marks: make([]mark, ix.entities)}
 	for z := range c.marks {
 		c.marks[z].link = -1
 	}
@@ -80,19 +84,28 @@ func (m *miner) boundCompositions(g group) {
 	m.seconds = m.seconds[:0]
 }
 
-// chooseSeconds marks each q that may reach the least confidence, and reports
-// whether there is any.
-func (m *miner) chooseSeconds() (some bool) {
-	for q, most := range m.counts[mostHits].all() {
-		best := Rule{Hits: most, Support: most + m.counts[sureMisses].get(q)}
-		m.wanted[q] = best.Confidence() >= m.thresholds.MinConfidence
-		some = some || m.wanted[q]
+// allowMisses tells a team, whose first miner has the bounds, how many misses
+// each q can afford. It reports whether any q is worth walking.
+func allowMisses(team []*miner) (some bool) {
+	lead := team[0]
+	least := lead.thresholds.MinConfidence
+	for q, most := range lead.counts[mostHits].all() {
+		// Rounding must never rule out a rule that lies exactly on the threshold.
+		const margin, plenty = 1 + 1e-9, 1 << 62
+		spare := int64(min(plenty, float64(most)/least*margin)) - most + 1
+		if lead.counts[sureMisses].get(q) >= spare {
+			spare = 0
+		}
+		for _, m := range team {
+			m.spare[q] = spare
+		}
+		some = some || spare > 0
 	}
 	return some
 }
 
 // countCompositions adds the support and the hits of one x.
-func (m *miner) countCompositions(g group, wanted []bool) {
+func (m *miner) countCompositions(g group) {
 	var (
 		hub             graph.Node // the y with the most paths
 		hubPaths, paths int
@@ -101,7 +114,7 @@ func (m *miner) countCompositions(g group, wanted []bool) {
 		y, own := edge.Node(), 0
 		runs := m.runsOf(y)
 		for i, r := range runs[:len(runs)-1] {
-			if !wanted[r.relation] {
+			if m.spare[r.relation] <= 0 {
 				continue
 			}
 			f := &m.fans[r.relation]
@@ -123,7 +136,7 @@ func (m *miner) countCompositions(g group, wanted []bool) {
 	if hubPaths > searchCost*(len(links)+paths-hubPaths) {
 		w.hubRuns = [2]int32{m.firstRun[hub], m.firstRun[hub+1]}
 		paths -= hubPaths
-		m.countHubHits(links, m.linksOf(hub), wanted)
+		m.countHubHits(links, m.linksOf(hub))
 	}
 	if w.marked = len(links) <= searchCost*paths; w.marked {
 		start := m.Start(g.head)
@@ -132,19 +145,21 @@ func (m *miner) countCompositions(g group, wanted []bool) {
 		}
 	}
 	for _, q := range m.seconds {
-		m.counts[support].add(int(q), w.fan(q))
+		ends := w.fan(q)
+		m.counts[support].add(int(q), ends)
+		m.spare[q] -= ends - int64(min(m.fans[q].linked, m.widest[g.head]))
 		m.fans[q] = fan{}
 	}
 	m.seconds, m.chain = m.seconds[:0], m.chain[:0]
 }
 
-func (m *miner) countHubHits(links, hubLinks []link, wanted []bool) {
+func (m *miner) countHubHits(links, hubLinks []link) {
 	for len(links) > 0 {
 		z := links[0].tail()
 		conclusions := leading(links, z)
 		links, hubLinks = links[len(conclusions):], seek(hubLinks, z)
 		for _, second := range leading(hubLinks, z) {
-			if wanted[second.relation()] {
+			if m.spare[second.relation()] > 0 {
 				m.countHits(second.relation(), conclusions)
 			}
 		}
@@ -152,6 +167,7 @@ func (m *miner) countHubHits(links, hubLinks []link, wanted []bool) {
 }
 
 func (m *miner) countHits(q Relation, conclusions []link) {
+	m.fans[q].linked += int32(min(1, len(conclusions)))
 	for _, conclusion := range conclusions {
 		m.counts[hits].add(int(q)*m.relations+int(conclusion.relation()), 1)
 	}

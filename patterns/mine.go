@@ -113,8 +113,8 @@ func mineBody(ctx context.Context, team []*miner, p Relation) error {
 	if err != nil {
 		return err
 	}
-	if lead.chooseSeconds() {
-		if err := share(ctx, team, groups, func(m *miner, g group) { m.countCompositions(g, lead.wanted) }); err != nil {
+	if allowMisses(team) {
+		if err := share(ctx, team, groups, (*miner).countCompositions); err != nil {
 			return err
 		}
 	}
@@ -179,9 +179,6 @@ func (m *miner) report(p Relation) {
 	for key, count := range m.counts[hits].all() {
 		q, r := key/m.relations, key%m.relations
 		m.keep(Rule{Composition, Relation(r), [2]Relation{p, Relation(q)}, m.counts[support].get(q), count})
-	}
-	for q := range m.counts[mostHits].all() {
-		m.wanted[q] = false
 	}
 	for kind := range counterCount {
 		m.counts[kind].reset()

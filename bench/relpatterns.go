@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+)
+
+// scipyOnFB15k is the CPU time of a tuned program of sparse products in SciPy.
+const scipyOnFB15k = 1190 * time.Millisecond
+
+func init() {
+	large := goal{wall: time.Minute, bytes: 2e9}
+	register(
+		workload{name: "relpatterns-tiny", about: "patterns of 100 triples", goal: goal{wall: tinyGoal}, run: mineSkewed(100, 10, "0.95")},
+		workload{
+			name: "relpatterns-fb15k", about: "patterns of FB15k-237", data: "kg/fb15k-237",
+			goal: goal{wall: scipyOnFB15k / 8, bytes: 100e6}, run: mineFreebase,
+		},
+		workload{name: "relpatterns-1m", about: "a million skewed triples of 500 relations", run: mineSkewed(1_000_000, 1, "0.95")},
+		workload{name: "relpatterns-10m", about: "10 million skewed triples of 500 relations", goal: large, run: mineSkewed(10_000_000, 1, "0.95")},
+		workload{name: "relpatterns-10m-all", about: "the same with no least confidence", goal: large, run: mineSkewed(10_000_000, 1, "0")},
+	)
+}
+
+func mineFreebase(t *trial) {
+	for _, part := range []string{"train", "valid", "test"} {
+		t.unpack(part + ".txt.gz")
+	}
+	rows := rowsOf(t.timeBest(10, "relpatterns", "-cache", "0", ".").stdout)
+	for i, row := range rows {
+		fields := strings.Split(row, "\t")
+		rows[i] = strings.Join(append(fields[4:], fields[1:4]...), "\t")
+	}
+	t.matchRows(rows, "expected-default.tsv")
+	t.againstRecorded("SciPy", scipyOnFB15k)
+}
+
+// mineSkewed draws heads, tails and relations from Zipf laws, with the same hubs
+// at both ends: the largest has a hundredth of the edges of 10 million triples.
+// One relation is planted as the composition of two others.
+func mineSkewed(triples, runs int, minConfidence string) func(*trial) {
+	return func(t *trial) {
+		const relations, planted = 500, 3
+		entities, triangles := triples/10, triples/100
+		random := rand.New(rand.NewPCG(1, 0))
+		t.generate("graph.tsv", func(w io.Writer) {
+			for range triples - planted*triangles {
+				fmt.Fprintf(w, "e%d\tr%d\te%d\n", zipfRank(random, entities, 0.8), zipfRank(random, relations-planted, 0.5), zipfRank(random, entities, 0.8))
+			}
+			for x := range triangles {
+				fmt.Fprintf(w, "e%d\tfirst\te%d\ne%[2]d\tsecond\te%d\ne%[1]d\tboth\te%[3]d\n", x, triangles+x, random.IntN(entities))
+			}
+		})
+		rows := rowsOf(t.timeBest(runs, "relpatterns", "-cache", "0", "-min-confidence", minConfidence, "graph.tsv").stdout)
+		if want := fmt.Sprintf("0\tcomposition\t%d\t1.0\tboth", triangles); !slices.Contains(rows, want) {
+			t.failf("the planted composition is not among the %d rows", len(rows))
+		}
+	}
+}
