@@ -100,13 +100,19 @@ func (l Literal) canFlip() bool {
 	return l.Test == Equal && compareTermLayout(l.Args[0], l.Args[1]) == 0
 }
 
+// hasTies reports whether the order of the literals can change their variables'
+// numbers. It cannot among literals that differ only in constants.
 func hasTies(sorted []Literal) bool {
 	for i, l := range sorted {
-		if l.canFlip() || i > 0 && compareLayout(sorted[i-1], l) == 0 {
+		if l.canFlip() || i > 0 && compareLayout(sorted[i-1], l) == 0 && !sameVars(sorted[i-1].Args, l.Args) {
 			return true
 		}
 	}
 	return false
+}
+
+func sameVars(a, b []Term) bool {
+	return slices.EqualFunc(a, b, func(a, b Term) bool { return (!a.IsVar() || a.Var == b.Var) && sameVars(a.Args, b.Args) })
 }
 
 // renumber rewrites the literals, which it owns, in order of first use.

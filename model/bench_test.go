@@ -27,7 +27,6 @@ func timeLoad(b *testing.B, options model.Options, items int) *model.Model {
 	var m *model.Model
 	for b.Loop() {
 		var err error
-		m = nil
 		if m, err = model.Load(b.Context(), options); err != nil {
 			b.Fatal(err)
 		}

@@ -27,13 +27,15 @@ const (
 	bytesPerFact     = 24
 )
 
-// roomForCopies refuses to give every database a domain that they cannot all hold.
-func roomForCopies(t *logic.Type, domain *facts.Domain, databases int) error {
-	if domain == nil {
-		return nil
+// roomForCopies refuses to give every database domains that they cannot all hold.
+func roomForCopies(databases int, domains ...*facts.Domain) error {
+	constants, bytes := 0, 0
+	for _, domain := range domains {
+		if domain != nil {
+			constants, bytes = constants+domain.Len(), bytes+domain.Bytes()
+		}
 	}
-	return memory.Check(float64(databases)*float64(domain.Len())*bytesPerConstant,
-		"giving the %d constants of the type %s to %s", domain.Len(), t.Name, count(databases, "database"))
+	return memory.Check(float64(databases)*float64(bytes), "giving %d constants to %s", constants, count(databases, "database"))
 }
 
 func (l *loader) readDatabases() error {
@@ -41,10 +43,8 @@ func (l *loader) readDatabases() error {
 	if l.options.MultipleDatabases && len(l.options.Databases) > 0 {
 		groups = slices.Collect(slices.Chunk(l.options.Databases, 1))
 	}
-	for id, domain := range l.shared.constants {
-		if err := roomForCopies(l.Signature.Types[id], domain, len(groups)); err != nil {
-			return err
-		}
+	if err := roomForCopies(len(groups), l.shared.constants...); err != nil {
+		return err
 	}
 	l.Databases = make([]*facts.Database, len(groups))
 	found, errs := make([]findings, len(groups)), make([]error, len(groups))

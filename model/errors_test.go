@@ -49,6 +49,7 @@ func TestFormulaErrors(t *testing.T) {
 		"Fit(!r)":                     `5: expected a variable, a constant or a function here, not "!"`,
 		"Fit(r) v r < Ann":            `12: "<" needs integers, but is given Ann`,
 		"Fit(r) v Fit(Ann) v r < 3":   `23: "<" needs integers, but the type rider has the constant Ann`,
+		"Exist":                       "1: Exist is a word of the language, so it cannot name a proposition",
 		"Fit(horse)":                  "1: this differs from the declaration Fit(rider) at m.mln:2",
 		"Rides(rider,horse)":          "1: this differs from the declaration Rides(rider,horse!) at m.mln:1",
 		"Fit(r) * (Calm(h) = 0.2)":    "8: " + hybrid,

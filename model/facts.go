@@ -111,10 +111,8 @@ func (r *factReader) checkRoom() error {
 	return memory.Check(2*float64(largest), "going on after %d facts", r.seen)
 }
 
-func (r *factReader) refuse(f *parser.Fact, format string, args ...any) *logic.Error {
-	err := f.At.Errorf(format, args...)
-	r.mistakes = append(r.mistakes, err)
-	return err
+func (r *factReader) refuse(f *parser.Fact, format string, args ...any) {
+	r.mistakes = append(r.mistakes, f.At.Errorf(format, args...))
 }
 
 // resolve returns the predicate of a fact, or nil if the fact is not to be added.
@@ -218,8 +216,8 @@ func (r *factReader) contradict(f *parser.Fact, p *logic.Predicate, tuple []int3
 		}
 		return truthNames[truth]
 	}
-	err := r.refuse(f, "%s is %s here, but %s", f.Atom(), describe(f.Truth, f.Probability), describe(earlier, r.soft[f.Atom()]))
-	r.addConflict(err, p, tuple)
+	r.refuse(f, "%s is %s here, but %s", f.Atom(), describe(f.Truth, f.Probability), describe(earlier, r.soft[f.Atom()]))
+	r.referTo(p, tuple)
 }
 
 // claimKey refuses a second value for a block or for a function's arguments.
@@ -248,19 +246,21 @@ func (r *factReader) claimKey(f *parser.Fact, p *logic.Predicate, tuple []int32)
 	first := table.Row(row)
 	if p.IsFunction {
 		value := r.db.Domains[p.Args[0].ID].Name(first[0])
-		r.addConflict(r.refuse(f, "%s gives the function a second value; it is already %s", f.Atom(), value), p, first)
+		r.refuse(f, "%s gives the function a second value; it is already %s", f.Atom(), value)
+		r.referTo(p, first)
 		return
 	}
-	err := r.refuse(f, "%s is a second true atom where %s allows exactly one; %s is true", f.Atom(), p.Declaration(), r.db.AtomName(p, first))
-	r.addConflict(err, p, first)
+	r.refuse(f, "%s is a second true atom where %s allows exactly one; %s is true", f.Atom(), p.Declaration(), r.db.AtomName(p, first))
+	r.referTo(p, first)
 }
 
-func (r *factReader) addConflict(err *logic.Error, p *logic.Predicate, earlier []int32) {
+// referTo has the last mistake end with the line of an earlier atom.
+func (r *factReader) referTo(p *logic.Predicate, earlier []int32) {
 	args := make([]string, len(earlier))
 	for column, id := range earlier {
 		args[column] = r.db.Domains[p.Args[column].ID].Name(id)
 	}
-	r.conflicts = append(r.conflicts, conflict{err, p.Name, args})
+	r.conflicts = append(r.conflicts, conflict{r.mistakes[len(r.mistakes)-1], p.Name, args})
 }
 
 var errAllLocated = errors.New("every conflict has its line")

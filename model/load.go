@@ -182,7 +182,7 @@ func (l *loader) convertWaiting() error {
 			for _, db := range dbs[1:] {
 				plus[id].AddAll(db.Domains[id])
 			}
-			if err := roomForCopies(l.Signature.Types[id], plus[id], len(dbs)-1); err != nil {
+			if err := roomForCopies(len(dbs)-1, plus[id]); err != nil {
 				return err
 			}
 			for _, db := range dbs[1:] {

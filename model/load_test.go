@@ -207,13 +207,14 @@ func TestPublishedModelsLoad(t *testing.T) {
 			options.Models = append(options.Models, path)
 		}
 		m, err := model.Load(t.Context(), options)
-		if filepath.Base(path) == "robotmap.mln" {
+		switch {
+		case filepath.Base(path) == "robotmap.mln":
 			if !strings.Contains(fmt.Sprint(err), "hybrid") {
 				t.Errorf("%s: got %v", path, err)
 			}
-		} else if err != nil {
+		case err != nil:
 			t.Error(err)
-		} else {
+		default:
 			checkFixedPoint(t, m)
 		}
 	}

@@ -74,12 +74,13 @@ func (l *loader) statement(s *parser.Statement) error {
 	case parser.Function:
 		return l.declareFunction(s)
 	case parser.TypeList:
-		if err := memory.Check(float64(len(s.Members))*bytesPerConstant, "this list"); err != nil {
-			return s.At.Errorf("%v", err)
-		}
 		t := l.Signature.AddType(s.Name)
 		l.listed[t] = true
 		domain := l.target.domain(t)
+		// A growing domain holds its old tables beside the new ones.
+		if err := memory.Check(2*float64(domain.Len()+len(s.Members))*bytesPerConstant, "the type %s", t.Name); err != nil {
+			return s.At.Errorf("%v", err)
+		}
 		for _, member := range s.Members {
 			domain.Add(member)
 		}
@@ -209,6 +210,9 @@ func (l *loader) declarePredicate(d declaration) error {
 	if slices.ContainsFunc(l.options.Tests, func(t *logic.Test) bool { return t.Name == d.name }) {
 		return nil // the program computes it
 	}
+	if len(d.types) == 0 && parser.IsKeyword(d.name) {
+		return d.at.Errorf("%s is a word of the language, so it cannot name a proposition", d.name)
+	}
 	p, err := l.declare(d)
 	if err != nil {
 		return err
@@ -244,6 +248,9 @@ func (l *loader) declareFunction(s *parser.Statement) error {
 	}
 	if slices.ContainsFunc(l.options.Funcs, func(f *logic.Func) bool { return f.Name == d.name }) {
 		return nil // the program computes it
+	}
+	if parser.IsKeyword(s.Name) {
+		return s.At.Errorf("%s is a word of the language, so it cannot name a function's type", s.Name)
 	}
 	if l.Signature.Predicate(s.Name) != nil && l.Signature.Type(s.Name) == nil {
 		return s.Body.At.Errorf("expected an operator or the end of the line after %q, found %q", s.Name, d.name)

@@ -85,9 +85,10 @@ func (c *checker) inferTypes() {
 		}
 		return c.Signature.Type("int")
 	}
-	for slices.ContainsFunc(c.links, func(l link) bool { return isIdentity(l) && c.spread(l, nil) }) ||
-		slices.ContainsFunc(c.links, func(l link) bool { return c.spread(l, nil) }) ||
-		slices.ContainsFunc(c.links, func(l link) bool { return c.spread(l, assumed(l)) }) {
+	for changed := true; changed; {
+		changed = slices.ContainsFunc(c.links, func(l link) bool { return isIdentity(l) && c.spread(l, nil) }) ||
+			slices.ContainsFunc(c.links, func(l link) bool { return c.spread(l, nil) }) ||
+			slices.ContainsFunc(c.links, func(l link) bool { return c.spread(l, assumed(l)) })
 	}
 	for _, v := range c.vars {
 		if v.uses == 0 {

@@ -23,6 +23,8 @@ const (
 	MaxTokens = 100_000
 	// MaxNesting bounds the depth of a formula, which every later stage recurses on.
 	MaxNesting = 1000
+	// MaxNumber bounds a weight, so that sums and squares of weights stay finite.
+	MaxNumber = 1e100
 	// MaxListMembers bounds a type list or an integer range. A constant takes
 	// about 50 bytes in each database.
 	MaxListMembers = 10_000_000

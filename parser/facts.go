@@ -115,7 +115,8 @@ func (s *factScanner) scan() error {
 	}
 	if s.comment == nil && !s.grammarOnly {
 		start := s.lines.number
-		for len(s.batch) < batchSize && s.lines.unread != "" && s.plainLine() {
+		for plain := true; plain && len(s.batch) < batchSize && s.lines.unread != ""; {
+			plain = s.plainLine()
 		}
 		if s.lines.number > start {
 			return nil
@@ -297,7 +298,7 @@ func (s *factScanner) plainFact(text string, i int) int {
 	if s.results && isDigit(byteAt(text, i)) {
 		end := numberEnd(text, i)
 		value, err := strconv.ParseFloat(text[i:end], 64)
-		if i = skipSpaces(text, end); err != nil || !endsLine(text, i) {
+		if i = skipSpaces(text, end); err != nil || value > MaxNumber || !endsLine(text, i) {
 			return -1
 		}
 		f.value, f.valued = value, true

@@ -3,6 +3,7 @@ package parser
 import (
 	"strconv"
 
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -42,6 +43,9 @@ func malformedRange(at Place) *logic.Error {
 	return at.Errorf("a range gives its first and last integer and nothing else, as in {1,...,20}")
 }
 
+// bytesPerMember is a short string and its header.
+const bytesPerMember = 32
+
 func (l *listReader) fillRange() *logic.Error {
 	if len(l.members) != 2 {
 		return malformedRange(l.dots)
@@ -57,6 +61,9 @@ func (l *listReader) fillRange() *logic.Error {
 		return l.dots.Errorf("the range ends at %d, before its start %d", last, first)
 	case last-first >= MaxListMembers:
 		return l.dots.Errorf("the range from %d to %d is longer than the limit of %d constants", first, last, MaxListMembers)
+	}
+	if err := memory.Check(float64(last-first)*bytesPerMember, "the range from %d to %d", first, last); err != nil {
+		return l.dots.Errorf("%v", err)
 	}
 	l.members = make([]string, last-first+1)
 	for i := range l.members {

@@ -119,6 +119,3 @@ func Quote(text string) string { return logic.Quote(text) }
 
 // Unquote returns the text that a constant stands for.
 func Unquote(constant string) string { return logic.Unquote(constant) }
-
-// IsName reports whether text can name a predicate or a type.
-func IsName(text string) bool { return startsName(text) && nameEnd(text, 0) == len(text) }

@@ -266,7 +266,7 @@ func (s *scanner) nameKind(name, rest string) tokenKind {
 	case name == "v" && last.endsOperand() && (len(s.tokens) > 1 || last == nameToken):
 		return infixToken
 	case last == '=' || s.last().text == "!=":
-	case (strings.EqualFold(name, "EXIST") || strings.EqualFold(name, "FORALL")) && startsVariable(strings.TrimLeftFunc(rest, isBlank)):
+	case isQuantifier(name) && startsVariable(strings.TrimLeftFunc(rest, isBlank)):
 		return quantifierToken
 	}
 	return nameToken

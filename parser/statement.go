@@ -2,6 +2,7 @@ package parser
 
 import (
 	"io"
+	"math"
 	"strconv"
 
 	"github.com/athanor/athanor/logic"
@@ -109,8 +110,8 @@ func (b *builder) statement(n *statementNode, members []string) *Statement {
 func (b *builder) number(r ref) float64 {
 	t := b.token(r)
 	value, err := strconv.ParseFloat(t.text, 64)
-	if err != nil {
-		b.fail(t.at.Errorf("the number %s is too large", t.text))
+	if err != nil || math.Abs(value) > MaxNumber {
+		b.fail(t.at.Errorf("the number %s is past the limit of %g", t.text, MaxNumber))
 	}
 	return value
 }

@@ -93,7 +93,7 @@ func TestStatementErrors(t *testing.T) {
 		"EXISTS x P(x)":        "1:1: the quantifier is spelled EXIST",
 		"EXIST +x P(x)":        "1:7: + cannot mark a quantified variable",
 		"1,5 P(x)":             "1:2: a number takes a decimal point, not a comma",
-		"1e999 P(x)":           "1:1: the number 1e999 is too large",
+		"1e999 P(x)":           "1:1: the number 1e999 is past the limit of 1e+100",
 		"1 P(x).":              "1:7: a formula has a weight or a final period, never both",
 		"1.5:2 P(x)":           "1:4: utilities (a number after a colon) are not supported",
 		":2 P(x)":              "1:1: utilities (a number after a colon) are not supported",

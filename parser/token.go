@@ -153,3 +153,14 @@ func strayError(at Place, text string) *logic.Error {
 	}
 	return at.Errorf("the character %q is not part of the language", r)
 }
+
+// IsName reports whether text can name a predicate or a type.
+func IsName(text string) bool { return startsName(text) && nameEnd(text, 0) == len(text) }
+
+// IsKeyword reports whether a name, with no parenthesis after it, could be read
+// as an operator or a quantifier.
+func IsKeyword(name string) bool { return name == "v" || isQuantifier(name) }
+
+func isQuantifier(name string) bool {
+	return strings.EqualFold(name, "EXIST") || strings.EqualFold(name, "FORALL")
+}
