@@ -190,7 +190,7 @@ func FuzzTable(f *testing.F) {
 	f.Add("a;\"b;\"\"\";c\n;;\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		l := newLoader(context.Background(), Options{})
-		if l.readTable(strings.NewReader(text), "f") == nil && slices.Contains(l.listing.names.Names(), "") {
+		if l.endFile(formatTable, l.readTable(strings.NewReader(text), "f")) == nil && slices.Contains(l.listing.names.Names(), "") {
 			t.Error("an empty label is accepted")
 		}
 	})

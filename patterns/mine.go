@@ -11,14 +11,11 @@ import (
 	"github.com/athanor/athanor/internal/parallel"
 )
 
-// What is counted for the rules whose body starts with one relation p. The key
-// is the concluded relation r, or the second relation q of a composition.
+// What is counted for the compositions whose body starts with one relation p.
 const (
-	forward    = iota // pairs of p that r has too
-	backward          // pairs of p that r has reversed
-	support           // of p and q
-	hits              // of p, q and r, by q × relations + r
-	mostHits          // of p and q, whatever r is
+	support    = iota // by q
+	hits              // by q × relations + r
+	mostHits          // by q, whatever r is
 	sureMisses        // likewise
 	counterCount
 )
@@ -55,6 +52,9 @@ func mine(ctx context.Context, d *Dataset, options Options, skylineOnly bool) ([
 		if skylineOnly {
 			miners[i].best = skylines{}
 		}
+	}
+	if err := minePairs(ctx, miners); err != nil {
+		return nil, err
 	}
 	var done atomic.Int64
 	run := func(team []*miner, p Relation) error {
@@ -102,15 +102,11 @@ func (ix *index) splitByCost(cores int) (heavy, light []Relation) {
 	return heavy, light
 }
 
-// mineBody finds the rules whose body starts with p. The team's first miner keeps them.
+// mineBody finds the compositions whose body starts with p. The team's first miner keeps them.
 func mineBody(ctx context.Context, team []*miner, p Relation) error {
 	lead := team[0]
 	groups := lead.groups[p]
-	err := share(ctx, team, groups, func(m *miner, g group) {
-		m.countPairs(g)
-		m.boundCompositions(g)
-	})
-	if err != nil {
+	if err := share(ctx, team, groups, (*miner).boundCompositions); err != nil {
 		return err
 	}
 	if allowMisses(team) {
@@ -149,33 +145,8 @@ func share(ctx context.Context, team []*miner, groups []group, visit func(*miner
 	return err
 }
 
-// countPairs counts for the rules with one relation in their body.
-func (m *miner) countPairs(g group) {
-	edges, links := m.edgesOf(g.run), m.linksOf(g.head)
-	for _, edge := range edges {
-		links = seek(links, edge.Node())
-		for _, l := range leading(links, edge.Node()) {
-			m.counts[forward].add(int(l.relation()), 1)
-		}
-		for _, l := range m.between(edge.Node(), g.head) {
-			m.counts[backward].add(int(l.relation()), 1)
-		}
-	}
-}
-
 // report turns the counts for p into rules, and clears them.
 func (m *miner) report(p Relation) {
-	body := [2]Relation{p}
-	pairs, mirrored := m.counts[forward].get(int(p)), m.counts[backward].get(int(p))
-	m.keep(Rule{Symmetry, p, body, pairs, mirrored})
-	m.keep(Rule{AntiSymmetry, p, body, pairs, pairs - mirrored})
-	for kind, pattern := range [...]Pattern{forward: Implication, backward: Inversion} {
-		for r, count := range m.counts[kind].all() {
-			if Relation(r) != p {
-				m.keep(Rule{pattern, Relation(r), body, pairs, count})
-			}
-		}
-	}
 	for key, count := range m.counts[hits].all() {
 		q, r := key/m.relations, key%m.relations
 		m.keep(Rule{Composition, Relation(r), [2]Relation{p, Relation(q)}, m.counts[support].get(q), count})
