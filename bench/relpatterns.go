@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ func init() {
 			name: "relpatterns-fb15k", about: "patterns of FB15k-237", data: "kg/fb15k-237",
 			goal: goal{wall: scipyOnFB15k / 8, bytes: 100e6}, run: mineFreebase,
 		},
+		workload{name: "relpatterns-kinships", about: "mine Kinships, then learn the weights of its rules", data: "kg/kinships", goal: goal{wall: 10 * time.Second}, run: learnKinships},
 		workload{name: "relpatterns-1m", about: "a million skewed triples of 500 relations", run: mineSkewed(1_000_000, 1, "0.95")},
 		workload{name: "relpatterns-10m", about: "10 million skewed triples of 500 relations", goal: large, run: mineSkewed(10_000_000, 1, "0.95")},
 		workload{name: "relpatterns-10m-all", about: "the same with no least confidence", goal: large, run: mineSkewed(10_000_000, 1, "0")},
@@ -59,5 +61,23 @@ func mineSkewed(triples, runs int, minConfidence string) func(*trial) {
 		if want := fmt.Sprintf("0\tcomposition\t%d\t1.0\tboth", triangles); !slices.Contains(rows, want) {
 			t.failf("the planted composition is not among the %d rows", len(rows))
 		}
+	}
+}
+
+// learnKinships wants a finite weight for each mined rule, and a positive one for most.
+func learnKinships(t *trial) {
+	rules := len(rowsOf(t.time("relpatterns", "-cache", "0", "-rules", "-mln", "rules.mln", "-db", "facts.db", t.data(".")).stdout))
+	t.time("learnwts", "-g", "-i", "rules.mln", "-t", "facts.db", "-o", "learned.mln")
+	learned, positive := 0, 0
+	for line := range strings.Lines(t.read("learned.mln")) {
+		var weight float64
+		if _, err := fmt.Sscanf(line, "// %g", &weight); err == nil && strings.Contains(line, "=>") && !math.IsNaN(weight) {
+			if learned++; weight > 0 {
+				positive++
+			}
+		}
+	}
+	if t.notef("%d rules, %d with a positive weight", rules, positive); learned != rules || 2*positive < rules {
+		t.failf("%d of %d rules have a weight, and %d a positive one", learned, rules, positive)
 	}
 }

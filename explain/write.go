@@ -117,37 +117,37 @@ func (s *speller) appendWhole(to []byte, e Explanation) []byte {
 
 func (r *Result) hasHoldout() bool { return r.Holdout != Sides{} }
 
-func (s *speller) writeText(out *bufio.Writer, results []*Result) {
+func (s *speller) writeText(out io.Writer, results []*Result) {
 	columns := func(c Coverage, of Sides) {
 		fmt.Fprintf(out, "%.3f  %9s  %9s  ", c.Score, fmt.Sprint(c.PositiveRoots, "/", of.Positives), fmt.Sprint(c.NegativeRoots, "/", of.Negatives))
 	}
 	for i, r := range results {
 		if i > 0 {
-			out.WriteByte('\n')
+			fmt.Fprintln(out)
 		}
 		fmt.Fprintf(out, "Group %s against the rest", s.escape(r.Group))
 		if r.Stop != Finished {
 			fmt.Fprintf(out, " (%v)", r.Stop)
 		}
 		if len(r.Explanations) == 0 {
-			out.WriteString(": no explanation found\n")
+			fmt.Fprint(out, ": no explanation found\n")
 			continue
 		}
-		out.WriteString("\nscore  positives  negatives  ")
+		fmt.Fprint(out, "\nscore  positives  negatives  ")
 		if r.hasHoldout() {
-			out.WriteString("holdout  positives  negatives  ")
+			fmt.Fprint(out, "holdout  positives  negatives  ")
 		}
-		out.WriteString("explanation\n")
+		fmt.Fprint(out, "explanation\n")
 		for _, e := range r.Explanations {
 			if columns(e.Coverage, r.Sides); r.hasHoldout() {
-				out.WriteString("  ")
+				fmt.Fprint(out, "  ")
 				columns(e.Holdout, r.Holdout)
 			}
-			out.Write(s.appendWhole(out.AvailableBuffer(), e))
+			fmt.Fprintf(out, "%s", s.appendWhole(nil, e))
 			if e.Folded > 0 {
 				fmt.Fprintf(out, "  (and %d more for the same examples)", e.Folded)
 			}
-			out.WriteByte('\n')
+			fmt.Fprintln(out)
 		}
 	}
 }
@@ -158,16 +158,16 @@ func appendCoverage(to []byte, c Coverage) []byte {
 	return strconv.AppendInt(append(to, '\t'), int64(c.NegativeRoots), 10)
 }
 
-func (s *speller) writeTSV(out *bufio.Writer, results []*Result) {
+func (s *speller) writeTSV(out io.Writer, results []*Result) {
 	holdout, groups := slices.ContainsFunc(results, (*Result).hasHoldout), len(results) > 1
-	out.WriteString("path\tvalue\tscore\tpositive_roots\tnegative_roots")
+	fmt.Fprint(out, "path\tvalue\tscore\tpositive_roots\tnegative_roots")
 	if holdout {
-		out.WriteString("\tholdout_score\tholdout_positive_roots\tholdout_negative_roots")
+		fmt.Fprint(out, "\tholdout_score\tholdout_positive_roots\tholdout_negative_roots")
 	}
 	if groups {
-		out.WriteString("\tgroup")
+		fmt.Fprint(out, "\tgroup")
 	}
-	out.WriteByte('\n')
+	fmt.Fprintln(out)
 	var row []byte
 	for _, r := range results {
 		for _, e := range r.Explanations {
@@ -178,8 +178,7 @@ func (s *speller) writeTSV(out *bufio.Writer, results []*Result) {
 			if groups {
 				row = append(append(row, '\t'), s.escape(r.Group)...)
 			}
-			row = append(row, '\n')
-			out.Write(row)
+			fmt.Fprintf(out, "%s\n", row)
 		}
 	}
 }
@@ -204,11 +203,11 @@ type jsonHoldout struct {
 }
 
 // writeJSON writes one array, with an explanation on each line.
-func (s *speller) writeJSON(out *bufio.Writer, results []*Result) error {
+func (s *speller) writeJSON(out io.Writer, results []*Result) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
-	out.WriteString("[\n")
-	lead := byte(' ')
+	fmt.Fprint(out, "[\n")
+	lead := " "
 	for _, r := range results {
 		for _, e := range r.Explanations {
 			item := jsonExplanation{
@@ -218,13 +217,13 @@ func (s *speller) writeJSON(out *bufio.Writer, results []*Result) error {
 			if r.hasHoldout() {
 				item.Holdout = &jsonHoldout{e.Holdout, r.Holdout}
 			}
-			out.WriteByte(lead)
+			fmt.Fprint(out, lead)
 			if err := encoder.Encode(item); err != nil {
 				return err
 			}
-			lead = ','
+			lead = ","
 		}
 	}
-	_, err := out.WriteString("]\n")
+	_, err := fmt.Fprint(out, "]\n")
 	return err
 }

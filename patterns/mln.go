@@ -22,14 +22,7 @@ const entityType = "entity"
 // more miss: a starting point that inference can use and learning replaces.
 func (d *Dataset) WriteMLN(w io.Writer, rules []Rule) error {
 	out, names := bufio.NewWriter(w), d.PredicateNames()
-	used := make([]bool, len(names))
-	for _, edge := range d.rows.Edges() {
-		used[edge.Predicate()] = true
-	}
 	for relation, name := range names {
-		if !used[relation] {
-			continue
-		}
 		if label := d.Relations[relation]; label != name {
 			fmt.Fprintf(out, "// %q\n", label)
 		}
@@ -68,8 +61,12 @@ func (d *Dataset) WriteFacts(w io.Writer) error {
 	}
 	for head, constant := range constants {
 		for _, edge := range d.rows.Of(graph.Node(head)) {
+			line := out.AvailableBuffer()
 			for _, part := range [...]string{names[edge.Predicate()], "(", constant, ",", constants[edge.Node()], ")\n"} {
-				out.WriteString(part)
+				line = append(line, part...)
+			}
+			if _, err := out.Write(line); err != nil {
+				return err
 			}
 		}
 	}

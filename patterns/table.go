@@ -176,32 +176,32 @@ func forSpreadsheets(c cell) string {
 }
 
 // writeJSON writes one array, with an object for each row.
-func (t Table) writeJSON(out *bufio.Writer) error {
-	out.WriteByte('[')
+func (t Table) writeJSON(out io.Writer) error {
+	fmt.Fprint(out, "[")
 	lead := "\n"
 	for row := range t.rows {
-		out.WriteString(lead + "  {")
+		fmt.Fprint(out, lead+"  {")
 		for i, c := range row {
 			if i > 0 {
-				out.WriteString(", ")
+				fmt.Fprint(out, ", ")
 			}
-			out.WriteString(`"` + t.header[i] + `": `)
+			fmt.Fprint(out, `"`+t.header[i]+`": `)
 			switch c.kind {
 			case emptyCell:
-				out.WriteString("null")
+				fmt.Fprint(out, "null")
 			case textCell:
 				quoted, err := json.Marshal(c.text)
 				if err != nil {
 					return err
 				}
-				out.Write(quoted)
+				fmt.Fprintf(out, "%s", quoted)
 			default:
-				out.WriteString(c.String())
+				fmt.Fprint(out, c.String())
 			}
 		}
-		out.WriteByte('}')
+		fmt.Fprint(out, "}")
 		lead = ",\n"
 	}
-	_, err := out.WriteString("\n]\n")
+	_, err := fmt.Fprint(out, "\n]\n")
 	return err
 }
