@@ -7,7 +7,7 @@
 //	 1.2 Plan(c,"basic") ^ Churned(c)
 //	-1.2 Autopay(c) ^ Churned(c)
 //	 0.8 Churned(c), for those with under a year of tenure
-//	 1.5 Referrals(a,b) => (Churned(a) <=> Churned(b))
+//	 3.0 Referrals(a,b) => (Churned(a) <=> Churned(b)), which is 1.5 for each clause
 //
 // Name, age, income and newsletter are noise, and some of their cells are blank.
 package customers
