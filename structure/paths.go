@@ -1,0 +1,209 @@
+package structure
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/logic"
+)
+
+// A path is a few true atoms that share constants, starting at a target atom. With
+// variables for the constants it is a conjunction that is known to have matches,
+// and so a candidate even if none of its parts gains anything (Richards and Mooney,
+// "Learning Relations by Pathfinding", 1992). Only paths without loose ends are kept.
+
+const (
+	// The walks, and the most frequent paths of each length that are kept, are
+	// divided among the targets.
+	walks          = 2000
+	pathsPerLength = 300
+	// A target gets at least this share, and each of its facts at most walksPerFact.
+	minShare     = 0.1
+	walksPerFact = 20
+	// maxPathLength leaves longer clauses to the beam: they rarely recur in a sample.
+	maxPathLength = 5
+	// maxNeighbours is how many of a constant's facts are tried as a path's last.
+	maxNeighbours = 30
+)
+
+// paths returns the clauses of the most frequent paths from each target.
+func (l *language) paths(ctx context.Context, databases []*facts.Database, seed uint64) []*logic.Clause {
+	share := max(minShare, 1/float64(len(l.targets)))
+	found := make([][]*logic.Clause, len(l.targets))
+	parallel.Each(len(l.targets), func(_, i int) {
+		p := l.targets[i]
+		total := countFacts(databases, p)
+		if !slices.Contains(l.usable, p) {
+			return
+		}
+		w := walker{language: l, random: rand.New(rand.NewPCG(seed, uint64(i))), found: map[string]*path{}}
+		for n := min(int(share*walks), walksPerFact*total); n > 0 && ctx.Err() == nil; n-- {
+			row := w.random.IntN(total)
+			for _, w.db = range databases {
+				truth := w.db.Relations[p.ID].True
+				if row < truth.Len() {
+					w.walk(fact{p, truth.Row(row)})
+					break
+				}
+				row -= truth.Len()
+			}
+		}
+		found[i] = w.frequent(int(share * pathsPerLength))
+	})
+	return slices.Concat(found...)
+}
+
+type fact struct {
+	pred *logic.Predicate
+	args []int32
+}
+
+type path struct {
+	clause *logic.Clause
+	seen   int
+}
+
+// thing is a constant that a path has replaced by a variable.
+type thing struct {
+	of *logic.Type
+	id int32
+}
+
+type walker struct {
+	*language
+	db     *facts.Database
+	random *rand.Rand
+	found  map[string]*path
+
+	// The path so far. things has an entry for each variable.
+	things   []thing
+	literals []logic.Literal
+	// keepsValues leaves the constants of attributes as they are.
+	keepsValues bool
+}
+
+func (w *walker) walk(start fact) {
+	w.things, w.literals, w.keepsValues = w.things[:0], w.literals[:0], w.random.IntN(2) == 0
+	w.push(start)
+	for len(w.literals) < min(maxPathLength, w.maxLiterals) {
+		// One fact stands for each predicate and argument, so that a dense relation
+		// does not crowd out the others.
+		var steps []fact
+		for _, from := range w.things {
+			for _, p := range w.usable {
+				for arg, t := range p.Args {
+					if t != from.of {
+						continue
+					}
+					near := w.neighbours(p, arg, from.id)
+					for _, last := range near {
+						w.record(last)
+					}
+					steps = append(steps, near[:min(1, len(near))]...)
+				}
+			}
+		}
+		if len(steps) == 0 {
+			return
+		}
+		if w.push(steps[w.random.IntN(len(steps))]); !w.allows(w.clause()) {
+			return
+		}
+	}
+}
+
+// neighbours returns some facts that have a constant as one argument, from a random one on.
+func (w *walker) neighbours(p *logic.Predicate, arg int, id int32) []fact {
+	index := w.db.Relations[p.ID].True.Index(1 << arg)
+	from, to := index.Range([]int32{id})
+	if from == to {
+		return nil
+	}
+	near, first := make([]fact, min(to-from, maxNeighbours)), w.random.IntN(to-from)
+	args := make([]int32, 0, len(near)*len(p.Args))
+	for i := range near {
+		rest := index.Rest[(from+(first+i)%(to-from))*index.Width:][:index.Width]
+		args = append(append(append(args, rest[:arg]...), id), rest[arg:]...)
+		near[i] = fact{p, args[i*len(p.Args):]}
+	}
+	return near
+}
+
+func (w *walker) push(f fact) {
+	literal := logic.Literal{Negated: true, Pred: f.pred, Args: make([]logic.Term, len(f.args))}
+	for i, id := range f.args {
+		t := f.pred.Args[i]
+		if w.keepsValues && w.constants[t.ID] != nil {
+			literal.Args[i] = logic.Const(w.db.Domains[t.ID].Name(id))
+			continue
+		}
+		v := slices.Index(w.things, thing{t, id})
+		if v < 0 {
+			v, w.things = len(w.things), append(w.things, thing{t, id})
+		}
+		literal.Args[i] = logic.Var(v)
+	}
+	w.literals = append(w.literals, literal)
+}
+
+func (w *walker) clause() *logic.Clause {
+	c := &logic.Clause{Vars: make([]logic.Variable, len(w.things)), Literals: w.literals}
+	for v, thing := range w.things {
+		c.Vars[v].Type = thing.of
+	}
+	return c
+}
+
+// record counts the path that ends in one more fact, if it has no loose end.
+func (w *walker) record(last fact) {
+	things, literals := len(w.things), len(w.literals)
+	defer func() { w.things, w.literals = w.things[:things], w.literals[:literals] }()
+	if w.push(last); len(w.things) > w.maxVars || hasLooseEnd(w.literals) {
+		return
+	}
+	c := w.clause()
+	if !w.allows(c) {
+		return
+	}
+	key := cnf.Key(c)
+	if w.found[key] == nil {
+		w.found[key] = &path{clause: c.Canonical()}
+	}
+	w.found[key].seen++
+}
+
+// hasLooseEnd reports whether a literal of several variables shares only one.
+func hasLooseEnd(literals []logic.Literal) bool {
+	var once, twice uint64
+	for _, literal := range literals {
+		vars := varsOf(literal)
+		once, twice = once|vars, twice|once&vars
+	}
+	return slices.ContainsFunc(literals, func(literal logic.Literal) bool {
+		vars := varsOf(literal)
+		return bits.OnesCount64(vars&twice) < min(2, bits.OnesCount64(vars))
+	})
+}
+
+func (w *walker) frequent(perLength int) []*logic.Clause {
+	keys := slices.SortedFunc(maps.Keys(w.found), func(a, b string) int {
+		return cmp.Or(w.found[b].seen-w.found[a].seen, cmp.Compare(a, b))
+	})
+	var clauses []*logic.Clause
+	var kept [maxPathLength + 1]int
+	for _, key := range keys {
+		p := w.found[key]
+		if length := len(p.clause.Literals); kept[length] < perLength && p.seen > 1 {
+			kept[length]++
+			clauses = append(clauses, p.clause)
+		}
+	}
+	return clauses
+}

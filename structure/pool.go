@@ -1,0 +1,228 @@
+package structure
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/memory"
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/internal/sparse"
+	"github.com/athanor/athanor/join"
+	"github.com/athanor/athanor/logic"
+)
+
+// candidate is a clause with its flip counts, which no change to the model alters.
+// Clauses with the same counts are one candidate, spelled as the shortest.
+type candidate struct {
+	clause *logic.Clause
+	// parts is nil once the cache has let the counts go.
+	parts []part
+	estimate
+	// isExpanded marks a clause whose neighbours are in the pool, and isSpent one
+	// that has been in the model or has failed on the full data.
+	isExpanded, isSpent bool
+}
+
+// part is a clause's counts on the cells of one target predicate.
+type part struct {
+	view *view
+	sparse.Vector
+	// literals is how many of the clause's literals are of that predicate.
+	literals int
+}
+
+func (c *candidate) partOn(p *panel) *part {
+	if at := slices.IndexFunc(c.parts, func(own part) bool { return own.view.panel == p }); at >= 0 {
+		return &c.parts[at]
+	}
+	return nil
+}
+
+func (c *candidate) bytes() (total int) {
+	const bytesPerCount = 12
+	for _, p := range c.parts {
+		total += bytesPerCount * p.Len()
+	}
+	return total
+}
+
+// pool counts each clause once, and keeps the counts.
+type pool struct {
+	*language
+	sources []source
+	panels  map[*logic.Predicate]*panel
+	// workLimit is the most matches of one clause in one source.
+	workLimit float64
+
+	// byText has an entry for every canonical clause met. It is nil for one that
+	// flips nothing, was skipped or is reserved.
+	byText   map[string]*candidate
+	byCounts map[uint64]*candidate
+	// live lists the candidates that have their counts, in order of arrival.
+	live             []*candidate
+	bytes, maxBytes  int
+	counted, skipped int
+}
+
+const (
+	// maxCacheBytes holds the counts of a hundred thousand ordinary clauses.
+	maxCacheBytes = 512 << 20
+	// A clause may have baseWork matches, some tens of milliseconds, and workPerFact
+	// more for each fact.
+	baseWork    = 1 << 20
+	workPerFact = 100
+	// batchSize clauses are counted between looks at the cache. It is fixed, so that
+	// results do not depend on the number of cores.
+	batchSize = 64
+)
+
+func newPool(l *language, sources []source, panels []*panel) *pool {
+	p := &pool{
+		language: l, sources: sources, panels: map[*logic.Predicate]*panel{},
+		byText: map[string]*candidate{}, byCounts: map[uint64]*candidate{},
+		maxBytes: int(min(maxCacheBytes, memory.Available()/4)),
+	}
+	for _, panel := range panels {
+		p.panels[panel.pred] = panel
+	}
+	for _, s := range sources {
+		listed := 0
+		for _, r := range s.Relations {
+			listed += r.True.Len()
+		}
+		p.workLimit = max(p.workLimit, baseWork+workPerFact*float64(listed))
+	}
+	return p
+}
+
+// find returns the candidate of each clause, or nil for one that is of no use. New
+// candidates are ranked by the screen.
+func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *screen) ([]*candidate, error) {
+	clauses, texts := slices.Clone(clauses), make([]string, len(clauses))
+	parallel.Each(len(clauses), func(_, i int) {
+		clauses[i] = clauses[i].Canonical()
+		texts[i] = clauses[i].String()
+	})
+	var unknown []int
+	for i, text := range texts {
+		if _, known := p.byText[text]; !known {
+			p.byText[text], unknown = nil, append(unknown, i)
+		}
+	}
+	scratch := make([]accumulator, parallel.Workers(batchSize))
+	for batch := range slices.Chunk(unknown, batchSize) {
+		made := make([]*candidate, len(batch))
+		err := parallel.Try(ctx, len(batch), func(worker, i int) error {
+			if made[i] = p.count(clauses[batch[i]], &scratch[worker]); made[i] != nil {
+				made[i].estimate = s.estimate(made[i], &scratch[worker])
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		for i, c := range made {
+			p.byText[texts[batch[i]]] = p.admit(c)
+		}
+		p.makeRoom()
+	}
+	found := make([]*candidate, len(clauses))
+	for i, text := range texts {
+		found[i] = p.byText[text]
+	}
+	return found, nil
+}
+
+// reserve keeps a clause from becoming a candidate.
+func (p *pool) reserve(clause *logic.Clause) {
+	p.byText[cnf.Key(clause)], p.byText[cnf.Key(p.oriented(clause))] = nil, nil
+}
+
+func (p *pool) admit(c *candidate) *candidate {
+	if c == nil {
+		p.skipped++
+		return nil
+	}
+	if p.counted++; len(c.parts) == 0 {
+		return nil
+	}
+	hash := c.hash()
+	if twin := p.byCounts[hash]; twin != nil {
+		if len(c.clause.Literals) < len(twin.clause.Literals) {
+			twin.clause, twin.isExpanded = c.clause, false
+		}
+		return twin
+	}
+	p.byCounts[hash], p.live, p.bytes = c, append(p.live, c), p.bytes+c.bytes()
+	return c
+}
+
+// hash tells different counts apart, but for a chance of one in 2⁶⁴.
+func (c *candidate) hash() uint64 {
+	hash := uint64(0)
+	mix := func(word uint64) {
+		hash = (hash ^ word ^ word>>32) * 0x9e3779b97f4a7c15
+		hash ^= hash >> 29
+	}
+	for _, p := range c.parts {
+		mix(^(uint64(p.view.panel.pred.ID)<<40 ^ uint64(p.view.args)))
+		for k, cell := range p.Index {
+			mix(uint64(cell))
+			mix(math.Float64bits(p.Value[k]))
+		}
+	}
+	return hash
+}
+
+// makeRoom lets the counts of the least promising candidates go when the cache is full.
+func (p *pool) makeRoom() {
+	if p.bytes <= p.maxBytes {
+		return
+	}
+	worstFirst := slices.Clone(p.live)
+	slices.SortStableFunc(worstFirst, func(a, b *candidate) int { return cmp.Compare(a.gain/a.nat, b.gain/b.nat) })
+	for _, c := range worstFirst {
+		if p.bytes > p.maxBytes*3/4 && !c.isSpent {
+			p.bytes, c.parts = p.bytes-c.bytes(), nil
+		}
+	}
+	p.live = slices.DeleteFunc(p.live, func(c *candidate) bool { return c.parts == nil })
+}
+
+// count returns a clause with its flip counts, or nil if they are too much work.
+func (p *pool) count(clause *logic.Clause, sum *accumulator) *candidate {
+	preds, literals := p.targetsOf(clause)
+	flips := make([][]ground.Flips, len(p.sources))
+	for i, s := range p.sources {
+		var err error
+		if flips[i], err = s.counter.OfClause(clause, preds); err != nil {
+			return nil // each error is a limit on the size of a clause
+		}
+	}
+	c := &candidate{clause: clause}
+	for k, pred := range preds {
+		v := p.panels[pred].whole
+		if !pred.HasBlocks() {
+			var args join.Set
+			for i := range p.sources {
+				args |= flips[i][k].Args()
+			}
+			v = v.panel.view(args)
+		}
+		sum.resize(v.len())
+		for i := range p.sources {
+			if !flips[i][k].Each(v.args, v.cells[i], p.workLimit, func(row int, _ int32, amount float64) { sum.add(int32(v.starts[i]+row), amount) }) {
+				sum.take()
+				return nil
+			}
+		}
+		if counts := sum.take(); counts.Len() > 0 {
+			c.parts = append(c.parts, part{v, counts.Clone(), literals[k]})
+		}
+	}
+	return c
+}

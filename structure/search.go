@@ -1,0 +1,266 @@
+package structure
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/athanor/athanor/logic"
+)
+
+// search alternates between growing the model and pruning it, until neither gains.
+// It ends because no clause enters the model twice.
+func (l *learner) search(ctx context.Context) error {
+	if err := l.seed(ctx); err != nil {
+		return err
+	}
+	for {
+		before := len(l.changes)
+		if err := l.explore(ctx); err != nil {
+			return err
+		}
+		if err := l.grow(ctx); err != nil {
+			return err
+		}
+		if len(l.changes) > before {
+			continue
+		}
+		if err := l.prune(ctx); err != nil || len(l.changes) == before {
+			return err
+		}
+	}
+}
+
+// propose puts clauses in the pool.
+func (l *learner) propose(ctx context.Context, clauses []*logic.Clause) ([]*candidate, error) {
+	for i, c := range clauses {
+		clauses[i] = l.language.oriented(c)
+	}
+	defer func() { l.Log.Step("counting clauses", l.pool.counted, 0) }()
+	return l.pool.find(ctx, clauses, l.screen)
+}
+
+// maxThorough is the most clauses of three literals that are all tried.
+const maxThorough = 3000
+
+// seed adopts the given clauses, and fills the pool with all short clauses and the
+// paths in the data.
+func (l *learner) seed(ctx context.Context) error {
+	units := l.language.units()
+	l.tariff = newTariff(l.language, units, l.Penalty)
+	if err := l.adopt(ctx); err != nil {
+		return err
+	}
+	if _, err := l.propose(ctx, slices.Concat(units, l.seeds)); err != nil {
+		return err
+	}
+	if !l.isAffordable(2) {
+		return nil
+	}
+	for _, unit := range units {
+		if _, err := l.propose(ctx, l.language.extensions(unit)); err != nil {
+			return err
+		}
+	}
+	if !l.isAffordable(3) {
+		return nil
+	}
+	var triples []*logic.Clause
+	for _, c := range l.pool.live {
+		if len(c.clause.Literals) == 2 && len(triples) <= maxThorough {
+			triples = append(triples, l.language.extensions(c.clause)...)
+		}
+	}
+	if len(triples) > maxThorough {
+		triples = nil
+	}
+	_, err := l.propose(ctx, append(triples, l.language.paths(ctx, l.model.Databases, l.Seed)...))
+	return err
+}
+
+// adopt makes members of the given clauses that may change, and keeps the others
+// from being proposed.
+func (l *learner) adopt(ctx context.Context) error {
+	for _, f := range l.model.Theory.Features {
+		if f.Clause != nil {
+			l.pool.reserve(f.Clause)
+		}
+	}
+	var sum accumulator
+	for weight, clause := range l.revisable() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if clause == nil {
+			continue
+		}
+		if counts := l.pool.count(clause, &sum); counts != nil {
+			l.state.members = append(l.state.members, &member{weight: int32(weight), clause: clause, counts: counts, isGiven: true})
+		}
+	}
+	return nil
+}
+
+// isAffordable reports whether a clause of some length could pay its penalty, if it
+// explained all that the model does not.
+func (l *learner) isAffordable(length int) bool {
+	nat := math.Inf(1)
+	for _, p := range l.panels {
+		nat = min(nat, p.leastWeight)
+	}
+	return length <= l.MaxLiterals && -l.state.fit.Score > l.tariff.ofClause(length, nat)
+}
+
+// promise is the estimated gain of an edit that adds a clause.
+func (e edit) promise() float64 { return e.added.gain - e.penalty }
+
+// worth orders edits by their promise if they have any, and otherwise by the share
+// of their penalty that they would earn: a low penalty alone is no merit.
+func (e edit) worth() float64 {
+	if e.promise() >= 0 {
+		return e.promise()
+	}
+	return e.promise() / e.penalty
+}
+
+func worthiest(edits []edit, count int) []edit {
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(b.worth(), a.worth()) })
+	return edits[:min(count, len(edits))]
+}
+
+// additions returns the edits that add a candidate of some length, or of any if it is 0.
+func (l *learner) additions(candidates []*candidate, length int) []edit {
+	var edits []edit
+	for _, c := range candidates {
+		if !c.isSpent && c.parts != nil && (length == 0 || len(c.clause.Literals) == length) {
+			edits = append(edits, l.tariff.add(c))
+		}
+	}
+	return edits
+}
+
+// explore is one beam search. It extends the best clauses of each length in turn.
+func (l *learner) explore(ctx context.Context) error {
+	if err := l.screen.rank(ctx, l.pool.live); err != nil {
+		return err
+	}
+	for _, m := range l.state.members {
+		if err := l.revise(ctx, m); err != nil {
+			return err
+		}
+	}
+	best, unchanged := math.Inf(-1), 0
+	for length := 2; length <= l.MaxLiterals && l.isAffordable(length); length++ {
+		beam := worthiest(l.additions(l.pool.live, length), l.BeamSize)
+		if len(beam) == 0 {
+			return nil
+		}
+		if unchanged++; beam[0].worth() > best {
+			best, unchanged = beam[0].worth(), 0
+		}
+		if unchanged >= l.Patience {
+			return nil
+		}
+		var next []*logic.Clause
+		for _, e := range beam {
+			if c := e.added; !c.isExpanded {
+				c.isExpanded = true
+				next = slices.Concat(next, l.language.flips(c.clause, false), l.language.shortenings(c.clause))
+				if l.isAffordable(length + 1) {
+					next = append(next, l.language.extensions(c.clause)...)
+				}
+			}
+		}
+		if _, err := l.propose(ctx, next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// revise finds the clauses that may take a member's place.
+func (l *learner) revise(ctx context.Context, m *member) error {
+	if m.isRevised {
+		return nil
+	}
+	clauses := slices.Concat(l.language.flips(m.clause, l.AllFlips), l.language.shortenings(m.clause), l.language.extensions(m.clause))
+	changed := make([]int, len(clauses))
+	for i, c := range clauses {
+		changed[i] = changedLiterals(m.clause, c)
+	}
+	found, err := l.propose(ctx, clauses)
+	for i, c := range found {
+		if c != nil && !slices.ContainsFunc(m.revisions, func(r revision) bool { return r.candidate == c }) {
+			m.revisions = append(m.revisions, revision{c, changed[i]})
+		}
+	}
+	m.isRevised = err == nil
+	return err
+}
+
+// changedLiterals compares a clause with one of its flips, extensions or shortenings.
+func changedLiterals(old, revised *logic.Clause) (changed int) {
+	if len(old.Literals) != len(revised.Literals) {
+		return 1
+	}
+	for i, literal := range old.Literals {
+		if literal.Negated != revised.Literals[i].Negated {
+			changed++
+		}
+	}
+	return changed
+}
+
+// shortlistSize is how many candidates are ranked again after each change, between
+// beam searches.
+const shortlistSize = 300
+
+const staleShare = 0.5
+
+// grow applies the best changes that the pool offers. It returns when the pool has
+// gone stale: when the gains have fallen so far that a new search may find better.
+func (l *learner) grow(ctx context.Context) error {
+	var shortlist []*candidate
+	for _, e := range slices.Concat(worthiest(l.additions(l.pool.live, 0), shortlistSize), worthiest(l.replacements(nil), shortlistSize)) {
+		if !slices.Contains(shortlist, e.added) {
+			shortlist = append(shortlist, e.added)
+		}
+	}
+	for first := 0.0; l.refuted < maxRefuted; {
+		finalists := slices.Concat(worthiest(l.additions(shortlist, 0), l.Finalists), worthiest(l.replacements(shortlist), (l.Finalists+1)/2))
+		winner, err := l.best(ctx, finalists)
+		if err != nil || winner == nil || winner.gain < staleShare*first {
+			return err
+		}
+		first = cmp.Or(first, winner.gain)
+		if winner, err = l.bestSigns(ctx, winner); err != nil {
+			return err
+		}
+		if err := l.accept(ctx, winner); err != nil {
+			return err
+		}
+		if err := l.screen.rank(ctx, shortlist); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replacements returns the edits that put a candidate, no shorter, in a member's
+// place. A nil list allows all candidates.
+func (l *learner) replacements(among []*candidate) []edit {
+	allowed := map[*candidate]bool{}
+	for _, c := range among {
+		allowed[c] = true
+	}
+	var edits []edit
+	for _, m := range l.state.members {
+		for _, r := range m.revisions {
+			if e := l.tariff.replace(m, r); !r.isSpent && r.parts != nil && e.penalty >= 0 && (among == nil || allowed[r.candidate]) {
+				edits = append(edits, e)
+			}
+		}
+	}
+	return edits
+}

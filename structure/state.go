@@ -1,0 +1,113 @@
+package structure
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/weights"
+)
+
+// state is a model with its fit. It never changes, so trials can share it.
+//
+// The given model's weights keep their numbers, and each added clause gets a new
+// one. A dropped clause's number is not used again.
+type state struct {
+	// members lists the clauses that the search may change.
+	members []*member
+	// dropped lists the given weights that are gone.
+	dropped   []int32
+	tallyings map[*panel]*tallying
+	fit       *weights.Optimum
+	// If the panels are samples, all and exact are the choices and fit on all the data.
+	all   *ground.Choices
+	exact *weights.Optimum
+}
+
+type member struct {
+	weight  int32
+	clause  *logic.Clause
+	counts  *candidate
+	isGiven bool
+	// revisions lists the candidates that may take its place.
+	revisions []revision
+	isRevised bool
+}
+
+type revision struct {
+	*candidate
+	changed int // literals
+}
+
+const noWeight = -1
+
+// trialTolerance settles a score to far less than any penalty.
+const trialTolerance = 1e-4
+
+// edit is a change to the model: it adds a clause, drops a member, or both.
+type edit struct {
+	added   *candidate
+	dropped *member
+	penalty float64
+	// nat is that of the clause concerned.
+	nat float64
+}
+
+// apply returns the refitted state after an edit.
+func (l *learner) apply(ctx context.Context, old *state, e edit) *state {
+	s := &state{members: slices.Clone(old.members), dropped: old.dropped, tallyings: maps.Clone(old.tallyings)}
+	start := slices.Clone(old.fit.Weights)
+	dropped, added := int32(noWeight), int32(len(start))
+	if m := e.dropped; m != nil {
+		dropped, s.members = m.weight, slices.DeleteFunc(s.members, func(other *member) bool { return other == m })
+		if m.isGiven {
+			s.dropped = append(slices.Clip(s.dropped), dropped)
+		}
+	}
+	if e.added != nil {
+		s.members = append(s.members, &member{weight: added, clause: e.added.clause, counts: e.added})
+		start = append(start, e.added.weight)
+	}
+	for _, p := range l.panels {
+		var counts *part
+		if e.added != nil {
+			counts = e.added.partOn(p)
+		}
+		if counts != nil || e.dropped != nil && e.dropped.counts.partOn(p) != nil {
+			s.tallyings[p] = p.retally(old.tallyings[p], dropped, added, counts)
+		}
+	}
+	s.fit = weights.FitChoices(ctx, l.choicesOf(s), l.prior, start, trialTolerance)
+	return s
+}
+
+func (l *learner) choicesOf(s *state) []*ground.Choices {
+	var all []*ground.Choices
+	for _, p := range l.panels {
+		all = append(all, s.tallyings[p].choices)
+	}
+	return all
+}
+
+// countExactly fits a state to all the data, where the panels are only samples.
+func (l *learner) countExactly(ctx context.Context, s *state, start []float64) (err error) {
+	given := l.model.Theory
+	isDropped := func(f logic.Feature) bool { return slices.Contains(s.dropped, int32(f.Weight)) }
+	theory := ground.Theory{
+		Features: slices.DeleteFunc(slices.Clone(given.Features), isDropped),
+		Expand:   given.Expand,
+	}
+	for _, m := range s.members {
+		if !m.isGiven {
+			theory.Features = append(theory.Features, logic.Feature{Weight: int(m.weight), Scale: 1, Clause: m.clause})
+		}
+	}
+	if s.all, err = l.likelihood.Count(ctx, ground.Compile(theory)); err != nil {
+		return err
+	}
+	start = append(slices.Clip(start), s.fit.Weights[len(start):]...)
+	s.exact = weights.FitChoices(ctx, []*ground.Choices{s.all}, l.prior, start, 0)
+	return ctx.Err()
+}

@@ -1,0 +1,198 @@
+package structure
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/athanor/athanor/internal/parallel"
+)
+
+// trial is an edit after a refit of all weights.
+type trial struct {
+	edit
+	// state is nil in a trial that was only scored.
+	state *state
+	// gain is the change in the score less the penalty.
+	gain float64
+	// weight is that of the added clause.
+	weight float64
+}
+
+// minNats is the least gain that is not rounding, whatever the penalty.
+const minNats = 1e-3
+
+func (l *learner) try(ctx context.Context, e edit) *trial {
+	s := l.apply(ctx, l.state, e)
+	t := &trial{edit: e, state: s, gain: s.fit.Score - l.state.fit.Score - e.penalty}
+	if e.added != nil {
+		t.weight = s.fit.Weights[len(s.fit.Weights)-1]
+	}
+	return t
+}
+
+// gains reports whether a trial is worth applying. A clause whose weight is too
+// small is never worth adding, and always worth dropping.
+func (l *learner) gains(t *trial) bool {
+	if t.added == nil {
+		return t.gain > 0 || math.Abs(l.state.fit.Weights[t.dropped.weight]) < l.MinWeight
+	}
+	return t.gain > minNats*t.nat && math.Abs(t.weight) >= l.MinWeight
+}
+
+// gainful scores edits side by side, and returns those that gain, the best first.
+func (l *learner) gainful(ctx context.Context, edits []edit) ([]*trial, error) {
+	trials := make([]*trial, len(edits))
+	err := parallel.Try(ctx, len(edits), func(_, i int) error {
+		trials[i] = l.try(ctx, edits[i])
+		trials[i].state = nil // many states would not fit in memory
+		return ctx.Err()
+	})
+	if err != nil {
+		return nil, err
+	}
+	trials = slices.DeleteFunc(trials, func(t *trial) bool { return !l.gains(t) })
+	slices.SortStableFunc(trials, func(a, b *trial) int { return cmp.Compare(b.gain, a.gain) })
+	return trials, nil
+}
+
+// hopeless is the share of its penalty that an estimate must reach to be refitted.
+const hopeless = 0.25
+
+// best returns the edit that gains most, or nil.
+func (l *learner) best(ctx context.Context, edits []edit) (*trial, error) {
+	trials, err := l.gainful(ctx, slices.DeleteFunc(edits, func(e edit) bool { return e.added.gain < hopeless*e.penalty }))
+	if len(trials) == 0 {
+		return nil, err
+	}
+	return trials[0], nil
+}
+
+// maxSignedLiterals is the longest winner for which all signs are tried.
+const maxSignedLiterals = 4
+
+// bestSigns compares a winner with the same atoms under other signs. Beside the
+// model's shorter clauses, several often fit equally well. The one that reads as a
+// rule, with a positive weight and a target as its conclusion, then wins.
+func (l *learner) bestSigns(ctx context.Context, winner *trial) (*trial, error) {
+	clause := winner.added.clause
+	found, err := l.pool.find(ctx, l.language.flips(clause, len(clause.Literals) <= maxSignedLiterals), l.screen)
+	if err != nil || winner.added.parts == nil {
+		return winner, err
+	}
+	found = slices.DeleteFunc(found, func(c *candidate) bool { return c == nil || c.isSpent || c.parts == nil })
+	if err := l.screen.rank(ctx, found); err != nil {
+		return nil, err
+	}
+	var edits []edit
+	for _, c := range found {
+		if e := winner.edit; c.gain > e.added.gain/2 {
+			e.added = c
+			edits = append(edits, e)
+		}
+	}
+	trials, err := l.gainful(ctx, edits)
+	return slices.MaxFunc(append([]*trial{winner}, trials...), func(a, b *trial) int {
+		return cmp.Compare(a.gain+a.nat*l.readability(a), b.gain+b.nat*l.readability(b))
+	}), err
+}
+
+// readability is a preference among clauses, in fractions of a nat.
+func (l *learner) readability(t *trial) float64 {
+	const positiveWeight, oddLiteral = 1.0, 0.2
+	nats, hasConclusion := 0.0, false
+	if t.weight > 0 {
+		nats = positiveWeight
+	}
+	for _, literal := range t.added.clause.Literals {
+		switch {
+		case literal.Negated:
+		case l.language.predicts(literal) && !hasConclusion:
+			hasConclusion = true
+		default:
+			nats -= oddLiteral
+		}
+	}
+	return nats
+}
+
+// maxRefuted ends a search whose sample keeps misleading it.
+const maxRefuted = 10
+
+// accept applies an edit, if it gains on the model as it now is and on all the data.
+func (l *learner) accept(ctx context.Context, planned *trial) error {
+	if planned.added != nil && planned.added.parts == nil {
+		return nil // the cache has let it go
+	}
+	t := l.try(ctx, planned.edit)
+	if ctx.Err() != nil || !l.gains(t) {
+		return ctx.Err()
+	}
+	if t.added != nil {
+		t.added.isSpent = true
+	}
+	if l.isSampled {
+		err := l.countExactly(ctx, t.state, l.state.exact.Weights)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		// The given model could be counted, so an error refuses only the new clause.
+		if err != nil {
+			l.pool.skipped++
+		} else {
+			t.gain = t.state.exact.Score - l.state.exact.Score - t.penalty
+		}
+		if err != nil || !l.gains(t) {
+			l.refuted++
+			return nil //nolint:nilerr // as said above
+		}
+	}
+	l.state, l.screen, l.refuted = t.state, newScreen(t.state, l.prior.StdDev), 0
+	l.report(t)
+	return nil
+}
+
+func (l *learner) report(t *trial) {
+	change := Change{Gain: t.gain, Penalty: t.penalty}
+	if t.added != nil {
+		change.Added = t.added.clause
+	}
+	if t.dropped != nil {
+		change.Removed = t.dropped.clause
+	}
+	l.changes = append(l.changes, change)
+	switch {
+	case t.dropped == nil:
+		l.Log.Notef("gain %-9.3g added %s", t.gain, change.Added)
+	case t.added == nil:
+		l.Log.Notef("gain %-9.3g removed %s", t.gain, change.Removed)
+	default:
+		l.Log.Notef("gain %-9.3g added %s in place of %s", t.gain, change.Added, change.Removed)
+	}
+}
+
+// prune removes the members, and the literals, that no longer earn their penalty.
+func (l *learner) prune(ctx context.Context) error {
+	var edits []edit
+	for _, m := range l.state.members {
+		if err := l.screen.rank(ctx, []*candidate{m.counts}); err != nil {
+			return err
+		}
+		edits = append(edits, l.tariff.drop(m))
+		for _, r := range m.revisions {
+			if e := l.tariff.replace(m, r); e.penalty < 0 && !r.isSpent && r.parts != nil {
+				edits = append(edits, e)
+			}
+		}
+	}
+	trials, err := l.gainful(ctx, edits)
+	for _, t := range trials {
+		if slices.Contains(l.state.members, t.dropped) && (t.added == nil || !t.added.isSpent) {
+			if err := l.accept(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
