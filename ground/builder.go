@@ -22,6 +22,8 @@ type builder struct {
 
 	// counts grows by whole pages, which spares copying tens of millions of entries.
 	counts      [][]clauseCount
+	added       int
+	baselines   []baseline
 	definitions []definition
 	defined     map[string]Lit
 	key         []int32
@@ -39,13 +41,24 @@ type clauseCount struct {
 
 const countsPerPage = 1 << 14
 
+// baseline keeps what merging loses of one weight's ground clauses: how many are
+// open, and how many more are false than its tallies say.
+type baseline struct{ open, broken float64 }
+
 // definition makes an extra atom true exactly when one of some literals is.
 type definition struct {
 	atom     int32
 	literals []Lit
 }
 
-// add counts groundings of a clause. It reorders the literals.
+// addGroundings counts groundings of a formula's clause. It reorders the literals.
+func (b *builder) addGroundings(literals []Lit, weight int32, count float64) {
+	before := b.added
+	if b.add(literals, weight, count); b.added > before {
+		b.baselines[weight].open += count
+	}
+}
+
 func (b *builder) add(literals []Lit, weight int32, count float64) {
 	slices.Sort(literals)
 	literals = slices.Compact(literals)
@@ -63,6 +76,7 @@ func (b *builder) add(literals []Lit, weight int32, count float64) {
 	if len(literals) == 1 && !b.isHard(weight) {
 		// Losing w when an atom is false is gaining w when it is true.
 		if !literals[0].Negated() {
+			b.baselines[weight].broken += count
 			count = -count
 		}
 		atom := literals[0].Atom()
@@ -96,6 +110,7 @@ func (b *builder) add(literals []Lit, weight int32, count float64) {
 func (b *builder) isHard(weight int32) bool { return int(weight) == len(b.hard) || b.hard[weight] }
 
 func (b *builder) count(c clauseCount) {
+	b.added++
 	last := len(b.counts) - 1
 	if last < 0 {
 		b.counts, last = append(b.counts, nil), 0
@@ -137,7 +152,7 @@ func (b *builder) define(literals []Lit) Lit {
 	if l, known := b.defined[key]; known {
 		return l
 	}
-	either := NewLit(b.net.AddVariable(1), false)
+	either := NewLit(b.net.AddVariable(1, -1), false)
 	b.defined[key] = either
 	b.definitions = append(b.definitions, definition{either.Atom(), slices.Clone(literals)})
 	weight := int32(len(b.hard))

@@ -35,7 +35,7 @@ func NewCutter(from *Network) *Cutter {
 // The result is valid until the next call.
 func (c *Cutter) Cut(variables, clauses []int32, state []Truth) Part {
 	n, origins := c.part.Network, c.part.Origins[:0]
-	n.atomStarts, n.variableOf, n.Broken = n.atomStarts[:1], n.variableOf[:0], n.Broken[:0]
+	n.atomStarts, n.labels, n.variableOf, n.Broken = n.atomStarts[:1], n.labels[:0], n.variableOf[:0], n.Broken[:0]
 	n.clauseStarts, n.literals, n.tallies = n.clauseStarts[:1], n.literals[:0], n.tallies[:0]
 	for _, v := range variables {
 		from, to := c.from.AtomsOf(v)
@@ -46,7 +46,7 @@ func (c *Cutter) Cut(variables, clauses []int32, state []Truth) Part {
 			}
 		}
 		if len(origins) > n.Atoms() {
-			n.AddVariable(len(origins) - n.Atoms())
+			n.AddVariable(len(origins)-n.Atoms(), c.from.labels[v])
 		}
 	}
 	for _, clause := range clauses {
@@ -168,7 +168,7 @@ func (n *Network) appendKey(key []byte) []byte {
 // Clone returns a copy that shares the tallies.
 func (n *Network) Clone() *Network {
 	return &Network{
-		Tallies: n.Tallies, atomStarts: slices.Clone(n.atomStarts), variableOf: slices.Clone(n.variableOf),
+		Tallies: n.Tallies, labels: slices.Clone(n.labels), atomStarts: slices.Clone(n.atomStarts), variableOf: slices.Clone(n.variableOf),
 		clauseStarts: slices.Clone(n.clauseStarts), literals: slices.Clone(n.literals), tallies: slices.Clone(n.tallies),
 	}
 }

@@ -23,6 +23,7 @@ type Grounding struct {
 	// firstAtoms holds the number of each predicate's first open atom, and the end.
 	firstAtoms  []int32
 	definitions []definition
+	baselines   []baseline
 }
 
 // Ground returns the ground clauses that a database leaves open. The slice hard
@@ -56,7 +57,7 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, hard []bool, w
 			jobs = append(jobs, job)
 		}
 	}
-	b := &builder{net: g.Network, hard: hard, defined: map[string]Lit{}}
+	b := &builder{net: g.Network, hard: hard, baselines: make([]baseline, len(hard)), defined: map[string]Lit{}}
 	for _, job := range jobs {
 		if err := g.run(ctx, job, b); err != nil {
 			return nil, err
@@ -68,7 +69,7 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, hard []bool, w
 		}
 		err := w.eachCircuit(ctx, f, g.Number, func(c *circuit) {
 			if c != alwaysTrue && c != alwaysFalse {
-				b.add(b.disjuncts(c, false), int32(f.Weight), f.Scale)
+				b.addGroundings(b.disjuncts(c, false), int32(f.Weight), f.Scale)
 			}
 		})
 		if err != nil {
@@ -76,7 +77,7 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, hard []bool, w
 		}
 	}
 	b.finish()
-	g.definitions = b.definitions
+	g.definitions, g.baselines = b.definitions, b.baselines
 	return g, nil
 }
 
@@ -90,7 +91,7 @@ func (g *Grounding) addVariables() {
 				!slices.ContainsFunc(keyArgs, func(arg int) bool { return open.Row(to)[arg] != open.Row(from)[arg] }) {
 				to++
 			}
-			g.AddVariable(to - from)
+			g.AddVariable(to-from, int32(pred.ID))
 			from = to
 		}
 	}
@@ -160,23 +161,14 @@ func (g *Grounding) run(ctx context.Context, job groundingJob, b *builder) (err 
 	c := job.clause
 	binding := make([]int32, len(c.domains))
 	var literals []Lit
-	var l literal
-	addLiteral := func(args []int32) {
-		if atom := g.Number(l.pred, args); atom >= 0 {
-			literals = append(literals, NewLit(atom, l.negated))
-		}
-	}
 	args, sinceCheck := make([]int32, 0, facts.MaxArity), 0
 	job.plan.Each(binding, func(matches float64) bool {
 		m := c.memberAt(c.slots, binding)
 		if m == nil {
 			return true
 		}
-		literals = literals[:0]
-		for _, l = range job.open {
-			c.eachInstance(l, l.wide, binding, args, addLiteral)
-		}
-		b.add(literals, m.weight, job.coefficient*m.scale*matches)
+		literals = g.appendOpen(literals[:0], c, job.open, binding, args)
+		b.addGroundings(literals, m.weight, job.coefficient*m.scale*matches)
 		if sinceCheck += len(literals); sinceCheck >= clausesPerCheck {
 			sinceCheck = 0
 			if err = ctx.Err(); err == nil {
@@ -187,6 +179,18 @@ func (g *Grounding) run(ctx context.Context, job groundingJob, b *builder) (err 
 		return err == nil
 	})
 	return err
+}
+
+// appendOpen appends the open instances of some of a clause's literals.
+func (g *Grounding) appendOpen(dst []Lit, c *boundClause, literals []literal, binding, scratch []int32) []Lit {
+	for _, l := range literals {
+		c.eachInstance(l, l.wide, binding, scratch, func(args []int32) {
+			if atom := g.Number(l.pred, args); atom >= 0 {
+				dst = append(dst, NewLit(atom, l.negated))
+			}
+		})
+	}
+	return dst
 }
 
 // eachInstance visits the atoms of a literal for all values of the wide variables.
@@ -247,4 +251,18 @@ func (g *Grounding) State(truthOf func(pred *logic.Predicate, args []int32) Trut
 		state = append(state, truth)
 	}
 	return state
+}
+
+// Groundings counts, for each weight, the groundings that the evidence leaves open
+// and those of them that a state makes false, each times its feature's scale. A
+// clause that was added to the network later counts only as false.
+func (g *Grounding) Groundings(state []Truth, weights int) (open, broken []float64) {
+	open, broken = make([]float64, weights), make([]float64, weights)
+	for weight, base := range g.baselines {
+		open[weight], broken[weight] = base.open, base.broken
+	}
+	byTally := make([]float64, g.Tallies.Len())
+	g.CountFalse(byTally, state, 1)
+	g.Tallies.Combine(broken, byTally)
+	return open, broken
 }

@@ -57,6 +57,7 @@ type Network struct {
 	Broken []int32
 
 	atomStarts   []int32 // of each variable, and the end
+	labels       []int32
 	variableOf   []int32
 	clauseStarts []int32 // of each clause in literals, and the end
 	literals     []Lit
@@ -119,8 +120,13 @@ func (n *Network) CountFalse(counts []float64, state []Truth, times float64) {
 	}
 }
 
+// Label returns the ID of a variable's predicate, or -1. It is only a hint that
+// variables may be alike.
+func (n *Network) Label(variable int32) int32 { return n.labels[variable] }
+
 // AddVariable adds a variable with the given number of atoms, and returns the first.
-func (n *Network) AddVariable(atoms int) int32 {
+func (n *Network) AddVariable(atoms int, label int32) int32 {
+	n.labels = append(n.labels, label)
 	first, variable := int32(n.Atoms()), n.Variables()
 	for range atoms {
 		n.variableOf = append(n.variableOf, variable)
@@ -151,7 +157,7 @@ func (n *Network) Append(other *Network) int32 {
 	}
 	for v := range other.Variables() {
 		from, to := other.AtomsOf(v)
-		n.AddVariable(int(to - from))
+		n.AddVariable(int(to-from), other.labels[v])
 	}
 	for clause, tally := range other.tallies {
 		for _, l := range other.Clause(int32(clause)) {

@@ -166,12 +166,7 @@ func (s *search) links() ([][]link, error) {
 }
 
 func (s *search) follow(k link, atom, binding, scratch []int32) {
-	for column, arg := range k.from.args {
-		if arg.IsVar() {
-			binding[arg] = atom[column]
-		}
-	}
-	if !slices.Equal(join.Values(scratch[:0], k.from.args, binding), atom) {
+	if !k.from.match(atom, binding) {
 		return
 	}
 	for _, plan := range k.plans {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/athanor/athanor/ground"
 	"github.com/athanor/athanor/internal/parallel"
@@ -14,8 +13,8 @@ import (
 // Best is the result of MAP inference.
 type Best struct {
 	State []ground.Truth
-	// Searched counts the atoms of components that were not solved exactly.
-	Searched int
+	// Atoms repeats the state as probabilities, and says where it is surely the best.
+	Atoms []Estimate
 }
 
 // FindBest returns a state of the greatest weight: exactly where a component
@@ -23,42 +22,30 @@ type Best struct {
 // cannot all hold, the error is a *Conflict.
 func FindBest(ctx context.Context, n *ground.Network, costs Costs, o Options) (*Best, error) {
 	state := make([]ground.Truth, n.Atoms())
-	var searched atomic.Int64
+	atoms := make([]Estimate, n.Atoms())
 	settled, err := eachComponent(ctx, n, costs, nil, &o, func(job int, part ground.Part, exact *Exact, s *Scratch) (err error) {
 		best := make([]ground.Truth, part.Atoms())
 		if exact == nil {
-			searched.Add(int64(len(part.Origins)))
-			if best, err = search(ctx, part.Network, costs, &o, job); err != nil {
+			if best, err = search(ctx, part.Network, costs, &o, job, float64(part.Atoms())/float64(n.Atoms())); err != nil {
 				return err
 			}
 		} else if !exact.best(s, exact.Own(nil, costs), best) {
 			return contradiction(part.Network, costs)
 		}
 		for i, atom := range part.Origins {
-			state[atom] = best[i%len(best)]
+			state[atom], atoms[atom] = best[i%len(best)], Estimate{Probability: float64(best[i%len(best)]), Exact: exact != nil}
 		}
 		return nil
 	})
 	for atom, truth := range settled {
 		if truth != ground.Unknown {
-			state[atom] = truth
+			state[atom], atoms[atom] = truth, Estimate{Probability: float64(truth), Exact: true}
 		}
 	}
-	return &Best{state, int(searched.Load())}, err
+	return &Best{state, atoms}, err
 }
 
-// Cost adds the costs of a state's false clauses and, for negative costs, the
-// absolute costs of its true ones.
-func (c Costs) Cost(n *ground.Network, state []ground.Truth) float64 {
-	total := 0.0
-	for clause := range n.Clauses() {
-		if c.dislikes(n, state, clause) {
-			total += math.Abs(c[n.Tally(clause)])
-		}
-	}
-	return total
-}
-
+// dislikes reports whether a clause is false or, if its cost is negative, true.
 func (c Costs) dislikes(n *ground.Network, state []ground.Truth, clause int32) bool {
 	cost := c[n.Tally(clause)]
 	return cost != 0 && n.Satisfies(state, clause) == (cost < 0)
@@ -76,7 +63,7 @@ const (
 // search runs MaxWalkSAT from several legal states. Its noise leaves a large
 // component good in some places and bad in others, so annealing follows, and then
 // exact solutions of small regions until they stop helping.
-func search(ctx context.Context, n *ground.Network, costs Costs, o *Options, job int) ([]ground.Truth, error) {
+func search(ctx context.Context, n *ground.Network, costs Costs, o *Options, job int, share float64) ([]ground.Truth, error) {
 	sampler := NewSampler(n, costs)
 	stop := func() bool { return ctx.Err() != nil || o.pastDeadline() }
 	chains := make([]*chain, cmp.Or(o.Tries, defaultTries))
@@ -89,7 +76,7 @@ func search(ctx context.Context, n *ground.Network, costs Costs, o *Options, job
 		c := sampler.newChain(state, r)
 		chains[try] = c
 		const flipsPerCheck = 1 << 16
-		for left := cmp.Or(o.Flips, 1000+flipsPerAtom*n.Atoms()); left > 0 && !stop(); left -= flipsPerCheck {
+		for left := cmp.Or(int(math.Ceil(share*float64(o.Flips))), 1000+flipsPerAtom*n.Atoms()); left > 0 && !stop(); left -= flipsPerCheck {
 			if c.walk(min(left, flipsPerCheck)) {
 				return nil
 			}
@@ -167,14 +154,14 @@ func (c *chain) repair(clause int32) (flips [2]int32) {
 		switch {
 		case l.Holds(c.state) == wantTrue:
 		case to-from == 1:
-			consider(atom, -1, c.fields[atom]*(1-2*float64(c.state[atom])))
+			consider(atom, -1, c.field(atom)*(1-2*float64(c.state[atom])))
 		case c.state[atom] == ground.False:
 			current := c.chosen(atom)
-			consider(current, atom, c.fields[atom]-c.fields[current])
+			consider(current, atom, c.field(atom)-c.field(current))
 		default:
 			for other := from; other < to; other++ {
 				if other != atom {
-					consider(atom, other, c.fields[other]-c.fields[atom])
+					consider(atom, other, c.field(other)-c.field(atom))
 				}
 			}
 		}

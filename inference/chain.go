@@ -15,6 +15,10 @@ type chain struct {
 	random random
 	state  []ground.Truth
 	fields []float64
+	// crowdSizes counts the true atoms of each crowd, and crowdFields holds what
+	// they add to the field of each crowd's atoms.
+	crowdSizes  []int32
+	crowdFields []float64
 	// supports describes the true literals of each long clause.
 	supports []support
 	// logWeight is that of the state, up to a constant that all chains of a
@@ -37,6 +41,7 @@ func (s *Sampler) newChain(state []ground.Truth, r random) *chain {
 	c := &chain{
 		Sampler: s, random: r, state: slices.Clone(state),
 		fields: make([]float64, len(state)), supports: make([]support, len(s.longClauses)),
+		crowdSizes: make([]int32, len(s.crowds.ties)), crowdFields: make([]float64, len(s.crowds.ties)),
 	}
 	c.refresh()
 	return c
@@ -48,6 +53,17 @@ func falsity(l ground.Lit, state []ground.Truth) int32 { return int32(state[l>>1
 // refresh computes the fields afresh.
 func (c *chain) refresh() {
 	c.logWeight = 0
+	clear(c.crowdSizes)
+	for atom, truth := range c.state {
+		c.crowdSizes[c.crowds.of[atom]] += int32(truth)
+	}
+	for crowd, ties := range c.crowds.ties {
+		c.crowdFields[crowd] = 0
+		for _, tie := range ties {
+			c.crowdFields[crowd] += c.gains[tie.kind] * float64(c.crowdSizes[tie.crowd])
+		}
+		c.logWeight += c.crowdFields[crowd] * float64(c.crowdSizes[crowd]) / 2
+	}
 	for atom := range int32(len(c.state)) {
 		own, bonded := c.gains[c.atomKinds[atom]], 0.0
 		for _, b := range c.bonds[c.bondStarts[atom]:c.bondStarts[atom+1]] {
@@ -90,7 +106,10 @@ func (c *chain) flip(atom int32) {
 	state[atom] ^= 1
 	step := 2*int32(state[atom]) - 1
 	change := float64(step)
-	c.logWeight += change * fields[atom]
+	c.logWeight += change * c.field(atom)
+	if crowd := c.crowds.of[atom]; crowd != loner {
+		c.moveCrowd(crowd, step)
+	}
 	bonds := c.bonds[c.bondStarts[atom]:c.bondStarts[atom+1]]
 	if drift := c.kindDrift; drift == nil {
 		for _, b := range bonds {
@@ -113,6 +132,9 @@ func (c *chain) flip(atom int32) {
 		c.moveLong(nowTrue.Not(), 1)
 	}
 }
+
+// field returns the log-weight that an atom gains by being true.
+func (c *chain) field(atom int32) float64 { return c.fields[atom] + c.crowdFields[c.crowds.of[atom]] }
 
 // moveTriples follows a literal whose falsity has changed by step. Clauses of
 // three keep no state, so their lists are read in order and the rest stays in cache.
@@ -176,6 +198,7 @@ func (c *chain) moveTo(state []ground.Truth) {
 func (c *chain) sweep(coldness float64, sums []float64) {
 	table, scale := logisticTable(), coldness*logisticSteps
 	state, fields, r := c.state, c.fields[:len(c.state)], c.random
+	crowdOf, crowdFields := c.crowds.of[:len(state)], c.crowdFields
 	for atom := 0; atom < len(state); atom++ {
 		if c.hasBlocks {
 			if from, to := c.net.AtomsOf(c.net.VariableOf(int32(atom))); to-from > 1 {
@@ -184,7 +207,7 @@ func (c *chain) sweep(coldness float64, sums []float64) {
 				continue
 			}
 		}
-		x := fields[atom]*scale + logisticCells/2
+		x := (fields[atom]+crowdFields[crowdOf[atom]])*scale + logisticCells/2
 		if x < 0 {
 			x = 0
 		} else if x > logisticCells {
@@ -204,8 +227,8 @@ func (c *chain) sweep(coldness float64, sums []float64) {
 
 func (c *chain) drawBlock(from, to int32, coldness, u float64, sums []float64) {
 	c.values = c.values[:0]
-	for _, field := range c.fields[from:to] {
-		c.values = append(c.values, coldness*field)
+	for atom := from; atom < to; atom++ {
+		c.values = append(c.values, coldness*c.field(atom))
 	}
 	factor.Normalise(c.values)
 	if sums != nil {

@@ -16,12 +16,6 @@ import (
 // Costs holds the cost of a false clause, by the number of its tally.
 type Costs []float64
 
-// CostsOf returns the costs of a network's tallies. A hard weight is positive
-// infinity, and the weight of definitions is added here.
-func CostsOf(n *ground.Network, weights []float64) Costs {
-	return n.Tallies.Dots(append(weights[:len(weights):len(weights)], math.Inf(1)))
-}
-
 // IsHard reports whether clauses with a tally must hold.
 func (c Costs) IsHard(tally int32) bool { return c[tally] > math.MaxFloat64 }
 

@@ -96,10 +96,11 @@ func (out *outcome) sample(ctx context.Context, n *ground.Network, costs Costs, 
 	stepWork := func() float64 { return float64(len(trackers) * trackers[0].StepWork()) }
 	steps := max(firstSteps, o.MinSteps, int(share*spareWork/stepWork()))
 	for {
-		done, left := trackers[0].steps, o.MaxSteps-out.steps
+		done, left := trackers[0].steps, min(o.MaxSteps, math.MaxInt32)*trackers[0].sweepsPerStep()-out.steps
 		if o.MaxSteps <= 0 {
 			left = max(min(maxSweeps-out.steps, int((maxWork-work)/stepWork())), firstSteps-done, o.MinSteps-done)
 		}
+		left = max(left, 1)
 		last := steps-done >= left
 		steps = min(steps, done+left)
 		parallel.Each(len(trackers), func(_, i int) { trackers[i].runTo(steps, stop) })

@@ -38,8 +38,8 @@ type Options struct {
 	MinSteps, MaxSteps int
 	// Deadline, unless it is zero, ends sampling and local search with what they have.
 	Deadline time.Time
-	// Flips and Tries bound MaxWalkSAT in each component. Zero picks a number
-	// from the component's size.
+	// Flips bounds each of the Tries of MaxWalkSAT, and is divided among the
+	// components. Zero is a default.
 	Flips, Tries int
 	Log          progress.Log
 }

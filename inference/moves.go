@@ -31,7 +31,7 @@ func (m *mover) slice(c *chain) {
 	n, held := c.net, ground.NewNetwork(c.net.Tallies)
 	for v := range n.Variables() {
 		from, to := n.AtomsOf(v)
-		held.AddVariable(int(to - from))
+		held.AddVariable(int(to-from), n.Label(v))
 	}
 	costs, hard := append(slices.Clip(c.costs), math.Inf(1)), int32(len(c.costs))
 	chances := make([]float64, len(c.costs))

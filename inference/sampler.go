@@ -21,6 +21,7 @@ type Sampler struct {
 	atomKinds  []int32
 	bondStarts []int32
 	bonds      []bond
+	crowds     crowds
 	// triples lists, from tripleStarts of each literal, its clauses of three.
 	tripleStarts []int32
 	triples      []triple
@@ -56,6 +57,7 @@ func NewSampler(n *ground.Network, costs Costs) *Sampler {
 		return &all
 	})
 	s.addPolynomial()
+	s.findCrowds()
 	s.addTriples()
 	for clause := range n.Clauses() {
 		if len(n.Clause(clause)) > 3 {

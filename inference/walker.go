@@ -32,12 +32,16 @@ func (m Method) String() string {
 // strongCost is the cost from which a clause can hold single flips back for long.
 const strongCost = 4
 
+// maxSlicedDensity is the most literals for each atom at which a step of MC-SAT
+// still leaves pieces that can move.
+const maxSlicedDensity = 32
+
 // Suited returns the method to start with.
 func (s *Sampler) Suited(asked Method) Method {
 	switch {
 	case asked != Automatic && asked != BeliefPropagation:
 		return asked
-	case s.strongest() >= strongCost:
+	case s.hasHard || s.strongest() >= strongCost && s.net.Literals() <= maxSlicedDensity*s.net.Atoms():
 		return MCSAT
 	}
 	return Gibbs
@@ -92,6 +96,7 @@ func (c *chain) fork() *chain {
 	twin := *c
 	twin.random = newRandom(c.random.next(), 0)
 	twin.state, twin.fields, twin.supports = slices.Clone(c.state), slices.Clone(c.fields), slices.Clone(c.supports)
+	twin.crowdSizes, twin.crowdFields = slices.Clone(c.crowdSizes), slices.Clone(c.crowdFields)
 	twin.kindDrift, twin.tallyDrift, twin.values = slices.Clone(c.kindDrift), slices.Clone(c.tallyDrift), nil
 	return &twin
 }
@@ -151,6 +156,14 @@ func (w *Walker) Step(sums []float64) {
 		}
 	}
 	w.steps++
+}
+
+// sweepsPerStep converts a user's steps of the method into sweeps.
+func (w *Walker) sweepsPerStep() int {
+	if w.method == MCSAT {
+		return w.chains[0].sweepsPerSlice()
+	}
+	return 1
 }
 
 // StepWork estimates the cost of a step, in visits to an atom.

@@ -1,8 +1,6 @@
 package weights
 
 import (
-	"slices"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/factor"
@@ -34,11 +32,11 @@ func newChoiceTerm(choices *ground.Choices, s *space) *choiceTerm {
 }
 
 // each visits the choices, and lets the visits add to dst.
-func (t *choiceTerm) each(dst []float64, visit func(shard int, tallies []int32, observed, p, into []float64)) {
-	t.parts.sum(dst, func(shard, from, to int, into []float64) {
+func (t *choiceTerm) each(dst []float64, visit func(tallies []int32, observed, p, into []float64)) {
+	t.parts.sum(dst, func(_, from, to int, into []float64) {
 		for i := from; i < to; i++ {
 			tallies, observed := t.choices.At(i)
-			visit(shard, tallies, observed, t.probabilities[t.starts[i]:t.starts[i+1]], into)
+			visit(tallies, observed, t.probabilities[t.starts[i]:t.starts[i+1]], into)
 		}
 	})
 }
@@ -47,7 +45,7 @@ func (t *choiceTerm) add(x, gradient []float64) float64 {
 	logWeights := t.at(x)
 	// The last place collects the loss.
 	residuals := make([]float64, len(logWeights)+1)
-	t.each(residuals, func(_ int, tallies []int32, observed, p, into []float64) {
+	t.each(residuals, func(tallies []int32, observed, p, into []float64) {
 		total, top := 0.0, logWeights[tallies[0]]
 		for value, tally := range tallies {
 			total, top = total+observed[value], max(top, logWeights[tally])
@@ -69,7 +67,7 @@ func (t *choiceTerm) add(x, gradient []float64) float64 {
 // variances returns, for each tally, the variance of how often it is chosen.
 func (t *choiceTerm) variances() []float64 {
 	variances := make([]float64, t.tallies.Len())
-	t.each(variances, func(_ int, tallies []int32, observed, p, into []float64) {
+	t.each(variances, func(tallies []int32, observed, p, into []float64) {
 		total := floats.Sum(observed)
 		for value, tally := range tallies {
 			others := 1 - p[value]
@@ -85,42 +83,34 @@ func (t *choiceTerm) variances() []float64 {
 func (t *choiceTerm) AddDiagonal(diagonal []float64) { t.combineSquares(diagonal, t.variances()) }
 
 func (t *choiceTerm) AddHessian(matrix []float64) {
-	scratch := make([]struct {
-		sum  sparse.Sum
-		mean sparse.Vector
-	}, t.parts.count())
-	t.each(matrix, func(shard int, tallies []int32, observed, p, into []float64) {
-		total, s := floats.Sum(observed), &scratch[shard]
-		if len(tallies) == 2 && tallies[0] == sparse.Empty {
-			addOuter(into, t.size, t.tallies.Row(tallies[1]), total*p[0]*p[1])
-			return
-		}
-		// Counts are taken relative to the likeliest value's, so that a near-certain
-		// choice loses no digits.
-		likeliest := slices.Index(p, slices.Max(p))
-		usual := t.tallies.Row(tallies[likeliest])
-		s.mean.Reset()
-		for value, tally := range tallies {
-			if value == likeliest {
+	eachBand(matrix, t.size, func(b band) {
+		var difference, mean sparse.Sum
+		for i := range t.choices.Len() {
+			tallies, observed := t.choices.At(i)
+			total, p := floats.Sum(observed), t.probabilities[t.starts[i]:t.starts[i+1]]
+			if len(tallies) == 2 && tallies[0] == sparse.Empty {
+				b.addOuter(t.tallies.Row(tallies[1]), total*p[0]*p[1])
 				continue
 			}
-			s.sum.AddVector(t.tallies.Row(tally), 1)
-			s.sum.AddVector(usual, -1)
-			difference := s.sum.Take()
-			addOuter(into, t.size, difference, total*p[value])
-			for k, i := range difference.Index {
-				s.mean.Append(i, p[value]*difference.Value[k])
+			// Counts are taken relative to the likeliest value's, so that a
+			// near-certain choice loses no digits.
+			usual := t.tallies.Row(tallies[floats.MaxIdx(p)])
+			for value, tally := range tallies {
+				difference.AddVector(t.tallies.Row(tally), 1)
+				difference.AddVector(usual, -1)
+				counts := difference.Take()
+				b.addOuter(counts, total*p[value])
+				mean.AddVector(counts, p[value])
 			}
+			b.addOuter(mean.Take(), -total)
 		}
-		s.sum.AddVector(s.mean, 1)
-		addOuter(into, t.size, s.sum.Take(), -total)
 	})
 }
 
 func (t *choiceTerm) AddProduct(product, direction []float64) {
 	slopes := t.times(direction)
 	coefficients := make([]float64, len(slopes))
-	t.each(coefficients, func(_ int, tallies []int32, observed, p, into []float64) {
+	t.each(coefficients, func(tallies []int32, observed, p, into []float64) {
 		total, mean := 0.0, 0.0
 		for value, tally := range tallies {
 			total, mean = total+observed[value], mean+p[value]*slopes[tally]

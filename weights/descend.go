@@ -5,6 +5,8 @@ import (
 	"context"
 	"math"
 	"slices"
+"os"
+"fmt"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -60,9 +62,9 @@ func (l *learner) descend(ctx context.Context, o *objective, start []float64) fi
 		converged := false
 		if d.sampling != nil {
 			newton, converged = d.sampling.assess(d.gradient)
-			result.precision, result.effort = &d.sampling.precision, d.sampling.effort
+			result.precision = &d.sampling.precision
 		} else if result.iterations == limit || floats.Norm(d.step, math.Inf(1)) < exactStep && result.iterations%10 == 0 {
-			newton = minimize.NewSolver(o, o.size, nil).Solve(d.gradient, newtonAccuracy)
+			newton = minimize.NewSolver(o, o.size).Solve(d.gradient, newtonAccuracy)
 			result.remaining = floats.Norm(newton, math.Inf(1))
 			converged = result.remaining < exactStep
 		}
@@ -93,7 +95,7 @@ func (d *descent) fixedRate() bool { return d.Method == Perceptron && d.Learning
 
 func (d *descent) evaluate(ctx context.Context, x []float64) []float64 {
 	if d.sampling != nil {
-		d.sampling.draw(ctx, x)
+		draw(ctx, d.sampling.terms, x)
 	}
 	gradient := make([]float64, len(x))
 	d.objective.Evaluate(x, gradient)
@@ -106,12 +108,29 @@ func (d *descent) bend(direction []float64) float64 {
 	return floats.Dot(direction, product)
 }
 
+// noisyStep is the share that is taken of a step that may be mostly noise. The
+// weights then average the samples of several iterations.
+const noisyStep = 0.7
+
 // propose returns the method's next step.
 func (d *descent) propose(ctx context.Context, newton []float64) []float64 {
 	direction := make([]float64, len(d.x))
 	switch d.Method {
 	case Newton:
-		floats.ScaleTo(direction, -1, newton)
+		if floats.Norm(newton, math.Inf(1)) > d.radius {
+			// Samples understate the curvature of counts that seldom change. Damping
+			// holds those back without stunting the step of the others.
+			for v, slope := range d.gradient {
+				direction[v] = math.Abs(slope) / d.radius
+			}
+			d.sampling.solver.Damp(direction)
+			newton = d.sampling.solver.Solve(d.gradient, newtonAccuracy)
+		}
+		length := 1.0
+		if d.sampling.isNoisy {
+			length = noisyStep
+		}
+		floats.ScaleTo(direction, -length, newton)
 		return d.withinRadius(direction)
 	case Perceptron:
 		floats.MulTo(direction, d.perceptronRates(ctx), d.gradient)
@@ -175,7 +194,8 @@ func (d *descent) try(ctx context.Context, step []float64) {
 	next := floats.AddTo(make([]float64, len(step)), d.x, step)
 	noise := 0.0
 	if d.sampling != nil {
-		noise = d.sampling.noise(bend)
+		// A step fits the error of the samples it came from, and so promises too much.
+		noise = d.sampling.noise(bend) + math.Abs(slope)/4
 		d.sampling.save()
 	}
 	gradient := d.evaluate(ctx, next)
@@ -184,6 +204,7 @@ func (d *descent) try(ctx context.Context, step []float64) {
 	}
 	predicted, gained := -slope-bend/2, -(slope+floats.Dot(gradient, step))/2
 	longest := floats.Norm(step, math.Inf(1))
+	if os.Getenv("DEBUG") != "" { fmt.Fprintf(os.Stderr, "   pred=%.3g gained=%.3g noise=%.3g longest=%.3g radius=%.3g\n", predicted, gained, noise, longest, d.radius) }
 	switch {
 	case d.fixedRate():
 	case !(gained >= -noise):

@@ -103,10 +103,25 @@ func addSquares(dst []float64, v sparse.Vector, scale float64) {
 	}
 }
 
-// addOuter adds scale times v v' to the upper triangle of a matrix of n rows. The
-// entries of v are in order.
-func addOuter(matrix []float64, n int, v sparse.Vector, scale float64) {
+// band is every so many rows of the upper triangle of a square matrix.
+type band struct {
+	matrix           []float64
+	size, first, gap int
+}
+
+// eachBand lets each core add to rows of its own. A cell's sum then has the same
+// order on any number of cores, and no matrix is copied.
+func eachBand(matrix []float64, size int, fill func(b band)) {
+	const minRows = 16
+	bands := parallel.Workers(size / minRows)
+	parallel.Each(bands, func(_, first int) { fill(band{matrix, size, first, bands}) })
+}
+
+// addOuter adds scale times v v'. The entries of v are in order.
+func (b band) addOuter(v sparse.Vector, scale float64) {
 	for k, i := range v.Index {
-		sparse.Vector{Index: v.Index[k:], Value: v.Value[k:]}.AddTo(matrix[int(i)*n:][:n], scale*v.Value[k])
+		if int(i)%b.gap == b.first {
+			sparse.Vector{Index: v.Index[k:], Value: v.Value[k:]}.AddTo(b.matrix[int(i)*b.size:][:b.size], scale*v.Value[k])
+		}
 	}
 }

@@ -271,27 +271,25 @@ type fit struct {
 	stop       minimize.Stop
 	remaining  float64
 	precision  *Precision
-	effort     effort
+}
+
+func (l *learner) objective(folds []*likelihood, stdDev float64, termsOf func(*likelihood) []term) *objective {
+	o := &objective{size: l.space.size(), precision: 1 / (stdDev * stdDev)}
+	for _, fold := range folds {
+		o.terms = append(o.terms, termsOf(fold)...)
+	}
+	return o
 }
 
 // fit optimises the weights for some folds, from a start that may be nil.
 func (l *learner) fit(ctx context.Context, folds []*likelihood, stdDev float64, start []float64) fit {
-	o := &objective{size: l.space.size(), precision: 1 / (stdDev * stdDev)}
-	rough, isRough := *o, false
-	for _, fold := range folds {
-		o.terms = append(o.terms, fold.terms...)
-		if fold.startTerms == nil {
-			rough.terms = append(rough.terms, fold.terms...)
-		} else {
-			rough.terms, isRough = append(rough.terms, fold.startTerms...), true
-		}
-	}
+	o := l.objective(folds, stdDev, func(fold *likelihood) []term { return fold.terms })
 	if start == nil {
 		start = make([]float64, o.size)
-		if isRough {
+		if slices.ContainsFunc(folds, func(fold *likelihood) bool { return fold.pseudo != nil }) {
 			const roughly = 1e-3
-			rough.precision = max(rough.precision, 1.0/(DefaultGenerativeStdDev*DefaultGenerativeStdDev))
-			start = minimize.Minimize(ctx, &rough, start, minimize.Settings{Tolerance: roughly}).X
+			rough := l.objective(folds, min(stdDev, DefaultGenerativeStdDev), func(fold *likelihood) []term { return fold.startTerms })
+			start = minimize.Minimize(ctx, rough, start, minimize.Settings{Tolerance: roughly}).X
 		} else if l.SumOutMissing {
 			// The values of a predicate that is never seen are alike at the prior
 			// mean, which is then a saddle that no gradient leaves.
@@ -344,6 +342,9 @@ func (l *learner) reason(f fit, interrupted bool) string {
 	distance := fmt.Sprintf("the remaining step is %.1g", f.remaining)
 	if f.precision != nil {
 		distance = fmt.Sprintf("the remaining step is %.2g posterior standard deviations, from %.0f effective samples", f.precision.Step, f.precision.EffectiveSamples)
+		if sweeps := f.precision.RestartSweeps; sweeps > 0 {
+			distance += fmt.Sprintf(" within %d sweeps of the data, as the chains mix too slowly to go further", sweeps)
+		}
 	}
 	switch f.stop {
 	case minimize.Converged:

@@ -50,8 +50,8 @@ func (l *likelihood) express(s *space) {
 	if l.choices != nil {
 		l.terms = []term{newChoiceTerm(l.choices, s)}
 	}
-	if l.pseudo != nil {
-		l.startTerms = append(slices.Clone(l.terms), newChoiceTerm(l.pseudo, s))
+	if l.startTerms = slices.Clone(l.terms); l.pseudo != nil {
+		l.startTerms = append(l.startTerms, newChoiceTerm(l.pseudo, s))
 	}
 	if l.tallies != nil {
 		d := s.express(l.tallies)

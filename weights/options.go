@@ -121,6 +121,9 @@ type Precision struct {
 	// EffectiveSamples is the number of independent samples that those drawn are
 	// worth, for all but the slowest twentieth of the weights.
 	EffectiveSamples float64
+	// RestartSweeps is 0 unless a large component mixed too slowly. Its expected
+	// counts are then those within that many sweeps of the data.
+	RestartSweeps int
 }
 
 // What a sampled run must reach.

@@ -92,12 +92,10 @@ func (l *learner) describe(ctx context.Context, result *Result, f fit) ([]Clause
 	}
 	var gradient, variances []float64
 	if !l.Generative && len(f.x) > 0 {
-		if terms := f.objective.sampled(); len(terms) > 0 {
-			draw(ctx, terms, f.x, f.effort)
-		}
+		draw(ctx, f.objective.sampled(), f.x)
 		gradient = make([]float64, len(f.x))
 		f.objective.Evaluate(f.x, gradient)
-		variances, _ = minimize.NewSolver(f.objective, len(f.x), nil).Variances()
+		variances, _ = minimize.NewSolver(f.objective, len(f.x)).Variances()
 	}
 	clauses := make([]Clause, len(counts))
 	for i, w := range l.model.Theory.Weights {

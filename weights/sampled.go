@@ -23,20 +23,24 @@ type sampledTerm struct {
 	// start is where the chains begin: the data, as far as they are known.
 	// Counts are measured from there, so that samples near it are sparse.
 	start []ground.Truth
+	// origin, if not nil, is where the chains go before each evaluation.
+	origin []ground.Truth
 
 	sampler *inference.Sampler
 	method  inference.Method
 	walkers []*inference.Walker
 	saved   [][]ground.Truth
 
+	// sweeps is how many each chain makes in an evaluation.
+	sweeps int
+	// restartEvery, if positive, sends the chains back to the start after that
+	// many sweeps.
+	restartEvery int
 	// samples holds each chain's draws of the true counts, one chain after another.
 	samples []sparse.Vector
 	cuts    shards
 	mean    []float64
 }
-
-// effort is how much sampling an evaluation does in each chain.
-type effort struct{ burnIn, samples, thinning int }
 
 func (t *sampledTerm) begin(x []float64, o *Options, stream int) {
 	t.sampler = inference.NewSampler(t.net, t.at(x))
@@ -60,23 +64,50 @@ func (t *sampledTerm) restore() {
 	parallel.Each(len(t.walkers), func(_, i int) { t.walkers[i].MoveTo(t.saved[i]) })
 }
 
+// Past these, sweeps are thinned.
+const (
+	maxStoredSamples = 1 << 12
+	maxStoredCounts  = 2e7
+)
+
+// samplesPerRun is how many samples a chain gives between restarts.
+const samplesPerRun = 8
+
 // draw samples all terms at x, with every chain as one job.
-func draw(ctx context.Context, terms []*sampledTerm, x []float64, e effort) {
+func draw(ctx context.Context, terms []*sampledTerm, x []float64) {
 	if len(terms) == 0 {
 		return
 	}
-	chains := len(terms[0].walkers)
+	chains, countsPerSample := len(terms[0].walkers), 1.0
 	for _, t := range terms {
-		t.sampler.SetCosts(t.at(x))
-		t.samples = make([]sparse.Vector, chains*e.samples)
+		for _, sample := range t.samples {
+			countsPerSample += float64(sample.Len()) / float64(len(t.samples))
+		}
 	}
-	parallel.Each(len(terms)*chains, func(_, job int) { terms[job/chains].drawChain(ctx, job%chains, e) })
+	room := max(batchesPerChain, min(maxStoredSamples, int(maxStoredCounts/countsPerSample)/chains))
+	thinnings := make([]int, len(terms))
+	parallel.Each(len(terms), func(_, i int) {
+		t := terms[i]
+		t.sampler.SetCosts(t.at(x))
+		thinnings[i] = 1 + (t.sweeps-1)/room
+		perBatch := max(1, t.sweeps/thinnings[i]/batchesPerChain)
+		if t.restartEvery > 0 {
+			thinnings[i] = t.restartEvery / (samplesPerRun + 1)
+			perBatch = samplesPerRun * max(1, t.sweeps/t.restartEvery/batchesPerChain)
+		}
+		t.samples = make([]sparse.Vector, chains*batchesPerChain*perBatch)
+	})
+	parallel.Each(len(terms)*chains, func(_, job int) {
+		t := terms[job/chains]
+		each := len(t.samples) / chains
+		t.drawChain(ctx, job%chains, t.samples[job%chains*each:][:each], thinnings[job/chains])
+	})
 	for _, t := range terms {
 		t.summarise()
 	}
 }
 
-func (t *sampledTerm) drawChain(ctx context.Context, chain int, e effort) {
+func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse.Vector, thinning int) {
 	w := t.walkers[chain]
 	w.Refresh()
 	advance := func(steps int) {
@@ -84,11 +115,21 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, e effort) {
 			w.Step(nil)
 		}
 	}
-	advance(e.burnIn)
+	if t.origin != nil {
+		w.MoveTo(t.origin)
+	}
+	if t.restartEvery == 0 {
+		// The weights have moved a little, so the first sweeps are discarded.
+		advance(t.sweeps/batchesPerChain + batchesPerChain)
+	}
 	falses, counts := make([]float64, t.tallies.Len()), make([]float64, t.size)
 	var sample sparse.Vector
-	for i := 0; i < e.samples && ctx.Err() == nil; i++ {
-		advance(e.thinning)
+	for i := 0; i < len(samples) && ctx.Err() == nil; i++ {
+		if t.restartEvery > 0 && i%samplesPerRun == 0 {
+			w.MoveTo(t.start)
+			advance(t.restartEvery - samplesPerRun*thinning)
+		}
+		advance(thinning)
 		w.Drift(falses)
 		for tally, drift := range falses {
 			if drift != 0 {
@@ -103,7 +144,7 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, e effort) {
 				counts[v] = 0
 			}
 		}
-		t.samples[chain*e.samples+i] = sample.Clone()
+		samples[i] = sample.Clone()
 	}
 }
 
@@ -135,10 +176,18 @@ func (t *sampledTerm) AddHessian(matrix []float64) {
 	if t.sign < 0 {
 		return
 	}
-	t.each(matrix, func(sample sparse.Vector, share float64, into []float64) { addOuter(into, t.size, sample, share) })
-	for i, mean := range t.mean {
-		floats.AddScaled(matrix[i*t.size+i:(i+1)*t.size], -mean, t.mean[i:])
+	var mean sparse.Vector
+	for v, count := range t.mean {
+		if count != 0 {
+			mean.Append(int32(v), count)
+		}
 	}
+	eachBand(matrix, t.size, func(b band) {
+		for _, sample := range t.samples {
+			b.addOuter(sample, 1/float64(len(t.samples)))
+		}
+		b.addOuter(mean, -1)
+	})
 }
 
 func (t *sampledTerm) AddDiagonal(diagonal []float64) {
@@ -185,3 +234,6 @@ func (t *sampledTerm) meanErrors() []float64 {
 	}
 	return squares
 }
+
+// sweepWork is the cost of one sweep of every chain.
+func (t *sampledTerm) sweepWork() float64 { return float64(len(t.walkers) * t.walkers[0].StepWork()) }

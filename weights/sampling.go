@@ -2,7 +2,6 @@ package weights
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math"
 	"os"
@@ -23,54 +22,47 @@ type sampling struct {
 	*learner
 	objective *objective
 	terms     []*sampledTerm
-	// sweeps is how many each chain makes in an evaluation.
-	sweeps    int
-	effort    effort
+	solver *minimize.Solver
 	precision Precision
-	// stored is the size of the last samples, in counts for each sample of a chain.
-	stored float64
+	// shares holds each term's part in the squared error of the last gradient, and
+	// lags the most sweeps that it takes for an effective sample of some count.
+	shares, lags []float64
+	// decrement is the last Newton step's squared length in posterior deviations.
+	decrement float64
+	// isNoisy says that sampling error could account for that step.
+	isNoisy bool
 }
 
 const (
 	firstSamples = 128
-	// A network so small that this many visits to atoms take more sweeps than
+	// A network so small that this many visits to atoms are more sweeps than
 	// convergence needs gets them in the last evaluation, for a closer answer.
 	spareWork      = 3e7
 	maxSpareSweeps = 1 << 14
-	// Past these, sweeps are thinned.
-	maxStoredSamples = 1 << 13
-	maxStoredCounts  = 2e7
 	// maxWork is the most visits to atoms in one evaluation: some minutes.
 	maxWork   = 3e10
 	maxSweeps = 1 << 20
 )
 
 func (l *learner) newSampling(o *objective, x []float64) *sampling {
-	s := &sampling{learner: l, objective: o, terms: o.sampled(), sweeps: cmp.Or(l.Samples, firstSamples) / l.chains()}
-	s.sweeps = max(s.sweeps, 2*batchesPerChain)
+	s := &sampling{learner: l, objective: o, terms: o.sampled(), decrement: math.Inf(1)}
 	parallel.Each(len(s.terms), func(_, i int) {
-		if s.terms[i].sampler == nil {
-			s.terms[i].begin(x, &l.Options, l.streams+i)
+		t := s.terms[i]
+		if t.sampler == nil {
+			t.begin(x, &l.Options, l.streams+i)
 		}
+		// A covariance from fewer samples than it has rows is singular.
+		samples := cmp.Or(l.Samples, max(firstSamples, min(o.size, minimize.DenseLimit)))
+		t.sweeps = max(samples/l.chains(), 2*batchesPerChain)
 	})
+	for _, t := range s.terms {
+		s.precision.RestartSweeps = max(s.precision.RestartSweeps, t.restartEvery)
+	}
 	l.streams += len(s.terms)
 	return s
 }
 
 var debugStart = time.Now()
-
-func (s *sampling) draw(ctx context.Context, x []float64) {
-	room := min(maxStoredSamples, int(maxStoredCounts/max(1, s.stored)))
-	e := effort{burnIn: s.sweeps/8 + batchesPerChain, thinning: 1 + (s.sweeps-1)/max(room, batchesPerChain)}
-	e.samples = batchesPerChain * max(1, s.sweeps/e.thinning/batchesPerChain)
-	draw(ctx, s.terms, x, e)
-	s.effort, s.stored = e, 0
-	for _, t := range s.terms {
-		for _, sample := range t.samples {
-			s.stored += float64(sample.Len()) / float64(e.samples)
-		}
-	}
-}
 
 func (s *sampling) save() {
 	for _, t := range s.terms {
@@ -84,17 +76,14 @@ func (s *sampling) restore() {
 	}
 }
 
-// sweepWork is the cost of one sweep of every chain.
-func (s *sampling) sweepWork() float64 {
-	work := 0
-	for _, t := range s.terms {
-		work += len(t.walkers) * t.walkers[0].StepWork()
-	}
-	return float64(work)
-}
-
 func (s *sampling) exhausted() bool {
-	return s.sweeps > maxSweeps || float64(s.sweeps)*s.sweepWork() > maxWork
+	work := 0.0
+	for _, t := range s.terms {
+		if work += float64(t.sweeps) * t.sweepWork(); t.sweeps > maxSweeps {
+			return true
+		}
+	}
+	return work > maxWork
 }
 
 // noise returns by how much sampling can misjudge the gain of a step with some curvature.
@@ -103,81 +92,145 @@ func (s *sampling) noise(bend float64) float64 {
 	return deviations * math.Sqrt(bend/s.precision.EffectiveSamples)
 }
 
-// effectiveSamples compares, for each variable, the variance of its count with
-// the squared error of its mean.
-func (s *sampling) effectiveSamples() float64 {
-	variances, errors := make([]float64, s.objective.size), make([]float64, s.objective.size)
-	for _, t := range s.terms {
-		floats.Add(variances, t.variances())
-		floats.Add(errors, t.meanErrors())
-	}
-	drawn := float64(len(s.terms[0].samples))
-	var sizes []float64
-	for v, variance := range variances {
-		// A count that varies far less than the prior pulls has no say in the result.
-		sizes = append(sizes, min(drawn, (variance+s.objective.precision)/errors[v]))
-	}
-	slices.Sort(sizes)
-	return max(1, stat.Quantile(0.05, stat.Empirical, sizes, nil))
-}
-
 // measure returns the Newton step of the last samples, and notes their precision.
 func (s *sampling) measure(gradient []float64) []float64 {
-	solver := minimize.NewSolver(s.objective, len(gradient), nil)
+	solver := minimize.NewSolver(s.objective, len(gradient))
+	s.solver = solver
 	newton := solver.Solve(gradient, newtonAccuracy)
 	steps, _ := solver.Variances()
 	for v, variance := range steps {
 		steps[v] = math.Abs(newton[v]) / math.Sqrt(variance)
 	}
-	slices.Sort(steps)
-	s.precision = Precision{Step: stat.Quantile(0.99, stat.Empirical, steps, nil), EffectiveSamples: s.effectiveSamples()}
+	s.precision.Step, s.precision.EffectiveSamples = quantile(0.99, steps), s.measureErrors()
 	return newton
+}
+
+func quantile(share float64, values []float64) float64 {
+	slices.Sort(values)
+	return stat.Quantile(share, stat.Empirical, values, nil)
+}
+
+// measureErrors compares each count's variance with the squared error of its
+// mean, and returns the effective sample size.
+func (s *sampling) measureErrors() float64 {
+	// A count that varies far less than the prior pulls has no say in the result.
+	variances := slices.Repeat([]float64{s.objective.precision}, s.objective.size)
+	errors, drawn := make([][]float64, len(s.terms)), 0
+	for i, t := range s.terms {
+		floats.Add(variances, t.variances())
+		errors[i], drawn = t.meanErrors(), max(drawn, len(t.samples))
+	}
+	relative := make([]float64, len(variances))
+	s.shares, s.lags = s.shares[:0], s.lags[:0]
+	for i, t := range s.terms {
+		floats.Div(errors[i], variances)
+		floats.Add(relative, errors[i])
+		s.lags = append(s.lags, floats.Max(errors[i])*float64(t.sweeps*len(t.walkers)))
+	}
+	for i := range s.terms {
+		// The slowest counts weigh most, since they decide when to stop.
+		s.shares = append(s.shares, floats.Dot(errors[i], relative))
+	}
+	if os.Getenv("DEBUG") != "" { fmt.Fprintf(os.Stderr, "ess50=%.0f ess80=%.0f ", 1/quantile(.5, relative), 1/quantile(.8, relative)) }
+	return min(float64(drawn), 1/quantile(0.95, relative))
 }
 
 // assess returns the Newton step and whether it is the last, and sets the effort
 // of the next evaluation.
 func (s *sampling) assess(gradient []float64) (newton []float64, converged bool) {
 	newton = s.measure(gradient)
+	before := s.decrement
+	s.decrement = floats.Dot(newton, gradient)
 	if os.Getenv("DEBUG") != "" {
-		fmt.Fprintf(os.Stderr, "%.2fs n=%d sweeps=%d %+v maxstep=%.3g decrement=%.3g stored=%.0f %v\n", time.Since(debugStart).Seconds(), len(newton), s.sweeps, s.precision, floats.Norm(newton, math.Inf(1)), floats.Dot(newton, gradient), s.stored, s.terms[0].method)
+		fmt.Fprintf(os.Stderr, "%.1fs step=%.3g ess=%.0f maxstep=%.3g decrement=%.3g", time.Since(debugStart).Seconds(), s.precision.Step, s.precision.EffectiveSamples, floats.Norm(newton, math.Inf(1)), s.decrement)
+		for i, t := range s.terms[:min(8, len(s.terms))] {
+			fmt.Fprintf(os.Stderr, " %d,%d:%d/%.0f", t.method, t.restartEvery, t.sweeps, s.lags[i])
+		}
+		fmt.Fprintln(os.Stderr)
 	}
-	spare := int(min(spareWork/s.sweepWork(), maxSpareSweeps))
 	if s.precision.Converged() {
-		converged = s.sweeps >= spare
-		s.sweeps = max(s.sweeps, spare)
-		return newton, converged
+		return newton, !s.spendSpare()
 	}
 	// The largest of the weights' errors, here and in the step that led here.
 	const largestError = 5
-	if noise := largestError / math.Sqrt(s.precision.EffectiveSamples); s.precision.Step < noise {
-		s.strengthen()
-		// Enough for the error alone to pass the test, most of the time.
-		const enough = 1600
-		s.sweeps = int(float64(s.sweeps) * min(4, max(1.25, enough/s.precision.EffectiveSamples)))
+	// enough samples let the error alone pass the test, most of the time.
+	const enough = 1000
+	if s.isNoisy = s.precision.Step < largestError/math.Sqrt(s.precision.EffectiveSamples); s.isNoisy {
+		s.sampleMore(min(4, max(1.5, enough/s.precision.EffectiveSamples)))
+	} else if s.decrement > 0.7*before && s.Method == Newton {
+		s.sampleMore(1.5)
 	}
 	return newton, false
 }
 
-// slowMixing is the number of sweeps for each effective sample at which stronger
-// moves are likely to pay.
-const slowMixing = 200
-
-// strengthen moves chains that mix too slowly on to the next method.
-func (s *sampling) strengthen() {
-	if s.Sampler != inference.Automatic {
-		return
+// spendSpare raises the effort to what is too cheap to save, and reports whether it did.
+func (s *sampling) spendSpare() (raised bool) {
+	work := 0.0
+	for _, t := range s.terms {
+		work += t.sweepWork()
 	}
 	for _, t := range s.terms {
-		method := max(t.method, t.sampler.Suited(s.Sampler))
-		variances, errors := t.variances(), t.meanErrors()
-		for v, variance := range variances {
-			if float64(s.sweeps*len(t.walkers))*errors[v] > slowMixing*(variance+s.objective.precision) {
-				method = min(t.method+1, inference.Tempering)
-			}
+		if spare := int(min(spareWork/work, maxSpareSweeps)); 2*t.sweeps < spare {
+			t.sweeps, raised = spare, true
 		}
-		t.method = method
+	}
+	return raised
+}
+
+// sampleMore divides the squared error by a factor at the least cost: each term's
+// sweeps go as the root of its error for each unit of work (Neyman 1934).
+func (s *sampling) sampleMore(factor float64) {
+	roots, total := make([]float64, len(s.terms)), 0.0
+	for i, t := range s.terms {
+		roots[i] = math.Sqrt(s.shares[i] * float64(t.sweeps) / t.sweepWork())
+		total += roots[i] * t.sweepWork()
+	}
+	target := floats.Sum(s.shares) / factor
+	for i, t := range s.terms {
+		sweeps := float64(t.sweeps)
+		wanted := factor * sweeps
+		if target > 0 {
+			wanted = roots[i] * total / target
+		}
+		// A term that seems precise may not yet have shown its rare states.
+		t.sweeps = int(min(max(wanted, math.Sqrt(factor)*sweeps), 2*factor*sweeps))
+	}
+	s.strengthen()
+}
+
+const (
+	// slowMixing is the number of sweeps for each effective sample from which a
+	// chain needs help.
+	slowMixing = 150
+	// maxTempered is the most variables across which tempering carries a state.
+	maxTempered = 500
+	// restartSweeps is the length of a run from the data.
+	restartSweeps = 128
+)
+
+// strengthen moves chains that mix too slowly on to the next method.
+//
+// No method crosses between the modes of a large component in useful time. Its
+// chains would each stay in some mode, and say nothing of how likely that is. So
+// they make many short runs from the data instead, which is contrastive divergence
+// (Hinton 2002): the weights then make the data the mode that chains stay in.
+func (s *sampling) strengthen() {
+	for i, t := range s.terms {
+		t.method = max(t.method, t.sampler.Suited(s.Sampler))
+		switch {
+		case s.lags[i] <= slowMixing:
+		case t.net.Variables() > maxTempered:
+			s.precision.RestartSweeps = restartSweeps
+		case s.Sampler == inference.Automatic:
+			t.method = min(t.method+1, inference.Tempering)
+		}
+	}
+	for _, t := range s.terms {
+		if t.net.Variables() > maxTempered {
+			t.restartEvery = s.precision.RestartSweeps
+		}
 		for _, w := range t.walkers {
-			w.SetMethod(method)
+			w.SetMethod(t.method)
 		}
 	}
 }

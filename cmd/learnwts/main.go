@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
@@ -23,7 +21,6 @@ type settings struct {
 	sampling mlnflags.Sampling
 	learn    weights.Options
 	report   string
-	check    bool
 
 	generative, discriminative           bool
 	conjugate, diagonal, perceptron      bool
@@ -45,7 +42,7 @@ func main() {
 		Groups: []cli.Group{
 			{Title: "Files", Flags: append(s.training.Files(),
 				cli.Output(&s.report, "report", "describe each clause in `FILE`: JSON if it ends in .json, else TSV"),
-				cli.Switch(&s.check, "check", "check the inputs, print sizes and likely slips, and learn nothing"),
+				cli.Switch(&s.training.OnlyCheck, "check", "check the inputs, print sizes and likely slips, and learn nothing"),
 			)},
 			{Title: "What to learn", Flags: []*cli.Flag{
 				cli.Switch(&s.discriminative, "d", "maximise the likelihood of the -ne predicates given the others (default)"),
@@ -101,8 +98,7 @@ func (s *settings) options(env *cli.Env) weights.Options {
 		return o
 	}
 	o.MaxIterations = s.discriminativeLimit
-	seconds := max(0, s.seconds) + 60*max(0, s.minutes) + 3600*max(0, s.hours)
-	o.TimeLimit = time.Duration(min(seconds, math.MaxInt32) * float64(time.Second))
+	o.TimeLimit = cli.Seconds(s.seconds) + cli.Seconds(60*s.minutes) + cli.Seconds(3600*s.hours)
 	methods := []weights.Method{weights.ConjugateGradient, weights.DiagonalNewton, weights.Perceptron, weights.Newton}
 	o.Method = methods[slices.Index([]bool{s.conjugate, s.diagonal, s.perceptron, true}, true)]
 	return o
@@ -118,7 +114,7 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	if s.check {
+	if s.training.OnlyCheck {
 		return check(ctx, env, m, s.options(env))
 	}
 	if len(load.Databases) == 0 && !slices.ContainsFunc(m.Databases[0].Relations, func(r facts.Relation) bool { return r.Len() > 0 }) {

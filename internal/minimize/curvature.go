@@ -18,32 +18,49 @@ type Curvature interface {
 }
 
 // DenseLimit is the most variables for which the Hessian is formed. Factorising
-// it takes about a tenth of a second there.
-const DenseLimit = 1000
+// it takes about a second there.
+const DenseLimit = 2500
 
 // Solver solves linear systems in a Hessian: by Cholesky's method if it is small,
 // and otherwise by preconditioned conjugate gradients.
 type Solver struct {
 	curvature Curvature
-	damping   []float64
-	cholesky  *mat.Cholesky
-	diagonal  []float64
+	size      int
+	// A small Hessian is in matrix, and a large one's diagonal in diagonal.
+	matrix, diagonal []float64
+	damping          []float64
+	cholesky         *mat.Cholesky
 }
 
-// NewSolver prepares the Hessian of n variables, plus a diagonal that may be nil.
-func NewSolver(c Curvature, n int, damping []float64) *Solver {
-	s := &Solver{curvature: c, damping: damping}
+// NewSolver prepares the Hessian of n variables.
+func NewSolver(c Curvature, n int) *Solver {
+	s := &Solver{curvature: c, size: n}
 	if n > DenseLimit {
 		s.diagonal = make([]float64, n)
-		copy(s.diagonal, damping)
 		c.AddDiagonal(s.diagonal)
 		return s
 	}
-	matrix := make([]float64, n*n)
-	c.AddHessian(matrix)
-	for i, extra := range damping {
-		matrix[i*n+i] += extra
+	s.matrix = make([]float64, n*n)
+	c.AddHessian(s.matrix)
+	s.factorise()
+	return s
+}
+
+// Damp adds a diagonal to the Hessian. It may be called once.
+func (s *Solver) Damp(damping []float64) {
+	if s.matrix == nil {
+		s.damping = damping
+		floats.Add(s.diagonal, damping)
+		return
 	}
+	for i, extra := range damping {
+		s.matrix[i*s.size+i] += extra
+	}
+	s.factorise()
+}
+
+func (s *Solver) factorise() {
+	matrix, n := s.matrix, s.size
 	s.cholesky = &mat.Cholesky{}
 	// Away from a minimum, or by rounding, the matrix may not be positive definite.
 	for ridge := 1e-12; !s.cholesky.Factorize(mat.NewSymDense(n, matrix)); ridge *= 10 {
@@ -54,7 +71,6 @@ func NewSolver(c Curvature, n int, damping []float64) *Solver {
 			}
 		}
 	}
-	return s
 }
 
 // maxConjugateSteps bounds one iterative solution.

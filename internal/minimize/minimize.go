@@ -80,7 +80,7 @@ func Minimize(ctx context.Context, objective Objective, start []float64, setting
 	s.Value = s.evaluate(s.X)
 	for len(start) > 0 {
 		before := s.Value
-		if s.curvature != nil && len(start) <= DenseLimit {
+		if s.curvature != nil && len(start) <= newtonLimit {
 			s.newton()
 		} else {
 			s.quasiNewton()
@@ -169,6 +169,9 @@ func (s *search) run(method optimize.Method, scales []float64, near func(step fl
 	_, _ = optimize.Minimize(problem, floats.DivTo(make([]float64, len(scales)), s.X, scales), settings, method)
 }
 
+// newtonLimit is the most variables for which a Hessian in every iteration pays.
+const newtonLimit = 1000
+
 // handOver is the size of step from which finish takes over.
 const handOver = 1e-3
 
@@ -220,7 +223,7 @@ func (s *search) finish() bool {
 		return s.settled(s.Remaining <= s.Tolerance || s.Remaining*s.Remaining <= roundingNoise*math.Abs(s.Value))
 	}
 	for previous := math.Inf(1); s.ctx.Err() == nil; {
-		step := NewSolver(s.curvature, len(s.X), nil).Solve(s.gradient, finishAccuracy)
+		step := NewSolver(s.curvature, len(s.X)).Solve(s.gradient, finishAccuracy)
 		gain, noise := floats.Dot(step, s.gradient), roundingNoise*(1+math.Abs(s.Value))
 		s.Remaining = floats.Norm(step, math.Inf(1))
 		// Along a flat direction the step is rounding in the gradient, and never shrinks.

@@ -1,0 +1,12 @@
+package cli
+
+import (
+	"math"
+	"time"
+)
+
+// Seconds converts a flag's value to a duration. Alchemy's users write a negative
+// number for no limit, which becomes 0.
+func Seconds(seconds float64) time.Duration {
+	return time.Duration(min(max(0, seconds), math.MaxInt32) * float64(time.Second))
+}

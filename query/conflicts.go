@@ -1,0 +1,62 @@
+package query
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/logic"
+)
+
+const breakAdvice = "-breakHardClauses answers with the fewest violations instead"
+
+// refuse reports the hard formulas that the evidence breaks by itself.
+func (p *problem) refuse(violations []ground.Violation) error {
+	var mistakes logic.Errors
+	for _, v := range violations[:min(len(violations), logic.MaxErrors)] {
+		w := p.model.Theory.Weights[v.Weight]
+		cause := fmt.Sprintf("the evidence breaks the hard formula %s: %s is false", strings.TrimSuffix(w.Source, "."), cmp.Or(v.Example, "a grounding"))
+		if p.BreakHardClauses {
+			p.Log.Warnf("%s: %s.", w.Pos, cause)
+		} else {
+			mistakes = append(mistakes, logic.Errorf(w.Pos, "%s; %s", cause, breakAdvice))
+		}
+	}
+	return mistakes.Err()
+}
+
+// describe names the ground clauses of a conflict, and their formulas.
+func (p *problem) describe(conflict *inference.Conflict) error {
+	lines := []string{"given the evidence and the blocks, these ground clauses of hard formulas cannot all hold:"}
+	if !conflict.Proved {
+		lines[0] = "no state was found that satisfies the hard formulas, which may be contradictory; the best breaks these ground clauses:"
+	}
+	for _, clause := range conflict.Clauses[:min(len(conflict.Clauses), logic.MaxErrors)] {
+		origin := "the inside of a formula"
+		for _, weight := range p.Tallies.Row(clause.Tally).Index {
+			if all := p.model.Theory.Weights; int(weight) < len(all) && all[weight].Hard {
+				origin = fmt.Sprintf("%s: %s", all[weight].Pos, all[weight].Source)
+				break
+			}
+		}
+		lines = append(lines, fmt.Sprintf("  %s    from %s", p.spell(clause.Literals), origin))
+	}
+	if more := len(conflict.Clauses) - logic.MaxErrors; more > 0 {
+		lines = append(lines, fmt.Sprintf("  and %d more", more))
+	}
+	if !p.BreakHardClauses {
+		lines = append(lines, breakAdvice)
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+func (p *problem) atomName(atom int32) string {
+	pred, args := p.Atom(atom)
+	if pred == nil {
+		return fmt.Sprintf("Subformula(%d)", atom)
+	}
+	return p.evidence.AtomName(pred, args)
+}

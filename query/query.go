@@ -1,0 +1,306 @@
+// Package query answers queries on a Markov logic network: the probability of
+// each queried atom given the evidence, or the most probable state.
+package query
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/sparse"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/model"
+)
+
+// Options says how to answer. The queries are given when the model is loaded.
+type Options struct {
+	inference.Options
+	Assumptions model.Assumptions
+	// MAP asks for the most probable state instead of marginals.
+	MAP bool
+	// BreakHardClauses, where the hard formulas cannot all hold, counts only the
+	// worlds that break the fewest of their groundings.
+	BreakHardClauses bool
+	// Why names a ground atom to explain.
+	Why string
+}
+
+// Answer is the probability of a ground atom or conjunction. In a MAP state it is 0 or 1.
+type Answer struct {
+	// Pred is nil for a conjunction, which Conjunction spells.
+	Pred        *logic.Predicate
+	Args        []string
+	Conjunction string
+	inference.Estimate
+}
+
+// Result holds the answers in query order, without atoms that the evidence lists.
+type Result struct {
+	Answers []Answer
+	// Hidden lists the true atoms of a MAP state that were not asked for but bear
+	// on those that were.
+	Hidden []Answer
+	// Cost is that of a MAP state: the weights of its false ground clauses plus the
+	// absolute weights of its true negative ones, over those the evidence leaves open.
+	Cost float64
+	// Method is the strongest that any component needed for its marginals, and
+	// Steps the most sweeps that a chain made.
+	Method inference.Method
+	Steps  int
+	// Unsettled counts the atoms whose chains still disagreed, or whose messages
+	// still moved, when a limit was reached.
+	Unsettled   int
+	Explanation *Explanation
+}
+
+// problem is a model grounded for its queries.
+type problem struct {
+	Options
+	model    *model.Model
+	evidence *facts.Database
+	*ground.Grounding
+	// weights holds those of the theory, then that of definitions and that of soft evidence.
+	weights []float64
+	costs   inference.Costs
+	asked   []question
+	why     *ground.Atom
+}
+
+// Run answers a model's queries given its one database.
+func Run(ctx context.Context, m *model.Model, options Options) (*Result, error) {
+	p, err := newProblem(ctx, m, options)
+	if err != nil {
+		return nil, err
+	}
+	result, err := p.solve(ctx)
+	if _, isConflict := errors.AsType[*inference.Conflict](err); isConflict && p.BreakHardClauses {
+		p.Log.Warnf("The hard formulas cannot all hold, so as few of their groundings as possible are broken.")
+		p.soften()
+		result, err = p.solve(ctx)
+	}
+	if conflict, isConflict := errors.AsType[*inference.Conflict](err); isConflict {
+		return nil, p.describe(conflict)
+	}
+	return result, err
+}
+
+func newProblem(ctx context.Context, m *model.Model, options Options) (*problem, error) {
+	p := &problem{Options: options, model: m}
+	if len(m.Databases) != 1 {
+		return nil, errors.New("inference takes one database")
+	}
+	hard, err := p.readWeights()
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := p.readQueries()
+	if err != nil {
+		return nil, err
+	}
+	program := m.Program()
+	violations, err := program.Violations(ctx, p.evidence, hard)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.refuse(violations); err != nil {
+		return nil, err
+	}
+	if p.Grounding, err = program.Ground(ctx, p.evidence, hard, wanted); err != nil {
+		return nil, err
+	}
+	p.addSoftEvidence()
+	p.costs = p.Tallies.Dots(p.weights)
+	p.Log.Notef("Grounded %d clauses over %d atoms.", p.Clauses(), p.Atoms())
+	return p, nil
+}
+
+// maxWeight keeps sums of weights finite, and leaves the small ones some digits.
+const maxWeight = 1e100
+
+func (p *problem) readWeights() (hard []bool, err error) {
+	var mistakes logic.Errors
+	for _, w := range p.model.Theory.Weights {
+		weight := w.Mean
+		switch isRepeat := len(mistakes) > 0 && mistakes[len(mistakes)-1].Pos == w.Pos; {
+		case w.Hard:
+			weight = math.Inf(1)
+		case isRepeat || len(mistakes) == logic.MaxErrors:
+		case !w.Given:
+			mistakes = append(mistakes, logic.Errorf(w.Pos, "the formula %s has no weight: give it one, end it with a period, or run learnwts first", w.Source))
+		case math.Abs(weight) > maxWeight:
+			mistakes = append(mistakes, logic.Errorf(w.Pos, "the weight of %s is beyond %g: end a formula with a period to make it hard", w.Source, maxWeight))
+		}
+		p.weights, hard = append(p.weights, weight), append(hard, w.Hard)
+	}
+	p.weights = append(p.weights, math.Inf(1), 1)
+	return hard, mistakes.Err()
+}
+
+func (p *problem) addSoftEvidence() {
+	for _, fact := range p.evidence.Soft {
+		atom := p.Number(fact.Pred, fact.Args)
+		if atom < 0 {
+			continue
+		}
+		tally := sparse.Vector{Index: []int32{int32(len(p.weights) - 1)}, Value: []float64{math.Abs(math.Log(fact.P / (1 - fact.P)))}}
+		p.AddClause(p.Tallies.Add(tally), ground.NewLit(atom, fact.P < 0.5))
+	}
+}
+
+// soften gives hard formulas a weight that outweighs all the others.
+func (p *problem) soften() {
+	formulas := len(p.model.Theory.Weights)
+	least := 1.0 // an existential's clauses each count for a fraction
+	for tally := range int32(p.Tallies.Len()) {
+		row := p.Tallies.Row(tally)
+		for k, weight := range row.Index {
+			if int(weight) < formulas && math.IsInf(p.weights[weight], 1) {
+				least = min(least, row.Value[k])
+			}
+		}
+	}
+	prohibitive := p.costs.Prohibitive(p.Network) / least
+	weights := slices.Clone(p.weights)
+	for i, weight := range weights[:formulas] {
+		if math.IsInf(weight, 1) {
+			weights[i] = prohibitive
+		}
+	}
+	p.costs = p.Tallies.Dots(weights)
+}
+
+func (p *problem) solve(ctx context.Context) (*Result, error) {
+	result := &Result{}
+	var atoms []inference.Estimate
+	if p.MAP {
+		best, err := inference.FindBest(ctx, p.Network, p.costs, p.Options.Options)
+		if err != nil {
+			return nil, err
+		}
+		atoms, result.Cost = best.Atoms, p.cost(best.State)
+		result.Hidden = p.hidden(best.Atoms)
+	} else {
+		marginals, err := inference.FindMarginals(ctx, p.Network, p.costs, nil, p.Options.Options)
+		if err != nil {
+			return nil, err
+		}
+		atoms, result.Method, result.Steps, result.Unsettled = marginals.Atoms, marginals.Method, marginals.Steps, marginals.Unsettled
+	}
+	result.Answers = make([]Answer, len(p.asked))
+	for i, q := range p.asked {
+		if q.conjuncts == nil {
+			result.Answers[i] = p.answer(q.Atom, p.estimate(q.Atom, atoms))
+			continue
+		}
+		estimate, err := p.conjunction(ctx, q.conjuncts, atoms)
+		if err != nil {
+			return nil, err
+		}
+		result.Answers[i] = Answer{Conjunction: q.text, Estimate: estimate}
+	}
+	if p.why != nil {
+		result.Explanation = p.explain(*p.why, atoms)
+	}
+	return result, nil
+}
+
+// cost charges each formula by the sign of its own weight, even where it shares a
+// clause with another.
+func (p *problem) cost(state []ground.Truth) float64 {
+	open, broken := p.Groundings(state, len(p.weights))
+	cost := broken[len(broken)-1] // soft evidence
+	for _, block := range p.model.Theory.Blocks {
+		for _, share := range block.Shares {
+			if weight := share.Sign * share.Amount; block.Kind != cnf.Hard {
+				cost += weight*broken[share.Weight] - min(0, weight*open[share.Weight])
+			}
+		}
+	}
+	return cost
+}
+
+func (p *problem) estimate(atom ground.Atom, atoms []inference.Estimate) inference.Estimate {
+	if number := p.Number(atom.Pred, atom.Args); number >= 0 {
+		return atoms[number]
+	}
+	return inference.Estimate{Probability: float64(ground.TruthOf(p.IsTrue(atom.Pred, atom.Args))), Exact: true}
+}
+
+func (p *problem) answer(atom ground.Atom, estimate inference.Estimate) Answer {
+	args := make([]string, len(atom.Args))
+	for i, id := range atom.Args {
+		args[i] = p.evidence.Domains[atom.Pred.Args[i].ID].Name(id)
+	}
+	return Answer{Pred: atom.Pred, Args: args, Estimate: estimate}
+}
+
+func (p *problem) hidden(atoms []inference.Estimate) []Answer {
+	asked := make([]bool, len(atoms))
+	for _, q := range p.asked {
+		if q.conjuncts == nil {
+			if number := p.Number(q.Pred, q.Args); number >= 0 {
+				asked[number] = true
+			}
+		}
+	}
+	var hidden []Answer
+	for number, estimate := range atoms {
+		if pred, args := p.Atom(int32(number)); estimate.Probability == 1 && !asked[number] && pred != nil {
+			hidden = append(hidden, p.answer(ground.Atom{Pred: pred, Args: args}, estimate))
+		}
+	}
+	return hidden
+}
+
+// conjunction multiplies the probability of each literal given those before it.
+func (p *problem) conjunction(ctx context.Context, conjuncts []conjunct, atoms []inference.Estimate) (inference.Estimate, error) {
+	joint := inference.Estimate{Probability: 1, Exact: true}
+	var given []ground.Truth
+	for _, c := range conjuncts {
+		if given != nil {
+			marginals, err := inference.FindMarginals(ctx, p.Network, p.costs, given, p.Options.Options)
+			if conflict, isConflict := errors.AsType[*inference.Conflict](err); isConflict && conflict.Proved {
+				return inference.Estimate{Exact: true}, nil
+			} else if err != nil {
+				return joint, err
+			}
+			atoms = marginals.Atoms
+		}
+		e := p.estimate(c.Atom, atoms)
+		if c.negated {
+			e.Probability = 1 - e.Probability
+		}
+		joint = inference.Estimate{
+			Probability:   joint.Probability * e.Probability,
+			StandardError: math.Hypot(joint.StandardError*e.Probability, e.StandardError*joint.Probability),
+			Exact:         joint.Exact && e.Exact,
+		}
+		if joint.Probability == 0 {
+			break
+		}
+		if number := p.Number(c.Pred, c.Args); number >= 0 && !p.MAP {
+			if given == nil {
+				given = slices.Repeat([]ground.Truth{ground.Unknown}, p.Atoms())
+			}
+			given[number] = ground.TruthOf(!c.negated)
+		}
+	}
+	return joint, nil
+}
+
+// spell writes a ground clause of the network.
+func (p *problem) spell(literals []ground.Lit) string {
+	parts := make([]string, len(literals))
+	for i, l := range literals {
+		if parts[i] = p.atomName(l.Atom()); l.Negated() {
+			parts[i] = "!" + parts[i]
+		}
+	}
+	return strings.Join(parts, " v ")
+}

@@ -1,0 +1,198 @@
+package query
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/memory"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/model"
+	"github.com/athanor/athanor/parser"
+)
+
+// question is a ground atom or, if it has conjuncts, a ground conjunction.
+type question struct {
+	ground.Atom
+	conjuncts []conjunct
+	text      string
+}
+
+type conjunct struct {
+	ground.Atom
+	negated bool
+}
+
+// bytesPerAnswer covers a question, its answer and its atom in the network.
+const bytesPerAnswer = 400
+
+// readQueries applies the world assumptions, lists the questions, and returns the
+// atoms that they need.
+func (p *problem) readQueries() (*ground.Wanted, error) {
+	m := p.model
+	if len(m.Queries) == 0 {
+		return nil, errors.New("there is no query: give -q or -f")
+	}
+	var queried []*logic.Predicate
+	for _, q := range m.Queries {
+		for _, l := range q.Literals {
+			if !slices.Contains(queried, l.Pred) {
+				queried = append(queried, l.Pred)
+			}
+		}
+	}
+	var opened []*logic.Predicate
+	var err error
+	if p.evidence, opened, err = m.Evidence(m.Databases[0], queried, p.Assumptions); err != nil {
+		return nil, err
+	}
+	p.noteGaps(queried, opened)
+
+	wanted := &ground.Wanted{}
+	seen, listed := map[*logic.Predicate]*facts.Table{}, 0
+	for _, q := range m.Queries {
+		if len(q.Literals) > 1 || q.Literals[0].Negated {
+			if len(q.Vars) > 0 {
+				return nil, logic.Errorf(q.Pos, "the query %s has variables, but a conjunction or negation must be ground", q.Text)
+			}
+			asked := question{text: q.Text}
+			for _, l := range q.Literals {
+				atom := p.instance(l, nil)
+				asked.conjuncts, wanted.Atoms = append(asked.conjuncts, conjunct{atom, l.Negated}), append(wanted.Atoms, atom)
+			}
+			p.asked = append(p.asked, asked)
+			continue
+		}
+		pred := q.Literals[0].Pred
+		if seen[pred] == nil {
+			seen[pred] = facts.NewTable(len(pred.Args))
+		}
+		whole, r := len(q.Vars) == len(pred.Args), p.evidence.Relations[pred.ID]
+		if whole {
+			wanted.Predicates = append(wanted.Predicates, pred)
+		}
+		err := p.eachInstance(q, func(atom ground.Atom) {
+			if r.True.Has(atom.Args) || r.False.Has(atom.Args) || !r.Open && !r.Unknown.Has(atom.Args) {
+				listed += int(ground.TruthOf(len(q.Vars) == 0))
+			} else if _, isNew := seen[pred].Add(atom.Args); isNew {
+				if p.asked = append(p.asked, question{Atom: atom}); !whole {
+					wanted.Atoms = append(wanted.Atoms, atom)
+				}
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if listed > 0 {
+		p.Log.Notef("%d of the ground queries are evidence, and get no line.", listed)
+	}
+	if p.Why != "" {
+		if p.why, err = p.readAtom(p.Why); err != nil {
+			return nil, err
+		}
+		wanted.Atoms = append(wanted.Atoms, *p.why)
+	}
+	return wanted, nil
+}
+
+func (p *problem) noteGaps(queried, opened []*logic.Predicate) {
+	var names, incomplete []string
+	for _, pred := range opened {
+		names = append(names, pred.Name)
+	}
+	if len(names) > 0 {
+		p.Log.Notef("No facts are given for %s, so their atoms are unknown and summed out (-cw makes them false).", strings.Join(names, ", "))
+	}
+	missing := 0.0
+	for _, pred := range p.model.Signature.Predicates {
+		if blocks := model.MissingBlocks(p.evidence, pred); blocks > 0 && !slices.Contains(queried, pred) {
+			missing, incomplete = missing+blocks, append(incomplete, pred.Name)
+		}
+	}
+	const named = 8
+	if len(incomplete) > named {
+		incomplete = append(incomplete[:named], "others")
+	}
+	if missing > 0 {
+		p.Log.Warnf("%.0f blocks of %s have no true atom. They are missing values, and are summed out.", missing, strings.Join(incomplete, ", "))
+	}
+}
+
+func (p *problem) instance(l logic.Literal, binding []int32) ground.Atom {
+	args := make([]int32, len(l.Args))
+	for i, term := range l.Args {
+		if term.IsVar() {
+			args[i] = binding[term.Var]
+		} else {
+			args[i] = p.evidence.Domains[l.Pred.Args[i].ID].Find(term.Constant)
+		}
+	}
+	return ground.Atom{Pred: l.Pred, Args: args}
+}
+
+// eachInstance visits the atoms of a one-literal query, the last argument fastest.
+// Of a closed predicate it skips those that are not listed as unknown.
+func (p *problem) eachInstance(q model.Query, visit func(ground.Atom)) error {
+	l := q.Literals[0]
+	sizes := make([]int32, len(q.Vars))
+	for i, v := range q.Vars {
+		sizes[i] = int32(p.evidence.Domains[v.Type.ID].Len())
+	}
+	if r := p.evidence.Relations[l.Pred.ID]; !r.Open && facts.CountTuples(sizes) > float64(r.Unknown.Len()) {
+		var matches []ground.Atom
+		for row := range r.Unknown.Len() {
+			for i, term := range l.Args {
+				if term.IsVar() {
+					sizes[term.Var] = r.Unknown.Row(row)[i]
+				}
+			}
+			if atom := p.instance(l, sizes); slices.Equal(atom.Args, r.Unknown.Row(row)) {
+				matches = append(matches, atom)
+			}
+		}
+		slices.SortFunc(matches, func(a, b ground.Atom) int { return slices.Compare(a.Args, b.Args) })
+		for _, atom := range matches {
+			visit(atom)
+		}
+		return nil
+	}
+	count := facts.CountTuples(sizes)
+	if err := memory.Check(count*bytesPerAnswer, "answering the %.3g atoms of the query %s", count, q.Text); err != nil {
+		return err
+	}
+	for binding := range facts.Tuples(sizes) {
+		visit(p.instance(l, binding))
+	}
+	return nil
+}
+
+// readAtom finds a ground atom. Unlike a query, it adds no constant to a type, so
+// asking why cannot change the answers.
+func (p *problem) readAtom(text string) (*ground.Atom, error) {
+	var atoms []ground.Atom
+	err := parser.ReadFacts(strings.NewReader(text), "-why", func(fact *parser.Fact) error {
+		pred := p.model.Signature.Predicate(fact.Predicate)
+		if pred == nil || len(pred.Args) != len(fact.Args) {
+			return fmt.Errorf("-why: the model declares no predicate %s with %d arguments", fact.Predicate, len(fact.Args))
+		}
+		atom := ground.Atom{Pred: pred}
+		for i, name := range fact.Args {
+			if atom.Args = append(atom.Args, p.evidence.Domains[pred.Args[i].ID].Find(name)); atom.Args[i] < 0 {
+				return fmt.Errorf("-why: %s is not a constant of the type %s", name, pred.Args[i].Name)
+			}
+		}
+		atoms = append(atoms, atom)
+		return nil
+	})
+	if err == nil && len(atoms) != 1 {
+		err = errors.New("-why takes one ground atom")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &atoms[0], nil
+}

@@ -1,0 +1,125 @@
+package query
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/inference"
+)
+
+// Explanation says what pushes an atom up or down.
+//
+// A ground clause pushes by its weight when its other literals are all false. The
+// chance of that is taken as the product of their marginals, so the pushes add up
+// to the atom's log-odds exactly only if its neighbours are known. A value of a
+// block is measured against the block's other values.
+type Explanation struct {
+	Atom        string
+	Probability float64
+	// IsEvidence says that the evidence alone decides the atom.
+	IsEvidence bool
+	// Formulas has a total for each formula, and Clauses the strongest ground
+	// clauses, both from the strongest down.
+	Formulas, Clauses []Push
+}
+
+// Push is a force on an atom.
+type Push struct {
+	Text string
+	// LogOdds is what it adds to the atom's log-odds. If Hard, it is instead the
+	// expected number of groundings that force the atom, less those that forbid it.
+	LogOdds float64
+	Hard    bool
+}
+
+const (
+	shownClauses = 10
+	// maxMentions bounds the search for the strongest clauses. Totals are not affected.
+	maxMentions = 200_000
+	leastPush   = 1e-9
+)
+
+func (p *problem) explain(atom ground.Atom, atoms []inference.Estimate) *Explanation {
+	e := &Explanation{Atom: p.evidence.AtomName(atom.Pred, atom.Args), Probability: p.estimate(atom, atoms).Probability}
+	number := p.Number(atom.Pred, atom.Args)
+	if e.IsEvidence = number < 0; e.IsEvidence {
+		return e
+	}
+	// shares holds what a gain for each atom of the variable is worth to this one.
+	from, to := p.AtomsOf(p.VariableOf(number))
+	shares := make([]float64, to-from)
+	for other := from; other < to; other++ {
+		if shares[other-from] = -1 / float64(max(1, to-from-1)); e.Probability < 1-leastPush {
+			shares[other-from] = -atoms[other].Probability / (1 - e.Probability)
+		}
+	}
+	shares[number-from] = 1
+	pull := func(literals []ground.Lit) float64 {
+		own, othersFalse := 0.0, 1.0
+		for _, l := range literals {
+			direction, falsity := 1.0, 1-atoms[l.Atom()].Probability
+			if l.Negated() {
+				direction, falsity = -1, 1-falsity
+			}
+			if l.Atom() >= from && l.Atom() < to {
+				own += direction * shares[l.Atom()-from]
+			} else {
+				othersFalse *= falsity
+			}
+		}
+		return own * othersFalse
+	}
+
+	counts := make([]float64, len(p.weights))
+	for clause := range p.Clauses() {
+		if force := pull(p.Clause(clause)); force != 0 {
+			p.Tallies.Row(p.Tally(clause)).AddTo(counts, force)
+		}
+	}
+	for _, block := range p.model.Theory.Blocks {
+		total := Push{Text: block.Text, Hard: block.Kind == cnf.Hard}
+		for _, share := range block.Shares {
+			if total.Hard {
+				total.LogOdds += counts[share.Weight]
+			} else {
+				total.LogOdds += counts[share.Weight] * share.Sign * share.Amount
+			}
+		}
+		e.Formulas = append(e.Formulas, total)
+	}
+	e.Formulas = strongest(append(e.Formulas, Push{Text: "soft evidence", LogOdds: counts[len(counts)-1]}))
+
+	p.EachMention(number, maxMentions, func(m ground.Mention) {
+		literals := slices.Compact(slices.Sorted(slices.Values(m.Open)))
+		for i := 1; i < len(literals); i++ {
+			if literals[i] == literals[i-1].Not() {
+				return
+			}
+		}
+		push := Push{LogOdds: m.Scale * pull(literals), Hard: p.model.Theory.Weights[m.Weight].Hard}
+		if !push.Hard {
+			push.LogOdds *= p.weights[m.Weight]
+		}
+		if len(e.Clauses) == shownClauses && comparePushes(push, e.Clauses[shownClauses-1]) >= 0 {
+			return
+		}
+		if push.Text = m.Spell(); !slices.Contains(e.Clauses, push) {
+			e.Clauses = strongest(append(e.Clauses, push))
+			e.Clauses = e.Clauses[:min(len(e.Clauses), shownClauses)]
+		}
+	})
+	return e
+}
+
+func comparePushes(a, b Push) int {
+	return cmp.Or(cmp.Compare(ground.TruthOf(b.Hard), ground.TruthOf(a.Hard)), cmp.Compare(math.Abs(b.LogOdds), math.Abs(a.LogOdds)))
+}
+
+func strongest(pushes []Push) []Push {
+	pushes = slices.DeleteFunc(pushes, func(p Push) bool { return math.Abs(p.LogOdds) < leastPush })
+	slices.SortStableFunc(pushes, comparePushes)
+	return pushes
+}

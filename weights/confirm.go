@@ -1,0 +1,47 @@
+package weights
+
+import (
+	"context"
+	"errors"
+
+	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/model"
+)
+
+// Start is the state that fresh chains begin in.
+type Start uint8
+
+// The states that Confirm can start from.
+const (
+	FromData Start = iota
+	FromAllFalse
+)
+
+// Confirm measures how far some weights are from the discriminative optimum, with
+// fresh chains that draw options.Samples samples in all. It fails if no component
+// needs sampling.
+func Confirm(ctx context.Context, m *model.Model, options Options, weights []float64, start Start) (Precision, error) {
+	l, err := prepare(ctx, m, options)
+	if err != nil {
+		return Precision{}, err
+	}
+	o := l.objective(l.folds, l.priorStdDev(), func(fold *likelihood) []term { return fold.terms })
+	if len(o.sampled()) == 0 {
+		return Precision{}, errors.New("every component is solved exactly, so there are no chains to confirm")
+	}
+	x := l.space.variablesAt(weights)
+	s := l.newSampling(o, x)
+	for _, t := range s.terms {
+		if start == FromAllFalse {
+			if t.origin, err = inference.LegalState(t.net, t.at(x), make([]ground.Truth, len(t.start)), l.Seed); err != nil {
+				return Precision{}, err
+			}
+		}
+	}
+	draw(ctx, s.terms, x)
+	gradient := make([]float64, len(x))
+	o.Evaluate(x, gradient)
+	s.measure(gradient)
+	return s.precision, ctx.Err()
+}
