@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -51,8 +52,8 @@ func TestAddressLimit(t *testing.T) {
 		return
 	}
 	kB, _ := readNumber(os.DirFS("/"), "proc/self/status", "VmSize:")
-	if kB > 1e8 {
-		t.Skip("the race detector needs the whole address space")
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector multiplies the address space that memory takes")
 	}
 	script := fmt.Sprintf(`ulimit -v %d; UNDER_ULIMIT=1 exec "$0" -test.run TestAddressLimit`, kB+500_000)
 	output, err := exec.Command("sh", "-c", script, os.Args[0]).CombinedOutput()
