@@ -95,8 +95,9 @@ func ReadBlacklist(path string) ([]string, error) {
 // ExampleFile holds the rows of a file of examples. What they mean depends on
 // the graph, which Resolve supplies.
 type ExampleFile struct {
-	path string
-	rows [][2]string
+	path      string
+	separator byte
+	rows      [][2]string
 }
 
 // ReadExamples reads rows that hold a group and an entity. They are split once,
@@ -112,8 +113,8 @@ func ReadExamples(path string) (*ExampleFile, error) {
 	if len(lines) == 0 {
 		return nil, fmt.Errorf("%s: there are no examples", path)
 	}
-	file := &ExampleFile{path: path}
 	separator := separatorOf(lines[len(lines)-1].text, lines)
+	file := &ExampleFile{path: path, separator: separator}
 	var mistakes logic.Errors
 	for _, l := range lines {
 		group, entity, _ := cutField(l.text, separator)
@@ -186,8 +187,8 @@ func unquote(field string) string {
 }
 
 // Resolve names the entities as the graph does, whether they were written in
-// brackets or with a prefix. It drops a header row, and swaps the columns if the
-// entities come first.
+// brackets or with a prefix. It drops a header row and further columns, and
+// swaps the first two if the entities come first.
 func (f *ExampleFile) Resolve(g *graph.Graph, prefixes *Prefixes, log progress.Log) []Example {
 	find := func(written string) (string, bool) {
 		// A spreadsheet may add empty columns.
@@ -198,9 +199,9 @@ func (f *ExampleFile) Resolve(g *graph.Graph, prefixes *Prefixes, log progress.L
 		}
 		return written, false
 	}
-	read := func(entityColumn int) (examples []Example, distinct int) {
+	read := func(rows [][2]string, entityColumn int) (examples []Example, distinct int) {
 		found := map[string]bool{}
-		for _, row := range f.rows {
+		for _, row := range rows {
 			entity, ok := find(row[entityColumn])
 			if examples = append(examples, Example{row[1-entityColumn], entity}); ok {
 				found[entity] = true
@@ -208,21 +209,37 @@ func (f *ExampleFile) Resolve(g *graph.Graph, prefixes *Prefixes, log progress.L
 		}
 		return examples, len(found)
 	}
-	examples, distinct := read(1)
-	// Groups may be entities too, but there are fewer of them.
-	if 2*distinct <= len(examples) {
-		if swapped, more := read(0); more > 2*distinct && 2*more > len(examples) {
-			log.Notef("%s: the entities are in the first column.", f.path)
-			examples = swapped
+	narrow := slices.Clone(f.rows)
+	for i := range narrow {
+		narrow[i][1], _, _ = cutField(narrow[i][1], f.separator)
+	}
+	examples, distinct := read(f.rows, 1)
+	if wideHeader := narrow[0] != f.rows[0] && isHeader(examples, g); wideHeader {
+		examples, distinct = read(narrow, 1)
+	}
+	// Another reading must be plainly better: groups may be entities too, and the
+	// start of an IRI may be another IRI.
+	for _, entityColumn := range []int{1, 0} {
+		if 2*distinct > len(examples) {
+			break
+		}
+		if other, more := read(narrow, entityColumn); more > 2*distinct && 2*more > len(examples) {
+			log.Notef("%s: the entities are in column %d, and the groups in column %d.", f.path, entityColumn+1, 2-entityColumn)
+			examples, distinct = other, more
 		}
 	}
-	first := examples[0]
-	_, known := g.Find(first.Entity)
-	_, notNumber := strconv.ParseFloat(first.Group, 64)
-	if !known && notNumber != nil && len(examples) > 1 && !strings.Contains(first.Entity, ":") &&
-		!slices.ContainsFunc(examples[1:], func(e Example) bool { return e.Group == first.Group }) {
+	if isHeader(examples, g) {
 		log.Notef("%s: the first row is a header.", f.path)
 		return examples[1:]
 	}
 	return examples
+}
+
+// isHeader reports whether the first row names neither an entity nor a group.
+func isHeader(examples []Example, g *graph.Graph) bool {
+	first := examples[0]
+	_, known := g.Find(first.Entity)
+	_, notNumber := strconv.ParseFloat(first.Group, 64)
+	return !known && notNumber != nil && len(examples) > 1 && !strings.Contains(first.Entity, ":") &&
+		!slices.ContainsFunc(examples[1:], func(e Example) bool { return e.Group == first.Group })
 }

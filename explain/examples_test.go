@@ -46,11 +46,22 @@ func TestNamedGroups(t *testing.T) {
 	for text, want := range map[string][]Example{
 		"party,who\n\"Red, \"\"old\"\"\",a\nNew Blue,b\n": {{`Red, "old"`, "a"}, {"New Blue", "b"}},
 		"Red, old;a\nBlue;b\n":                            {{"Red, old", "a"}, {"Blue", "b"}},
+		"team;who;note\nRed;a;new\nBlue;\"b\";\n":         {{"Red", "a"}, {"Blue", "b"}},
 		"Red,gone\nBlue,b\nRed,a\n":                       {{"Red", "gone"}, {"Blue", "b"}, {"Red", "a"}},
 	} {
 		if got := must(ReadExamples(save(t, text))).Resolve(g, nil, progress.Log{}); !slices.Equal(got, want) {
 			t.Errorf("%q gives %q", text, got)
 		}
+	}
+}
+
+func TestGroupsThatLookAlikeDrawAWarning(t *testing.T) {
+	var warnings []string
+	log := progress.Log{OnWarning: func(line string) { warnings = append(warnings, line) }}
+	examples := []Example{{"Café", "a"}, {"CAFE\u0301.", "b"}, {"tea", "b"}}
+	must(Search(t.Context(), parseWorld("a p b", "", "").graph(t), examples, Options{Log: log}))
+	if len(warnings) != 1 || !strings.Contains(warnings[0], `"Café" and`) {
+		t.Error(warnings)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/athanor/athanor/graph"
 )
 
@@ -55,12 +57,25 @@ func newStudy(g *graph.Graph, examples []Example, options Options) (*study, erro
 	} else if len(absent) > 0 {
 		s.Log.Warnf("dropped %d of %d examples that are not in the graph: %s", len(absent), len(examples), some(absent))
 	}
+	s.warnOfLookalikes()
 	s.ban()
 	var err error
 	if s.Inverse {
 		s.incoming, err = g.Incoming()
 	}
 	return s, err
+}
+
+// warnOfLookalikes points out what is likely one group, typed in two ways.
+func (s *study) warnOfLookalikes() {
+	byLooks := map[string]string{}
+	for _, group := range s.groups {
+		looks := strings.TrimRight(strings.ToLower(norm.NFKC.String(group)), ".")
+		if other, ok := byLooks[looks]; ok {
+			s.Log.Warnf("%q and %q are different groups; if they are meant to be one, spell them alike", other, group)
+		}
+		byLooks[looks] = group
+	}
 }
 
 func sampleSubject(g *graph.Graph) string {

@@ -95,11 +95,11 @@ func formatOf(path string, start []byte) (format, error) {
 }
 
 // sniff judges by the first line that is not a comment. Exactly three fields
-// between tabs make a table, whatever the labels look like.
+// between tabs make a table, unless they also read as an RDF statement.
 func sniff(start []byte) format {
 	for line := range bytes.FieldsFuncSeq(start, func(c rune) bool { return c == '\n' || c == '\r' }) {
 		switch line = bytes.TrimSpace(line); {
-		case bytes.Count(line, []byte{'\t'}) == 2 && !bytes.HasSuffix(line, []byte(" .")) && !bytes.HasSuffix(line, []byte(">.")):
+		case bytes.Count(line, []byte{'\t'}) == 2 && (line[len(line)-1] != '.' || bytes.IndexAny(line, "<_@") != 0):
 			return formatTable
 		case len(line) == 0 || line[0] == '#':
 		case regexp.MustCompile(`^(<|_:|\[|@prefix|@base|(?i:prefix|base)\s[^\t]*<)`).Match(line):

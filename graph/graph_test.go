@@ -14,6 +14,7 @@ import (
 	"github.com/athanor/athanor/graph/hdt/hdttest"
 	"github.com/athanor/athanor/graph/term"
 	"github.com/athanor/athanor/internal/files"
+	"github.com/athanor/athanor/progress"
 )
 
 // save compresses the content if the name ends in .gz.
@@ -83,7 +84,7 @@ func TestEveryFormatGivesTheSameGraph(t *testing.T) {
 		"a.nq": "<Bo> <likes> <Zoë> <g> .\n<Al> <knows> <Bo> .\n<Al> <knows> <Bo> _:g .", "nq": "<Bo> <likes> <Zoë> <g> .\n<Al> <knows> <Bo> .",
 		"a.tsv": tsv, "a b.txt.gz": tsv, "bom": "\ufeff" + tsv, "crlf": strings.ReplaceAll(tsv, "\n", "\r\n"), "cr": strings.ReplaceAll(tsv, "\n", "\r"),
 		"untidy": "\n\t\t\n Bo \tlikes\t Zoë \n\n\t\t\nAl\tknows\tBo", "header": "Head\tTail\tRelation\nBo\tZoë\tlikes\nAl\tBo\tknows\n",
-		"a.csv": "subject,predicate,object\r\nBo, likes, \"Zoë\"\r\n,,\r\nAl,knows,Bo\r\n", "semicolons": strings.ReplaceAll(tsv, "\t", ";"),
+		"a.csv": "subject,predicate,object\r\nBo, likes, \"Zoë\"\r\n,,\r\nAl,knows,Bo\r\n", "semicolons": "sep=;\n" + strings.ReplaceAll(tsv, "\t", ";"),
 		"quoted": "\"Bo\"\t\"likes\"\t\"Zoë\"\n\"Al\"\t\"knows\"\t\"Bo\"\n",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -98,6 +99,17 @@ func TestLabelsAreOpaque(t *testing.T) {
 	got := contents(t, save(t, "train.txt", "#1\t<r>\tNA\n007\tr_inverse\t7\n\"a\tb, c; d\tx\"y\n"), Options{})
 	if want := []string{`"a|b, c; d|x"y`, "#1|<r>|NA", "007|r_inverse|7"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestDoubtfulTablesDrawAWarning(t *testing.T) {
+	rows := strings.Repeat("a\tr\tb\n", 30)
+	for text, want := range map[string]string{rows: "", "Kopf\tBezug\tEnde\n" + rows: "if it is a header", "\n": "no triples"} {
+		var warning string
+		contents(t, save(t, "a.tsv", text), Options{Log: progress.Log{OnWarning: func(line string) { warning = line }}})
+		if !strings.Contains(warning, want) || want == "" && warning != "" {
+			t.Errorf("%.20q draws %q", text, warning)
+		}
 	}
 }
 

@@ -86,7 +86,15 @@ func (l *loader) read(in *input) error {
 			return l.add(view(subject), view(predicate), view(object))
 		})
 	}
-	return l.endFile(in.format, err)
+	if err = l.endFile(in.format, err); err != nil {
+		return err
+	}
+	if triples := l.listing.Files[len(l.listing.Files)-1]; len(triples) == 0 {
+		l.Log.Warnf("%s: the file has no triples", in.path)
+	} else if in.format == formatTable {
+		l.warnOfHeader(in.path, triples)
+	}
+	return nil
 }
 
 // view lends bytes as a string to code that does not keep it.

@@ -19,9 +19,9 @@ type Columns [3]int
 
 // columnNames lists what people call the three columns.
 var columnNames = [3][]string{
-	{"head", "subject", "source", "h", "s", "head_label", "head_id", "node1", "entity1"},
-	{"relation", "predicate", "property", "rel", "r", "p", "relation_label", "relation_id", "label"},
-	{"tail", "object", "target", "t", "o", "tail_label", "tail_id", "node2", "entity2"},
+	{"head", "subject", "source", "src", "from", "h", "s", "head_label", "head_id", "node1", "entity1"},
+	{"relation", "predicate", "property", "rel", "type", "r", "p", "relation_label", "relation_id", "label"},
+	{"tail", "object", "target", "dst", "to", "t", "o", "tail_label", "tail_id", "node2", "entity2"},
 }
 
 // ParseColumns reads an order of columns: their names, as in "head,tail,relation"
@@ -45,6 +45,21 @@ func columnsNamed(words []string) (columns Columns, ok bool) {
 		columns[role] = slices.IndexFunc(words, func(word string) bool { return slices.Contains(names, strings.ToLower(word)) })
 	}
 	return columns, len(words) == 3 && slices.Min(columns[:]) >= 0
+}
+
+// warnOfHeader points out a first row that shares no label with the many others.
+func (l *loader) warnOfHeader(path string, rows []Triple) {
+	const manyRows = 20
+	if len(rows) < manyRows {
+		return
+	}
+	first := rows[0]
+	inFirst := func(node Node) bool { return node == first.Subject || node == first.Object }
+	if !slices.ContainsFunc(rows[1:], func(t Triple) bool {
+		return t.Predicate == first.Predicate || inFirst(t.Subject) || inFirst(t.Object)
+	}) {
+		l.Log.Warnf("%s: the first row is read as a triple, but no other has its labels; if it is a header, name its columns head, relation and tail", path)
+	}
 }
 
 // table reads rows of three labels. The first row settles how all are split.
@@ -94,7 +109,7 @@ func (l *loader) readTable(text io.Reader, path string) error {
 func (t *table) row(line string) (cause string, err error) {
 	first := t.separator == 0
 	if first {
-		if strings.Trim(line, " \t\r,;") == "" {
+		if rest := strings.Trim(line, " \t\r,;"); rest == "" || rest == "sep=" { // the second is Excel's hint
 			return "", nil
 		}
 		t.chooseSeparator(line)
