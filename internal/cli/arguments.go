@@ -157,7 +157,7 @@ func (s flagSet) spell(matches func(*Flag) bool) string {
 }
 
 func (s flagSet) checkRequired() error {
-	if missing := s.spell(func(f *Flag) bool { return f.required && !f.given }); missing != "" {
+	if missing := s.spell(func(f *Flag) bool { return f.required && !f.given && (f.waived == nil || !*f.waived) }); missing != "" {
 		return fmt.Errorf("%s must be given", missing)
 	}
 	return nil

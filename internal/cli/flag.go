@@ -18,6 +18,8 @@ type Flag struct {
 	set         func(text string) error
 
 	isSwitch, required, hidden, ignored, spliced bool
+	// waived points to a switch that lifts required.
+	waived *bool
 	// output points to a path that must be writable.
 	output *string
 	// low and high bound a number. With aboveLow, low itself is refused.
@@ -187,6 +189,12 @@ func Refused(name, reason string) *Flag {
 func (f *Flag) Alias(names ...string) *Flag {
 	f.names = append(f.names, names...)
 	return f
+}
+
+// RequiredUnless is Required, except when a switch is on.
+func (f *Flag) RequiredUnless(on *bool) *Flag {
+	f.waived = on
+	return f.Required()
 }
 
 // Required makes it an error to leave the flag out or empty.

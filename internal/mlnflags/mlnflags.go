@@ -18,13 +18,16 @@ type Training struct {
 	Output        string
 	list          string
 	noUnitClauses bool
+
+	// OnlyCheck says that nothing is learned, so no output need be named.
+	OnlyCheck bool
 }
 
 // Files declares the flags that name the inputs and the output.
 func (t *Training) Files() []*cli.Flag {
 	return []*cli.Flag{
 		cli.List(&t.Load.Models, "i", "read the model from `FILES`, separated by commas").Required(),
-		cli.Output(&t.Output, "o", "write the learned model to `FILE`").Required(),
+		cli.Output(&t.Output, "o", "write the learned model to `FILE`").RequiredUnless(&t.OnlyCheck),
 		cli.List(&t.Load.Databases, "t", "read the training data from `FILES`, separated by commas"),
 		cli.String(&t.list, "l", "read the names of the training files from `FILE`, one on each line"),
 		cli.Switch(&t.Load.MultipleDatabases, "multipleDatabases", "make each training file a world of its own"),
