@@ -32,6 +32,8 @@ type Weight struct {
 	// Mean is the prior mean in learning and the weight in inference: the sum of
 	// its formulas' shares, or for a hard weight the hard prior mean.
 	Mean float64
+	// Soft is the sum of the shares of its weighted formulas, even if it is hard.
+	Soft float64
 	// Hard says that some formula of it is hard. Fixed says that all are fixed;
 	// if only some are, they shift the mean of a weight that is still learned.
 	Hard, Fixed bool
@@ -40,7 +42,8 @@ type Weight struct {
 	// Text is the clause, or an existential or bracketed formula, as the learned
 	// file prints it, without weight or period.
 	Text string
-	// Source and Pos are the text and place of its first formula.
+	// Source and Pos are the text and place of its first formula, or of its first
+	// hard one.
 	Source string
 	Pos    logic.Pos
 }
@@ -65,6 +68,8 @@ type Share struct {
 	// Amount is the part of the formula's weight that goes there, before Sign.
 	// For a formula without a weight, it counts the clauses that go there.
 	Amount float64
+	// Cancelled is what repeats of the formula with opposite signs took from each other.
+	Cancelled float64
 }
 
 // Theory is a model's formulas as weights and features.
@@ -109,8 +114,16 @@ func (t *Theory) Finish() {
 			w.Mean += amount
 		}
 	})
+	for _, block := range slices.Backward(t.Blocks) {
+		for _, share := range block.Shares {
+			if w := &t.Weights[share.Weight]; block.Kind == Hard {
+				w.Source, w.Pos = block.Text, block.Pos
+			}
+		}
+	}
 	largest := 0.0
-	for _, w := range t.Weights {
+	for i, w := range t.Weights {
+		t.Weights[i].Soft = w.Mean
 		if !w.Hard {
 			largest = max(largest, math.Abs(w.Mean))
 		}
@@ -233,7 +246,7 @@ func (t *Theory) Keep(test func(weight int) bool) *Theory {
 			continue
 		}
 		for _, share := range shares {
-			block.Text, block.Shares = kept.Weights[share.Weight].Text, []Share{{share.Weight, 1, share.Sign * share.Amount}}
+			block.Text, block.Shares = kept.Weights[share.Weight].Text, []Share{{Weight: share.Weight, Sign: 1, Amount: share.Sign * share.Amount}}
 			kept.addBlock(block)
 		}
 	}
@@ -246,7 +259,9 @@ func (t *Theory) addBlock(block Block) {
 	key := blockKey{block.Text, block.Kind}
 	if b, ok := t.blocks[key]; ok && len(t.Blocks[b].Shares) == len(block.Shares) {
 		for i, share := range block.Shares {
-			t.Blocks[b].Shares[i].Amount += share.Amount
+			sum := &t.Blocks[b].Shares[i]
+			sum.Cancelled += (math.Abs(sum.Amount) + math.Abs(share.Amount) - math.Abs(sum.Amount+share.Amount)) / 2
+			sum.Amount += share.Amount
 		}
 		return
 	}
