@@ -165,11 +165,15 @@ func (p *problem) soften() {
 			}
 		}
 	}
-	prohibitive := p.costs.Prohibitive(p.Network) / least
+	// A clause that is both hard and weighted keeps its weight.
 	weights := slices.Clone(p.weights)
-	for i, weight := range weights[:formulas] {
-		if math.IsInf(weight, 1) {
-			weights[i] = prohibitive
+	for i, w := range p.model.Theory.Weights {
+		weights[i] = w.Soft
+	}
+	prohibitive := inference.Costs(p.Tallies.Dots(weights)).Prohibitive(p.Network) / least
+	for i, w := range p.model.Theory.Weights {
+		if w.Hard {
+			weights[i] += prohibitive
 		}
 	}
 	p.costs = p.Tallies.Dots(weights)
@@ -218,7 +222,7 @@ func (p *problem) cost(state []ground.Truth) float64 {
 	for _, block := range p.model.Theory.Blocks {
 		for _, share := range block.Shares {
 			if weight := share.Sign * share.Amount; block.Kind != cnf.Hard {
-				cost += weight*broken[share.Weight] - min(0, weight*open[share.Weight])
+				cost += weight*broken[share.Weight] - min(0, weight*open[share.Weight]) + share.Cancelled*math.Abs(open[share.Weight])
 			}
 		}
 	}

@@ -1,0 +1,177 @@
+package query_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/oracle"
+	"github.com/athanor/athanor/model"
+	"github.com/athanor/athanor/query"
+)
+
+// problem is a random model with few unknown atoms, and all its worlds.
+type problem struct {
+	oracle.Case
+	model   *model.Model
+	worlds  []oracle.World
+	weights []float64 // of the worlds, the best being 1
+}
+
+const maxWorlds = 300
+
+var everyPredicate = []string{"Rain", "P", "Q", "S", "Likes", "Paint"}
+
+// eachProblem visits problems in which every predicate but Gave is open. Those
+// with an odd seed ask about a few atoms, so that only part is grounded.
+func eachProblem(t *testing.T, count int, visit func(p problem, options query.Options)) {
+	t.Parallel()
+	for seed := uint64(0); count > 0; seed++ {
+		p := problem{Case: oracle.RandomCase(seed, oracle.Shape{Things: 2, Hard: 0.2, Unlisted: 0.35})}
+		r := rand.New(rand.NewPCG(seed, 5))
+		queries := everyPredicate
+		if seed%2 == 1 {
+			queries = []string{[]string{"P(1)", "S(x,x)", "Paint(2,c)", "Q"}[r.IntN(4)], "S(1,2)^!Paint(1,Red)^Q(2)"}
+		}
+		var err error
+		if p.model, err = p.Load(model.Options{Queries: queries}); err != nil {
+			t.Fatalf("%v\n%s", err, p.Case)
+		}
+		o, err := oracle.New(p.model, p.model.Databases[0])
+		if err != nil {
+			t.Fatalf("%v\n%s", err, p.Case)
+		}
+		var unknown []oracle.Variable
+		worlds := 1
+		for _, v := range o.Variables {
+			v.Values = slices.DeleteFunc(v.Values, func(atom string) bool { return o.False[atom] })
+			if v.Pred.Name != "Gave" && !slices.ContainsFunc(v.Values, func(atom string) bool { return o.Data[atom] }) {
+				unknown, worlds = append(unknown, v), worlds*len(v.Values)
+			}
+		}
+		if worlds > maxWorlds {
+			continue
+		}
+		var weights []float64
+		for _, w := range p.model.Theory.Weights {
+			if weights = append(weights, w.Mean); w.Hard {
+				weights[len(weights)-1] = math.Inf(1)
+			}
+		}
+		for world := range o.Data.Worlds(unknown) {
+			p.worlds, p.weights = append(p.worlds, world), append(p.weights, o.LogWeight(world, weights))
+		}
+		best := max(slices.Max(p.weights), -math.MaxFloat64)
+		for i := range p.weights {
+			p.weights[i] = math.Exp(p.weights[i] - best)
+		}
+		visit(p, query.Options{Assumptions: model.Assumptions{Open: everyPredicate, Closed: []string{"Gave"}}})
+		count--
+	}
+}
+
+func holds(world oracle.World, conjunction string) bool {
+	return !slices.ContainsFunc(strings.Split(conjunction, "^"), func(literal string) bool {
+		atom, negated := strings.CutPrefix(literal, "!")
+		return world[atom] == negated
+	})
+}
+
+// run returns nil if the hard formulas cannot hold, after checking that this is reported.
+func (p problem) run(t *testing.T, options query.Options) *query.Result {
+	t.Helper()
+	result, err := query.Run(t.Context(), p.model, options)
+	isLegal := slices.Max(p.weights) > 0
+	switch {
+	case isLegal && err != nil:
+		t.Fatalf("%v\n%s", err, p.Case)
+	case isLegal:
+		return result
+	case err == nil && len(p.model.Queries) == len(everyPredicate):
+		t.Fatalf("no world is legal, but there is no error\n%s", p.Case)
+	case err != nil && !strings.Contains(err.Error(), "-breakHardClauses"):
+		t.Fatalf("the error %q does not mention -breakHardClauses", err)
+	}
+	return nil
+}
+
+func (p problem) checkMarginals(t *testing.T, options query.Options, tolerance float64) {
+	t.Helper()
+	result := p.run(t, options)
+	if result == nil {
+		return
+	}
+	for _, a := range result.Answers {
+		total, where := 0.0, 0.0
+		for i, world := range p.worlds {
+			if total += p.weights[i]; holds(world, a.Text()) {
+				where += p.weights[i]
+			}
+		}
+		if want := where / total; !(math.Abs(a.Probability-want) <= tolerance) {
+			t.Fatalf("%v: %s = %+v, want %v\n%s", options.Method, a.Text(), a.Estimate, want, p.Case)
+		}
+	}
+}
+
+func TestExactMarginalsMatchEnumeration(t *testing.T) {
+	eachProblem(t, 300, func(p problem, options query.Options) { p.checkMarginals(t, options, 1e-9) })
+}
+
+func TestSamplersMatchEnumeration(t *testing.T) {
+	turn := 0
+	eachProblem(t, 45, func(p problem, options query.Options) {
+		turn++
+		options.NoExact, options.Method = true, []inference.Method{inference.Automatic, inference.MCSAT, inference.Tempering}[turn%3]
+		p.checkMarginals(t, options, 0.02)
+	})
+}
+
+func TestBestStatesMatchEnumeration(t *testing.T) {
+	eachProblem(t, 200, func(p problem, options query.Options) {
+		for _, options.NoExact = range []bool{false, true} {
+			options.MAP = true
+			result := p.run(t, options)
+			if result == nil {
+				return
+			}
+			best := 0.0
+			for i, world := range p.worlds {
+				if !slices.ContainsFunc(result.Answers, func(a query.Answer) bool { return holds(world, a.Text()) != (a.Probability == 1) }) {
+					best = max(best, p.weights[i])
+				}
+			}
+			if best < 1-1e-6 {
+				t.Fatalf("NoExact %t: the state has %v of the best weight\n%s", options.NoExact, best, p.Case)
+			}
+		}
+	})
+}
+
+func TestBeliefPropagationIsExactOnTrees(t *testing.T) {
+	c := oracle.Case{
+		Model: "t = {1,...,9}\nc = {A,B,C}\nPaint(t,c!)\nP(t)\n0.9 Paint(x,c) => Paint(x + 1,c)\n0.7 Paint(x,A) => P(x)\n2 EXIST y Q(y)\n",
+		Data:  "Paint(1,B)\n!Paint(4,C)\n",
+	}
+	c.Model = "u = {1,...,9}\nQ(u)\n-1.5 Q(y)\n" + c.Model
+	m, err := c.Load(model.Options{Queries: []string{"Paint,P,Q"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, err := query.Run(t.Context(), m, query.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := query.Run(t.Context(), m, query.Options{Options: inference.Options{Method: inference.BeliefPropagation, NoExact: true}})
+	if err != nil || got.Method != inference.BeliefPropagation || got.Unsettled > 0 {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	for i, a := range want.Answers {
+		if math.Abs(got.Answers[i].Probability-a.Probability) > 1e-5 {
+			t.Errorf("%s = %v, want %v", a.Text(), got.Answers[i].Probability, a.Probability)
+		}
+	}
+}
