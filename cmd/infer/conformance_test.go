@@ -47,7 +47,7 @@ func TestGibbsIsRightOrWarns(t *testing.T) {
 		log := f.Run("infer", withoutMethod(f)+" -noExact -p -maxSteps 20000")
 		_, err := acceptance.ParseResults(f.Read("out.result")).Compare(acceptance.ParseResults(f.Read("exact.result")), sampledTolerance)
 		isMultimodal := strings.HasPrefix(name, "hard-") || name == "near-deterministic"
-		if err != nil && !(isMultimodal && strings.Contains(log, "WARNING")) {
+		if isExcused := isMultimodal && strings.Contains(log, "WARNING"); err != nil && !isExcused {
 			t.Error(log, err)
 		}
 	})

@@ -167,6 +167,9 @@ func TestKnownWeights(t *testing.T) {
 		"broken hard formula": {
 			letters + "P(x) => Q(x).; 1.5 P(x)", db{threeThings}, "-d -ne P,Q", "!P(x) v Q(x).; # P(x)", w{1.207825}, "!P(1) v Q(1)",
 		},
+		"unknown evidence": {
+			"P(t); Q(t); !P(x) v Q(x)", db{"P(A); ?P(B); Q(A); Q(B)"}, "-d -ne Q -withEM", "# !P(x) v Q(x)", w{1.244785}, "",
+		},
 		"unknown atom": {
 			"N(t,t); R(t); !N(x,y) v !R(x) v R(y)", db{"N(A,B); N(B,C); R(A); ?R(B); !R(C)"}, "-d -ne R -withEM",
 			"# !N(x,y) v !R(x) v R(y)", w{-1.042597}, "",
