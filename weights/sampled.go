@@ -115,8 +115,10 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse
 			w.Step(nil)
 		}
 	}
+	restart := t.start
 	if t.origin != nil {
-		w.MoveTo(t.origin)
+		restart = t.origin
+		w.MoveTo(restart)
 	}
 	if t.restartEvery == 0 {
 		// The weights have moved a little, so the first sweeps are discarded.
@@ -126,7 +128,7 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse
 	var sample sparse.Vector
 	for i := 0; i < len(samples) && ctx.Err() == nil; i++ {
 		if t.restartEvery > 0 && i%samplesPerRun == 0 {
-			w.MoveTo(t.start)
+			w.MoveTo(restart)
 			advance(t.restartEvery - samplesPerRun*thinning)
 		}
 		advance(thinning)
