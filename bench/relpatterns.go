@@ -14,7 +14,6 @@ import (
 const scipyOnFB15k = 1190 * time.Millisecond
 
 func init() {
-	large := goal{wall: time.Minute, bytes: 2e9}
 	register(
 		workload{name: "relpatterns-tiny", about: "patterns of 100 triples", goal: goal{wall: tinyGoal}, run: mineSkewed(100, 10, "0.95")},
 		workload{
@@ -23,8 +22,8 @@ func init() {
 		},
 		workload{name: "relpatterns-kinships", about: "mine Kinships, then learn the weights of its rules", data: "kg/kinships", goal: goal{wall: 10 * time.Second}, run: learnKinships},
 		workload{name: "relpatterns-1m", about: "a million skewed triples of 500 relations", run: mineSkewed(1_000_000, 1, "0.95")},
-		workload{name: "relpatterns-10m", about: "10 million skewed triples of 500 relations", goal: large, run: mineSkewed(10_000_000, 1, "0.95")},
-		workload{name: "relpatterns-10m-all", about: "the same with no least confidence", goal: large, run: mineSkewed(10_000_000, 1, "0")},
+		workload{name: "relpatterns-10m", about: "10 million skewed triples of 500 relations", goal: goal{wall: time.Minute, bytes: 2e9}, run: mineSkewed(10_000_000, 1, "0.95")},
+		workload{name: "relpatterns-1m-all", about: "a million skewed triples, with no least confidence to prune by", run: mineSkewed(1_000_000, 1, "0")},
 	)
 }
 
