@@ -159,7 +159,7 @@ func (l learning) confirmed(mixes bool) func(*trial) {
 		for start, name := range []string{weights.FromData: "the data", weights.FromAllFalse: "all-false"} {
 			// Chains that share random numbers would merge, wherever they start.
 			options.Seed++
-			p, err := weights.Confirm(t.ctx, m, options, learned, weights.Start(start))
+			p, err := weights.Confirm(t.ctx, m, options, learned, weights.Start(start), 0)
 			t.check(err)
 			finding := fmt.Sprintf("fresh chains from %s leave a step of %.2g standard deviations, from %.0f effective samples", name, p.Step, p.EffectiveSamples)
 			if !p.Converged() && (mixes || weights.Start(start) == weights.FromData) {

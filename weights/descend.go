@@ -5,8 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-"os"
-"fmt"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -204,7 +202,6 @@ func (d *descent) try(ctx context.Context, step []float64) {
 	}
 	predicted, gained := -slope-bend/2, -(slope+floats.Dot(gradient, step))/2
 	longest := floats.Norm(step, math.Inf(1))
-	if os.Getenv("DEBUG") != "" { fmt.Fprintf(os.Stderr, "   pred=%.3g gained=%.3g noise=%.3g longest=%.3g radius=%.3g\n", predicted, gained, noise, longest, d.radius) }
 	switch {
 	case d.fixedRate():
 	case !(gained >= -noise):

@@ -2,11 +2,8 @@ package weights
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"os"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -22,7 +19,8 @@ type sampling struct {
 	*learner
 	objective *objective
 	terms     []*sampledTerm
-	solver *minimize.Solver
+	memory    fadingHessian
+	solver    *minimize.Solver
 	precision Precision
 	// shares holds each term's part in the squared error of the last gradient, and
 	// lags the most sweeps that it takes for an effective sample of some count.
@@ -40,7 +38,7 @@ const (
 	spareWork      = 3e7
 	maxSpareSweeps = 1 << 14
 	// maxWork is the most visits to atoms in one evaluation: some minutes.
-	maxWork   = 3e10
+	maxWork   = 2e11
 	maxSweeps = 1 << 20
 )
 
@@ -61,8 +59,6 @@ func (l *learner) newSampling(o *objective, x []float64) *sampling {
 	l.streams += len(s.terms)
 	return s
 }
-
-var debugStart = time.Now()
 
 func (s *sampling) save() {
 	for _, t := range s.terms {
@@ -94,15 +90,40 @@ func (s *sampling) noise(bend float64) float64 {
 
 // measure returns the Newton step of the last samples, and notes their precision.
 func (s *sampling) measure(gradient []float64) []float64 {
-	solver := minimize.NewSolver(s.objective, len(gradient))
-	s.solver = solver
-	newton := solver.Solve(gradient, newtonAccuracy)
-	steps, _ := solver.Variances()
+	var curvature minimize.Curvature = s.objective
+	if s.precision.RestartSweeps > 0 {
+		s.memory.Curvature = s.objective
+		curvature = &s.memory
+	}
+	s.solver = minimize.NewSolver(curvature, len(gradient))
+	newton := s.solver.Solve(gradient, newtonAccuracy)
+	steps, _ := s.solver.Variances()
 	for v, variance := range steps {
 		steps[v] = math.Abs(newton[v]) / math.Sqrt(variance)
 	}
 	s.precision.Step, s.precision.EffectiveSamples = quantile(0.99, steps), s.measureErrors()
 	return newton
+}
+
+// fadingHessian averages the Hessians of recent iterations. A run from the data
+// seldom slips into another mode, but the counts then change by hundreds. Without
+// a memory of that, the prior would pull the weights straight back to where it happens.
+type fadingHessian struct {
+	minimize.Curvature
+	past []float64
+}
+
+// fading is the share of the average that the past keeps.
+const fading = 0.6
+
+func (h *fadingHessian) AddHessian(matrix []float64) {
+	current := make([]float64, len(matrix))
+	if h.Curvature.AddHessian(current); h.past != nil {
+		floats.Scale(1-fading, current)
+		floats.AddScaled(current, fading, h.past)
+	}
+	h.past = current
+	floats.Add(matrix, current)
 }
 
 func quantile(share float64, values []float64) float64 {
@@ -131,7 +152,6 @@ func (s *sampling) measureErrors() float64 {
 		// The slowest counts weigh most, since they decide when to stop.
 		s.shares = append(s.shares, floats.Dot(errors[i], relative))
 	}
-	if os.Getenv("DEBUG") != "" { fmt.Fprintf(os.Stderr, "ess50=%.0f ess80=%.0f ", 1/quantile(.5, relative), 1/quantile(.8, relative)) }
 	return min(float64(drawn), 1/quantile(0.95, relative))
 }
 
@@ -141,15 +161,12 @@ func (s *sampling) assess(gradient []float64) (newton []float64, converged bool)
 	newton = s.measure(gradient)
 	before := s.decrement
 	s.decrement = floats.Dot(newton, gradient)
-	if os.Getenv("DEBUG") != "" {
-		fmt.Fprintf(os.Stderr, "%.1fs step=%.3g ess=%.0f maxstep=%.3g decrement=%.3g", time.Since(debugStart).Seconds(), s.precision.Step, s.precision.EffectiveSamples, floats.Norm(newton, math.Inf(1)), s.decrement)
-		for i, t := range s.terms[:min(8, len(s.terms))] {
-			fmt.Fprintf(os.Stderr, " %d,%d:%d/%.0f", t.method, t.restartEvery, t.sweeps, s.lags[i])
-		}
-		fmt.Fprintln(os.Stderr)
-	}
 	if s.precision.Converged() {
 		return newton, !s.spendSpare()
+	}
+	var sweeps []int
+	for _, t := range s.terms {
+		sweeps = append(sweeps, t.sweeps)
 	}
 	// The largest of the weights' errors, here and in the step that led here.
 	const largestError = 5
@@ -158,8 +175,15 @@ func (s *sampling) assess(gradient []float64) (newton []float64, converged bool)
 	if s.isNoisy = s.precision.Step < largestError/math.Sqrt(s.precision.EffectiveSamples); s.isNoisy {
 		s.sampleMore(min(4, max(1.5, enough/s.precision.EffectiveSamples)))
 	} else if s.decrement > 0.7*before && s.Method == Newton {
-		s.sampleMore(1.5)
+		s.sampleMore(1.25)
 	}
+	for i, t := range s.terms {
+		// Chains that remember a whole batch may remember far longer.
+		if t.restartEvery == 0 && s.lags[i] <= slowMixing && s.lags[i] > 0.75*float64(sweeps[i])/batchesPerChain {
+			t.sweeps = max(t.sweeps, 4*sweeps[i])
+		}
+	}
+	s.strengthen()
 	return newton, false
 }
 
@@ -195,7 +219,6 @@ func (s *sampling) sampleMore(factor float64) {
 		// A term that seems precise may not yet have shown its rare states.
 		t.sweeps = int(min(max(wanted, math.Sqrt(factor)*sweeps), 2*factor*sweeps))
 	}
-	s.strengthen()
 }
 
 const (
