@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -156,16 +155,19 @@ func (l learning) confirmed(mixes bool) func(*trial) {
 			Targets: strings.Split(l.targets, ","), Samples: confirmingSamples,
 			Assumptions: model.Assumptions{QueryEvidence: slices.Contains(flags, "-queryEvidence")},
 		}
+		var doubting []string
 		for start, name := range []string{weights.FromData: "the data", weights.FromAllFalse: "all-false"} {
 			// Chains that share random numbers would merge, wherever they start.
 			options.Seed++
 			p, err := weights.Confirm(t.ctx, m, options, learned, weights.Start(start), 0)
 			t.check(err)
-			finding := fmt.Sprintf("fresh chains from %s leave a step of %.2g standard deviations, from %.0f effective samples", name, p.Step, p.EffectiveSamples)
+			t.notef("fresh chains from %s leave a step of %.2g standard deviations, from %.0f effective samples", name, p.Step, p.EffectiveSamples)
 			if !p.Converged() && (mixes || weights.Start(start) == weights.FromData) {
-				t.failf("%s", finding)
+				doubting = append(doubting, name)
 			}
-			t.notef("%s", finding)
+		}
+		if len(doubting) > 0 {
+			t.failf("the chains from %s do not confirm the weights", strings.Join(doubting, " and from "))
 		}
 	}
 }
