@@ -180,7 +180,7 @@ func (s *scanner) stray(t token) error {
 		return s.errorf(t, "the text is not UTF-8; save the file in that encoding")
 	case t.Value[0] == '"':
 		return s.errorf(t, "the quoted name that starts here is not closed on its line")
-	case strings.Contains("'‘’“”", t.Value):
+	case strings.ContainsAny(t.Value, "'‘’“”"):
 		return s.errorf(t, `unexpected character %s; names are quoted with "`, t.Value)
 	}
 	return s.errorf(t, "unexpected character %q", t.Value)

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/memory"
 )
 
 const (
@@ -14,6 +15,9 @@ const (
 	sumTolerance = 1e-5
 	// roundingNoise is the error in a sum that rescaling could not remove.
 	roundingNoise = 1e-11
+	// smallTable is the most rows that need no look at the free memory.
+	smallTable  = 1000
+	bytesPerRow = 200
 )
 
 // setRows fills a clause's table. Of the rows that match, the first counts.
@@ -26,6 +30,11 @@ func (r *reader) setRows(c *Clause, node *clauseNode) error {
 	}
 	if table == nil {
 		return nil
+	}
+	if count > smallTable {
+		if err := memory.Check(count*bytesPerRow, "the table at %s", c.Pos); err != nil {
+			return err
+		}
 	}
 	c.Fixed, c.Rows = table.Fixed, make([]Row, int(count))
 	if table.Only != nil {

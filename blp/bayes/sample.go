@@ -186,24 +186,24 @@ func (s *sampler) average(sum int, weight float64) (mean, standardError float64)
 }
 
 func (s *sampler) estimate(fromChains bool) error {
-	weight, _ := s.pool()
+	weight, squares := s.pool()
 	for i, v := range s.targets {
 		m, effective := s.wanted[v], math.Inf(1)
 		note := func(variance, standardError float64) {
-			m.Errors = append(m.Errors, standardError)
 			if variance > 1e-12 {
 				effective = min(effective, variance/(standardError*standardError))
 			}
 		}
 		for state := range s.Nodes[v].Pred.States {
 			p, standardError := s.average(s.starts[i]+state, weight)
-			m.P = append(m.P, min(p, 1))
+			// A state that no sample had may still be as likely as one sample.
+			m.P, m.Errors = append(m.P, min(p, 1)), append(m.Errors, max(standardError, squares/(weight*weight)))
 			note(p*(1-p), standardError)
 		}
 		if s.Nodes[v].Pred.Kind == blp.Real {
 			shift, standardError := s.average(s.starts[i], weight)
 			square, _ := s.average(s.starts[i]+1, weight)
-			m.Mean, m.Variance = s.centres[i]+shift, max(0, square-shift*shift)
+			m.Mean, m.Variance, m.Errors = s.centres[i]+shift, max(0, square-shift*shift), []float64{standardError}
 			if note(m.Variance, standardError); math.IsNaN(m.Variance) || math.IsInf(m.Variance, 0) {
 				return s.outOfRange(v)
 			}

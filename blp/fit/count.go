@@ -102,15 +102,19 @@ func (f *fitter) regression(c *blp.Clause, r int) blp.Row {
 
 // leastVariance is the share of the head's variance below which a row's cannot be
 // told from rounding.
-const leastVariance = 1e-13
+const leastVariance = 1e-14
+
+// floor gives an ascent in which a variance collapses a point at which to end.
+func (f *fitter) floor(c *blp.Clause) float64 {
+	spread := f.spreads[c.Head.Pred.ID]
+	return max(leastVariance*spread*spread, 1/blp.MaxMagnitude)
+}
 
 func (f *fitter) checkVariance(c *blp.Clause, row blp.Row) error {
-	head := c.Head.Pred
-	if head.Kind != blp.Real {
+	if c.Head.Pred.Kind != blp.Real {
 		return nil
 	}
-	least := max(leastVariance*f.spreads[head.ID]*f.spreads[head.ID], 1/blp.MaxMagnitude)
-	if !(row.Variance > least) {
+	if !(row.Variance > 2*f.floor(c)) {
 		return logic.Errorf(c.Pos, "the data leave this clause for %s no variance: a row has too few distinct values; add data, or give it a fixed distribution", c.Head)
 	}
 	if !(floats.Norm(append([]float64{row.Variance, row.Intercept}, row.Weights...), math.Inf(1)) <= blp.MaxMagnitude) {

@@ -5,6 +5,7 @@ package fit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -56,6 +57,8 @@ const (
 	tolerance = 1e-7
 	// maxRounds ends an ascent towards a maximum that lies at infinity.
 	maxRounds = 10_000
+	// closeEnough is the gradient at which an ascent that ends early still counts.
+	closeEnough = 0.01
 )
 
 type fitter struct {
@@ -93,7 +96,11 @@ func Fit(ctx context.Context, program *blp.Program, cases []*blp.Data, options O
 			return result, err
 		}
 	}
-	return result, nil
+	// Only a fixed table can still contradict the data.
+	if result.Missing == 0 && slices.ContainsFunc(program.Clauses, func(c *blp.Clause) bool { return c.Fixed }) {
+		_, err = bayes.NewLikelihood(ctx, f.networks)
+	}
+	return result, err
 }
 
 // build makes the support network of each case's observations.
@@ -225,9 +232,6 @@ func (f *fitter) ascend(ctx context.Context, result *Result) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if found.Stop == minimize.IterationLimit {
-		f.Log.Warnf("the ascent had not converged after %d rounds; the data may not determine every parameter", maxRounds)
-	}
 	result.Rounds, result.LogLikelihood = found.Iterations, o.logLikelihood
 	for _, c := range f.free {
 		for r := range c.Rows {
@@ -237,6 +241,9 @@ func (f *fitter) ascend(ctx context.Context, result *Result) error {
 				return err
 			}
 		}
+	}
+	if found.Remaining > closeEnough {
+		return fmt.Errorf("the ascent stopped short of a maximum after %d rounds; the data may be too few to determine every variance", found.Iterations)
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (o *objective) tally() {
 }
 
 // eachRow calls visit with each free row and its stretch of a vector.
-func (o *objective) eachRow(vector []float64, visit func(t *bayes.Tally, r int, row *blp.Row, own []float64)) {
+func (o *objective) eachRow(vector []float64, visit func(c *blp.Clause, r int, row *blp.Row, own []float64)) {
 	for _, c := range o.free {
 		for r := range c.Rows {
 			row := &c.Rows[r]
@@ -66,7 +66,7 @@ func (o *objective) eachRow(vector []float64, visit func(t *bayes.Tally, r int, 
 			if row.P == nil {
 				width = 2 + len(row.Weights)
 			}
-			visit(o.tallies[c], r, row, vector[:width])
+			visit(c, r, row, vector[:width])
 			vector = vector[width:]
 		}
 	}
@@ -75,21 +75,22 @@ func (o *objective) eachRow(vector []float64, visit func(t *bayes.Tally, r int, 
 // Evaluate leaves the rows at x.
 func (o *objective) Evaluate(x, gradient []float64) float64 {
 	logPrior := 0.0
-	o.eachRow(floats.MulTo(gradient, x, o.units), func(t *bayes.Tally, _ int, row *blp.Row, own []float64) {
-		if row.P == nil {
+	o.eachRow(floats.MulTo(gradient, x, o.units), func(c *blp.Clause, _ int, row *blp.Row, own []float64) {
+		if t := o.tallies[c]; row.P == nil {
 			copy(row.Weights, own[1:])
 			row.Intercept = own[0] + t.Centres[0] - floats.Dot(row.Weights, t.Centres[1:])
-			row.Variance = math.Exp(own[len(own)-1])
+			row.Variance = o.floor(c) + math.Exp(own[len(own)-1])
 			return
 		}
 		row.P[copy(row.P, own)] = 0
 		logPrior += o.Alpha * (floats.Sum(own) - float64(len(row.P))*factor.Normalise(row.P))
 	})
 	o.tally()
-	o.eachRow(gradient, func(t *bayes.Tally, r int, row *blp.Row, own []float64) {
-		sums := t.Row(r)
+	o.eachRow(gradient, func(c *blp.Clause, r int, row *blp.Row, own []float64) {
+		sums := o.tallies[c].Row(r)
 		if row.P == nil {
-			normalSlopes(sums, t.Centres, row, own)
+			normalSlopes(sums, o.tallies[c].Centres, row, own)
+			own[len(own)-1] *= 1 - o.floor(c)/row.Variance
 			return
 		}
 		total := floats.Sum(sums) + o.Alpha*float64(len(sums))

@@ -1,0 +1,135 @@
+package learn
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/athanor/athanor/internal/minimize"
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/parser"
+)
+
+// rule is a body with its probability. The leak's body is empty.
+type rule struct {
+	body body
+	p    float64
+	// positives and failures count the causes that the body gives to each positive
+	// that it covers, and to all negatives together.
+	positives []share
+	failures  float64
+}
+
+type share struct {
+	positive int
+	causes   float64
+}
+
+func (r *rule) successes() (total float64) {
+	for _, s := range r.positives {
+		total += s.causes
+	}
+	return total
+}
+
+// tally counts the causes of each body and, last, of the leak.
+func (j *judge) tally(bodies []body, kind Causes) []rule {
+	rules := make([]rule, len(bodies)+1)
+	parallel.Each(len(rules), func(_, i int) {
+		r := &rules[i]
+		if i < len(bodies) {
+			r.body = bodies[i]
+		}
+		q := j.causes(r.body, kind)
+		j.eachSum(q, j.positives, func(row int, causes float64) { r.positives = append(r.positives, share{row, causes}) })
+		r.failures = j.total(q) - r.successes()
+		j.eachSum(q, j.excluded, func(_ int, causes float64) { r.failures -= causes })
+	})
+	return rules
+}
+
+// noisyOr is minus the logarithm of the likelihood and the prior, in the logarithm
+// of each rule's hazard -log(1-p). It equals package fit's objective for the
+// written program, but has no term for each negative.
+type noisyOr struct {
+	rules []rule
+	alpha float64
+	// slopes holds each positive's hazard, and then its term's slope in that.
+	slopes []float64
+}
+
+// logChance returns log(1-exp(-hazard)) and its slope.
+func logChance(hazard float64) (value, slope float64) {
+	return math.Log(-math.Expm1(-hazard)), 1 / math.Expm1(hazard)
+}
+
+// maxLogHazard keeps the arithmetic finite when a line search overshoots.
+const maxLogHazard = 100
+
+func hazardAt(x float64) float64 { return math.Exp(min(max(x, -maxLogHazard), maxLogHazard)) }
+
+func (o *noisyOr) Evaluate(x, gradient []float64) float64 {
+	clear(o.slopes)
+	for i, r := range o.rules {
+		hazard := hazardAt(x[i])
+		for _, s := range r.positives {
+			o.slopes[s.positive] += s.causes * hazard
+		}
+	}
+	total := 0.0
+	for i, hazard := range o.slopes {
+		value, slope := logChance(hazard)
+		total, o.slopes[i] = total+value, slope
+	}
+	for i, r := range o.rules {
+		hazard := hazardAt(x[i])
+		prior, slope := logChance(hazard)
+		total += o.alpha*prior - (r.failures+o.alpha)*hazard
+		slope = o.alpha*slope - r.failures - o.alpha
+		for _, s := range r.positives {
+			slope += s.causes * o.slopes[s.positive]
+		}
+		gradient[i] = -slope * hazard
+	}
+	return -total
+}
+
+const (
+	// tolerance bounds the gradient, which is measured in positives.
+	tolerance = 1e-6
+	maxRounds = 2000
+	// minSupport is how many positives a clause must explain, in expectation, to stay.
+	minSupport = 0.01
+)
+
+// estimate gives the rules their probabilities, and drops those that explain nothing.
+func estimate(ctx context.Context, rules []rule, positives int, options *Options) []rule {
+	start := make([]float64, len(rules))
+	for i := range rules {
+		r := &rules[i]
+		r.p = (r.successes() + options.Alpha) / (r.successes() + r.failures + 2*options.Alpha)
+		start[i] = math.Log(min(r.p, 0.5) / 2)
+	}
+	if options.Estimator != Counted {
+		objective := &noisyOr{rules, options.Alpha, make([]float64, positives)}
+		found := minimize.Minimize(ctx, objective, start, minimize.Settings{Tolerance: tolerance, MaxIterations: maxRounds})
+		for i, x := range found.X {
+			rules[i].p = -math.Expm1(-hazardAt(x))
+		}
+	}
+	useless := func(r rule) bool { return r.body.length > 0 && r.p*(r.successes()+r.failures) < minSupport }
+	if slices.ContainsFunc(rules, useless) {
+		return estimate(ctx, slices.DeleteFunc(rules, useless), positives, options)
+	}
+	for i := range rules {
+		rules[i].p = rounded(rules[i].p)
+	}
+	return rules
+}
+
+// rounded keeps the digits that files are written with.
+func rounded(p float64) float64 {
+	p, _ = strconv.ParseFloat(parser.FormatNumber(p), 64)
+	return p
+}
