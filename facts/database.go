@@ -70,6 +70,15 @@ func (db *Database) View() *Database {
 	return &view
 }
 
+// Len returns the number of listed atoms.
+func (db *Database) Len() int {
+	total := 0
+	for _, r := range db.Relations {
+		total += r.Len()
+	}
+	return total
+}
+
 // Sizes returns the domain size of each argument of p.
 func (db *Database) Sizes(p *logic.Predicate) []int32 {
 	sizes := make([]int32, len(p.Args))

@@ -37,6 +37,23 @@ func (t *Table) Index(keyColumns uint64) *Index {
 	return index
 }
 
+// Members returns the values of a one-column table as a bit set, which fits in
+// the processor's cache where a hash table would not. It is built on first use.
+func (t *Table) Members() []uint64 {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.members == nil {
+		t.members = []uint64{0}
+		for _, value := range t.cells {
+			for int(value/64) >= len(t.members) {
+				t.members = append(t.members, 0)
+			}
+			t.members[value/64] |= 1 << (value % 64)
+		}
+	}
+	return t.members
+}
+
 // Keys returns the number of distinct keys.
 func (x *Index) Keys() int { return x.groups }
 

@@ -2,14 +2,15 @@ package facts
 
 import (
 	"math/bits"
+	"runtime/debug"
 	"sync"
 )
 
 // Table is a set of tuples of constant numbers, in order of insertion. Each
 // tuple has a weight, which is 1 unless AddWeight is used.
 //
-// A table is safe for concurrent readers. It must not change once Index has
-// been called.
+// A table is safe for concurrent readers. It must not change once Index or
+// Members has been called.
 type Table struct {
 	arity   int
 	rows    int
@@ -24,6 +25,7 @@ type Table struct {
 
 	mutex   sync.Mutex
 	indexes []*Index
+	members []uint64
 }
 
 // MaxArity is the most columns that a Table can index.
@@ -114,10 +116,17 @@ next:
 	}
 }
 
+// hugeTable is the number of slots from which the outgrown arrays are worth
+// returning at once. They fit no later request, and would add half to the peak.
+const hugeTable = 1 << 23
+
 func (t *Table) grow() {
 	t.slots = make([]uint32, max(8, 2*len(t.slots)))
 	// Growing the cells in step spares append's many smaller copies.
 	t.cells = append(make([]int32, 0, len(t.slots)/4*3*t.arity), t.cells...)
+	if len(t.slots) >= hugeTable {
+		debug.FreeOSMemory()
+	}
 	// Fresh pages that are read before they are written fault twice.
 	clear(t.slots)
 	mask := uint32(len(t.slots) - 1)

@@ -18,7 +18,8 @@ const (
 	batchesPerPast = 16
 	// spareWork is spent on a whole network even if it seems precise enough
 	// sooner: a few milliseconds, in which rare modes get a chance to show.
-	spareWork = 1 << 22
+	spareWork     = 1 << 22
+	maxSpareSteps = 1 << 14
 	// maxWork and maxSweeps end a component that would never settle, after a few minutes.
 	maxWork   = 2e10
 	maxSweeps = 1 << 20
@@ -94,7 +95,7 @@ func (out *outcome) sample(ctx context.Context, n *ground.Network, costs Costs, 
 
 	precision, work, restarted := cmp.Or(o.Precision, DefaultPrecision), 0.0, false
 	stepWork := func() float64 { return float64(len(trackers) * trackers[0].StepWork()) }
-	steps := max(firstSteps, o.MinSteps, int(share*spareWork/stepWork()))
+	steps := max(firstSteps, o.MinSteps, min(maxSpareSteps, int(share*spareWork/stepWork())))
 	for {
 		done, left := trackers[0].steps, min(o.MaxSteps, math.MaxInt32)*trackers[0].sweepsPerStep()-out.steps
 		if o.MaxSteps <= 0 {

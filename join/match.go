@@ -39,7 +39,7 @@ func descend(steps []step, binding []int32, weight float64, visit func(float64) 
 		var key [stackKey]int32
 		from, to = s.index.Range(Values(key[:0], s.key, binding))
 	}
-	unchecked := len(s.atoms)+len(s.filters) == 0
+	unchecked := len(s.members)+len(s.atoms)+len(s.filters) == 0
 	for position := from; position < to; position++ {
 		product := weight
 		if s.index == nil {
@@ -83,6 +83,12 @@ func (s *step) bindRow(binding []int32, position int) bool {
 
 // weight returns the product of the checks' values.
 func (c *checks) weight(binding []int32) float64 {
+	for _, m := range c.members {
+		value := uint32(binding[m.variable])
+		if (int(value/64) < len(m.bits) && m.bits[value/64]>>(value%64)&1 == 1) != m.wanted {
+			return 0
+		}
+	}
 	product := 1.0
 	var key [stackKey]int32
 	for i := range c.atoms {

@@ -32,8 +32,16 @@ type step struct {
 
 // checks are the atoms and filters whose last variable has just been bound.
 type checks struct {
+	members []membership
 	atoms   []Atom
 	filters []Filter
+}
+
+// membership is a check of one variable against a table without weights.
+type membership struct {
+	bits     []uint64
+	variable Arg
+	wanted   bool
 }
 
 // Compile plans a query for runs in which the variables of bound are given. A
@@ -69,7 +77,11 @@ func (p *Plan) takeChecks(pending *Query, bound Set) checks {
 		if !SetOf(a.Args...).Within(bound) {
 			return false
 		}
-		taken.atoms = append(taken.atoms, a)
+		if len(a.Args) == 1 && a.Args[0].IsVar() && !a.Table.Weighted() {
+			taken.members = append(taken.members, membership{a.Table.Members(), a.Args[0], !a.Negated})
+		} else {
+			taken.atoms = append(taken.atoms, a)
+		}
 		passing := min(1, fanOut(a, pending.Sizes, bound))
 		if a.Negated {
 			passing = 1 - passing

@@ -6,6 +6,7 @@ import (
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
+	"github.com/athanor/athanor/progress"
 )
 
 // MaxVariables bounds the variables of one formula. No clause with nearly as many
@@ -218,7 +219,7 @@ func (c *checker) test(e *parser.Expr, test *logic.Test, negated bool) *logic.Fo
 // arguments checks the operands of a call or an operator. types is nil if it is computed.
 func (c *checker) arguments(e *parser.Expr, arity int, types []*logic.Type) []logic.Term {
 	if len(e.Args) != arity {
-		c.fail(e.At, "%s takes %s, but is given %d", e.Text, count(arity, "argument"), len(e.Args))
+		c.fail(e.At, "%s takes %s, but is given %d", e.Text, progress.Count(arity, "argument"), len(e.Args))
 		return nil
 	}
 	terms := make([]logic.Term, arity)

@@ -10,6 +10,7 @@ import (
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/progress"
 )
 
 // findings is what reading a database turned up for the warnings.
@@ -35,7 +36,7 @@ func roomForCopies(databases int, domains ...*facts.Domain) error {
 			constants, bytes = constants+domain.Len(), bytes+domain.Bytes()
 		}
 	}
-	return memory.Check(float64(databases)*float64(bytes), "giving %d constants to %s", constants, count(databases, "database"))
+	return memory.Check(float64(databases)*float64(bytes), "giving %d constants to %s", constants, progress.Count(databases, "database"))
 }
 
 func (l *loader) readDatabases() error {
@@ -118,16 +119,16 @@ func (l *loader) warnOf(found []findings) {
 		}
 	}
 	if repeats > 0 {
-		l.options.Log.Warnf("ignored %s, starting with %s", count(repeats, "repeated fact"), firstRepeat)
+		l.options.Log.Warnf("ignored %s, starting with %s", progress.Count(repeats, "repeated fact"), firstRepeat)
 	}
 	if skippedFacts > 0 {
 		l.options.Log.Warnf("skipped %s of predicates that the model does not declare: %s",
-			count(skippedFacts, "fact"), some(slices.Sorted(maps.Keys(skipped))))
+			progress.Count(skippedFacts, "fact"), some(slices.Sorted(maps.Keys(skipped))))
 	}
 	for id, values := range newValues.constants {
 		if values != nil {
 			l.options.Log.Warnf(`the data add %s to the listed values of the "!" type %s: %s`,
-				count(values.Len(), "value"), l.Signature.Types[id].Name, some(values.Names()))
+				progress.Count(values.Len(), "value"), l.Signature.Types[id].Name, some(values.Names()))
 		}
 	}
 }

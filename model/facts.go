@@ -11,6 +11,7 @@ import (
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
+	"github.com/athanor/athanor/progress"
 )
 
 // factReader fills one database. Facts come in batches and go through in stages,
@@ -131,9 +132,9 @@ func (r *factReader) resolve(f *parser.Fact) *logic.Predicate {
 	case p == nil:
 		r.undeclared(f)
 	case len(p.Args) != len(f.Args) && f.IsMapping:
-		r.refuse(f, "%s takes %s, but is given %d", f.Predicate, count(len(p.Args)-1, "argument"), len(f.Args)-1)
+		r.refuse(f, "%s takes %s, but is given %d", f.Predicate, progress.Count(len(p.Args)-1, "argument"), len(f.Args)-1)
 	case len(p.Args) != len(f.Args):
-		r.refuse(f, "%s takes %s, but is given %d", f.Predicate, count(len(p.Args), "argument"), len(f.Args))
+		r.refuse(f, "%s takes %s, but is given %d", f.Predicate, progress.Count(len(p.Args), "argument"), len(f.Args))
 	case p.IsFunction:
 		r.refuse(f, "%s is the table of a function, so %s must be true or false", p.Name, f.Atom())
 	case f.Truth == parser.Unknown && !r.options.Unknowns:

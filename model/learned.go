@@ -12,6 +12,7 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
+	"github.com/athanor/athanor/progress"
 )
 
 // WriteLearned writes the model with one weight for each of its theory's, in
@@ -20,7 +21,7 @@ import (
 func (m *Model) WriteLearned(w io.Writer, weights []float64, evidence []*logic.Predicate) error {
 	theory := m.Theory
 	if len(weights) != len(theory.Weights) {
-		return fmt.Errorf("the model has %s, not %d", count(len(theory.Weights), "weight"), len(weights))
+		return fmt.Errorf("the model has %s, not %d", progress.Count(len(theory.Weights), "weight"), len(weights))
 	}
 	for i, weight := range weights {
 		if !theory.Weights[i].Hard && (math.IsNaN(weight) || math.IsInf(weight, 0)) {

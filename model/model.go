@@ -106,14 +106,6 @@ func suggestPredicate(signature *logic.Signature, typed string) string {
 // maxSuggestedBytes is the longest name that gets a suggestion, whose cost is quadratic.
 const maxSuggestedBytes = 200
 
-// count spells a number with its noun.
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // some lists the first few names, and says how many are left.
 func some(names []string) string {
 	const shown = 5

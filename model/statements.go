@@ -13,6 +13,7 @@ import (
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
+	"github.com/athanor/athanor/progress"
 )
 
 const (
@@ -43,7 +44,7 @@ func (l *loader) readModels() error {
 		onlyLists := predicates == len(l.Signature.Predicates) && formulas == len(l.Theory.Blocks)+len(l.waiting)
 		if i > 1 && onlyLists && l.options.MultipleDatabases && l.own == nil && databases > 1 {
 			return fmt.Errorf("%s follow the first model file, for %s: with -multipleDatabases, give one file of constants for "+
-				"each database, or #include %s to share it", count(later, "file"), count(databases, "database"), l.options.Models[i])
+				"each database, or #include %s to share it", progress.Count(later, "file"), progress.Count(databases, "database"), l.options.Models[i])
 		}
 		return nil
 	})

@@ -34,3 +34,11 @@ func (l Log) Step(task string, done, total int) {
 		l.OnStep(task, done, total)
 	}
 }
+
+// Count spells a number of things, such as "1 atom" or "2 atoms".
+func Count[N int | float64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%.0f %s", float64(n), noun)
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
+	"github.com/athanor/athanor/progress"
 )
 
 // Options says how to answer. The queries are given when the model is loaded.
@@ -116,7 +117,7 @@ func newProblem(ctx context.Context, m *model.Model, options Options) (*problem,
 	}
 	p.addSoftEvidence()
 	p.costs = p.Tallies.Dots(p.weights)
-	p.Log.Notef("Grounded %d clauses over %d atoms.", p.Clauses(), p.Atoms())
+	p.Log.Notef("Grounded %s over %s.", progress.Count(int(p.Clauses()), "clause"), progress.Count(p.Atoms(), "atom"))
 	return p, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/parser"
+	"github.com/athanor/athanor/progress"
 )
 
 // question is a ground atom or, if it has conjuncts, a ground conjunction.
@@ -88,7 +89,7 @@ func (p *problem) readQueries() (*ground.Wanted, error) {
 		}
 	}
 	if listed > 0 {
-		p.Log.Notef("%d of the ground queries are evidence, and get no line.", listed)
+		p.Log.Notef("The results leave out %s that the evidence lists.", progress.Count(listed, "queried atom"))
 	}
 	if p.Why != "" {
 		if p.why, err = p.readAtom(p.Why); err != nil {
@@ -118,7 +119,7 @@ func (p *problem) noteGaps(queried, opened []*logic.Predicate) {
 		incomplete = append(incomplete[:named], "others")
 	}
 	if missing > 0 {
-		p.Log.Warnf("%.0f blocks of %s have no true atom. They are missing values, and are summed out.", missing, strings.Join(incomplete, ", "))
+		p.Log.Warnf("No true atom is given for %s of %s. Such a value is missing, and is summed out.", progress.Count(missing, "block"), strings.Join(incomplete, ", "))
 	}
 }
 

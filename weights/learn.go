@@ -17,6 +17,7 @@ import (
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
+	"github.com/athanor/athanor/progress"
 )
 
 // learner is one run of learning.
@@ -111,6 +112,9 @@ func newLearner(ctx context.Context, m *model.Model, options Options) (*learner,
 		return nil, err
 	}
 	for _, db := range m.Databases {
+		if db.Len() == 0 && len(m.Databases) > 1 {
+			l.Log.Warnf("%s has no facts.", db.Name)
+		}
 		for _, p := range m.Signature.Predicates {
 			if unknown := db.Relations[p.ID].Unknown; unknown.Len() > 0 && !l.SumOutMissing {
 				return nil, fmt.Errorf("%s: %s is unknown, and only -d -withEM learns from unknown atoms", db.Name, db.AtomName(p, unknown.Row(0)))
@@ -162,7 +166,7 @@ func prepare(ctx context.Context, m *model.Model, options Options) (*learner, er
 		l.folds, sets = append(l.folds, fold), append(sets, fold.sets()...)
 	}
 	if !independent {
-		l.Log.Notef("Grounded %d clauses over %d atoms, of which %d are sampled.", l.clauses, l.atoms, l.sampledAtoms)
+		l.Log.Notef("Grounded %s over %s, of which %d are sampled.", progress.Count(l.clauses, "clause"), progress.Count(l.atoms, "atom"), l.sampledAtoms)
 	}
 
 	held := make([]bool, len(l.base))
@@ -229,8 +233,8 @@ func (l *learner) warnOfGaps() {
 		l.Log.Warnf("No facts are given for %s, so all such atoms are taken as false.", strings.Join(empty, ", "))
 	}
 	if missing > 0 && !l.SumOutMissing {
-		l.Log.Warnf("%.0f blocks of %s have no true atom. They are missing values, so the ground clauses that touch them are left out (-d -withEM sums over them instead).",
-			missing, strings.Join(incomplete, ", "))
+		l.Log.Warnf("No true atom is given for %s of %s. Such a value is missing, so the ground clauses that touch it are left out (-d -withEM sums over it instead).",
+			progress.Count(missing, "block"), strings.Join(incomplete, ", "))
 	}
 }
 
@@ -281,13 +285,17 @@ func (l *learner) objective(folds []*likelihood, stdDev float64, termsOf func(*l
 	return o
 }
 
+// roughly is close enough for a starting point, or to rank priors.
+const roughly = 1e-3
+
 // fit optimises the weights for some folds, from a start that may be nil.
 func (l *learner) fit(ctx context.Context, folds []*likelihood, stdDev float64, start []float64) fit {
 	o := l.objective(folds, stdDev, func(fold *likelihood) []term { return fold.terms })
+	near := start != nil
 	if start == nil {
 		start = make([]float64, o.size)
 		if slices.ContainsFunc(folds, func(fold *likelihood) bool { return fold.pseudo != nil }) {
-			const roughly = 1e-3
+			near = true
 			rough := l.objective(folds, min(stdDev, DefaultGenerativeStdDev), func(fold *likelihood) []term { return fold.startTerms })
 			start = minimize.Minimize(ctx, rough, start, minimize.Settings{Tolerance: roughly}).X
 		} else if l.SumOutMissing {
@@ -303,7 +311,10 @@ func (l *learner) fit(ctx context.Context, folds []*likelihood, stdDev float64, 
 	if o.size > 0 && (len(o.sampled()) > 0 || l.Method != Newton && !l.Generative) {
 		return l.descend(ctx, o, start)
 	}
-	settings := minimize.Settings{MaxIterations: l.MaxIterations, OnIteration: func(i int) { l.Log.Step("learning", i, 0) }}
+	settings := minimize.Settings{Near: near, MaxIterations: l.MaxIterations, OnIteration: func(i int) { l.Log.Step("learning", i, 0) }}
+	if l.isTrial {
+		settings.Tolerance = roughly
+	}
 	if l.Generative {
 		settings.RelativeChange = l.RelativeChange
 	}

@@ -33,6 +33,8 @@ type sampling struct {
 
 const (
 	firstSamples = 128
+	// trialStep, in posterior deviations, is close enough to rank priors.
+	trialStep = 0.5
 	// A network so small that this many visits to atoms are more sweeps than
 	// convergence needs gets them in the last evaluation, for a closer answer.
 	spareWork      = 3e7
@@ -161,6 +163,9 @@ func (s *sampling) assess(gradient []float64) (newton []float64, converged bool)
 	newton = s.measure(gradient)
 	before := s.decrement
 	s.decrement = floats.Dot(newton, gradient)
+	if s.isTrial && s.precision.Step < trialStep {
+		return newton, true
+	}
 	if s.precision.Converged() {
 		return newton, !s.spendSpare()
 	}

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -117,7 +118,10 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if s.training.OnlyCheck {
 		return check(ctx, env, m, s.options(env))
 	}
-	if len(load.Databases) == 0 && !slices.ContainsFunc(m.Databases[0].Relations, func(r facts.Relation) bool { return r.Len() > 0 }) {
+	if !slices.ContainsFunc(m.Databases, func(db *facts.Database) bool { return db.Len() > 0 }) {
+		if len(load.Databases) > 0 {
+			return fmt.Errorf("there is nothing to learn from: no facts were found in %s", m.Databases[0].Name)
+		}
 		return errors.New("there are no training data: give -t or -l")
 	}
 	result, err := weights.Learn(ctx, m, s.options(env))

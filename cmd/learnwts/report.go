@@ -79,8 +79,8 @@ func summarise(log progress.Log, result *weights.Result) {
 	}
 
 	if result.Converged {
-		log.Notef("Converged after %d iterations: %s.", result.Iterations, result.Reason)
+		log.Notef("Converged after %s: %s.", progress.Count(result.Iterations, "iteration"), result.Reason)
 	} else {
-		log.Warnf("Not converged after %d iterations: %s.", result.Iterations, result.Reason)
+		log.Warnf("Not converged after %s: %s.", progress.Count(result.Iterations, "iteration"), result.Reason)
 	}
 }

@@ -37,12 +37,48 @@ func OpenText(path string) (io.ReadCloser, error) {
 		err = nil
 	}
 	if bytes.Equal(start, gzipMagic) {
-		content, err = gzip.NewReader(buffered)
+		content, err = unzip(buffered, path)
 	}
 	if err != nil {
 		return nil, errors.Join(cannot("read", path, err), file.Close())
 	}
 	return input{transform.NewReader(content, unicode.BOMOverride(transform.Nop)), file}, nil
+}
+
+// Real data shrink by a factor of 5 to 30, and gzip can reach 1,000. A file that
+// passes both limits would take minutes to read and holds next to nothing.
+const (
+	maxExpansion  = 200
+	freeExpansion = 256 << 20
+)
+
+type counter struct {
+	io.Reader
+	bytes int64
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.bytes += int64(n)
+	return n, err
+}
+
+type unzipper struct {
+	packed, unpacked counter
+	path             string
+}
+
+func unzip(packed io.Reader, path string) (_ io.Reader, err error) {
+	u := &unzipper{packed: counter{Reader: packed}, path: path}
+	u.unpacked.Reader, err = gzip.NewReader(&u.packed)
+	return u, err
+}
+
+func (u *unzipper) Read(p []byte) (int, error) {
+	if u.unpacked.bytes > freeExpansion+maxExpansion*u.packed.bytes {
+		return 0, fmt.Errorf("%s expands to more than %d times its size, which is the limit; if it is real data, unpack it first", u.path, maxExpansion)
+	}
+	return u.unpacked.Read(p)
 }
 
 // cannot names the user's path once, in place of the system call's own wording.

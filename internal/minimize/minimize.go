@@ -44,7 +44,9 @@ type Settings struct {
 	RelativeChange float64
 	// MaxIterations is unlimited if it is 0.
 	MaxIterations int
-	OnIteration   func(iteration int)
+	// Near says that the start is likely to be close, so that plain Newton steps are tried first.
+	Near        bool
+	OnIteration func(iteration int)
 }
 
 // Result is where a search ended. The objective was last evaluated there.
@@ -78,9 +80,9 @@ func Minimize(ctx context.Context, objective Objective, start []float64, setting
 	}
 	s.X = slices.Clone(start)
 	s.Value = s.evaluate(s.X)
-	for len(start) > 0 {
+	for done := len(start) == 0 || s.Near && s.dense() && s.finish(); !done && !s.limited; {
 		before := s.Value
-		if s.curvature != nil && len(start) <= newtonLimit {
+		if s.dense() {
 			s.newton()
 		} else {
 			s.quasiNewton()
@@ -96,6 +98,8 @@ func Minimize(ctx context.Context, objective Objective, start []float64, setting
 	s.Value = s.evaluate(s.X)
 	return s.Result
 }
+
+func (s *search) dense() bool { return s.curvature != nil && len(s.X) <= newtonLimit }
 
 func (s *search) evaluate(x []float64) float64 {
 	if s.at == nil || !slices.Equal(x, s.at) {
@@ -172,14 +176,14 @@ func (s *search) run(method optimize.Method, scales []float64, near func(step fl
 // newtonLimit is the most variables for which a Hessian in every iteration pays.
 const newtonLimit = 1000
 
-// handOver is the size of step from which finish takes over.
+// handOver is the size of step at which L-BFGS leaves the rest to finish.
 const handOver = 1e-3
 
 func (s *search) newton() {
 	// Asking the slope to fall further than a unit step down an exponential makes
 	// it fall lets the line search stride across long tails.
 	method := &optimize.Newton{Linesearcher: &optimize.Bisection{CurvatureFactor: 0.3}, GradStopThreshold: math.NaN()}
-	s.run(method, slices.Repeat([]float64{1}, len(s.X)), func(step float64) bool { return step < handOver })
+	s.run(method, slices.Repeat([]float64{1}, len(s.X)), func(step float64) bool { return step < staleAfter/10 })
 }
 
 // rescaleEvery is how many iterations of L-BFGS share one set of scales, at first.
@@ -213,6 +217,10 @@ const (
 	finishAccuracy = 1e-2
 	// roundingNoise is the share of the value that rounding may hide.
 	roundingNoise = 1e-13
+	// A Hessian costs many gradients, so it serves until the variables have moved
+	// by staleAfter, or a step shrinks by less than contraction.
+	staleAfter  = 1.0
+	contraction = 0.3
 )
 
 // finish takes plain Newton steps, which need no line search and so can go below
@@ -222,12 +230,20 @@ func (s *search) finish() bool {
 		s.Remaining = floats.Norm(s.gradient, math.Inf(1))
 		return s.settled(s.Remaining <= s.Tolerance || s.Remaining*s.Remaining <= roundingNoise*math.Abs(s.Value))
 	}
-	for previous := math.Inf(1); s.ctx.Err() == nil; {
-		step := NewSolver(s.curvature, len(s.X)).Solve(s.gradient, finishAccuracy)
+	var solver *Solver
+	for lastGain, lastStep, moved := math.Inf(1), math.Inf(1), 0.0; s.ctx.Err() == nil; {
+		var step []float64
+		if solver != nil && s.dense() && moved < staleAfter {
+			step = solver.Solve(s.gradient, finishAccuracy)
+		}
+		if step == nil || floats.Norm(step, math.Inf(1)) > contraction*lastStep {
+			solver, moved = NewSolver(s.curvature, len(s.X)), 0
+			step = solver.Solve(s.gradient, finishAccuracy)
+		}
 		gain, noise := floats.Dot(step, s.gradient), roundingNoise*(1+math.Abs(s.Value))
 		s.Remaining = floats.Norm(step, math.Inf(1))
 		// Along a flat direction the step is rounding in the gradient, and never shrinks.
-		if s.Remaining <= s.Tolerance || gain <= noise && gain > previous/2 {
+		if s.Remaining <= s.Tolerance || gain <= noise && gain > lastGain/2 {
 			return s.settled(true)
 		}
 		if s.limited {
@@ -237,7 +253,7 @@ func (s *search) finish() bool {
 		if !(s.evaluate(next) <= s.Value+noise) {
 			return false
 		}
-		previous = gain
+		lastGain, lastStep, moved = gain, s.Remaining, moved+s.Remaining
 		s.iterated(next, s.value)
 	}
 	s.Stop, s.limited = Cancelled, true
