@@ -1,0 +1,45 @@
+package query_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"strings"
+	"testing/fstest"
+
+	"github.com/athanor/athanor/model"
+	"github.com/athanor/athanor/query"
+	"github.com/athanor/athanor/weights"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+// Learn weights from one database, and predict in another. Without FS, the names
+// are paths on disk.
+func Example() {
+	ctx, files := context.Background(), fstest.MapFS{
+		"smokers.mln": {Data: []byte("Smokes(person)\nCancer(person)\nSmokes(x) => Cancer(x)")},
+		"train.db":    {Data: []byte("Smokes(A) Cancer(A) Smokes(B) Cancer(B) Smokes(C) Cancer(C) Smokes(D) Cancer(E) !Cancer(F) !Cancer(G) !Cancer(H)")},
+		"test.db":     {Data: []byte("Smokes(Y) !Smokes(Z)")},
+	}
+	m := must(model.Load(ctx, model.Options{FS: files, Models: []string{"smokers.mln"}, Databases: []string{"train.db"}, AddUnitClauses: true}))
+	learned := must(weights.Learn(ctx, m, weights.Options{Targets: []string{"Cancer"}, NoPrior: true}))
+
+	var text strings.Builder
+	if err := m.WriteLearned(&text, learned.Weights, learned.Evidence); err != nil {
+		log.Fatal(err)
+	}
+	files["learned.mln"] = &fstest.MapFile{Data: []byte(text.String())}
+	m = must(model.Load(ctx, model.Options{FS: files, Models: []string{"learned.mln"}, Databases: []string{"test.db"}, Queries: []string{"Cancer"}}))
+	for _, answer := range must(query.Run(ctx, m, query.Options{})).Answers {
+		fmt.Printf("%s %.2f\n", answer.Text(), answer.Probability)
+	}
+	// Output:
+	// Cancer(Y) 0.75
+	// Cancer(Z) 0.25
+}
