@@ -30,6 +30,8 @@ type Model struct {
 type relation struct {
 	pred   *blp.Predicate
 	isType bool
+	// direct marks a logical relation whose rules are single joins over facts.
+	direct bool
 	facts  *facts.Table
 	rules  []*rule
 	// calls holds the arguments of each goal, row by row.
@@ -61,6 +63,8 @@ type literal struct {
 	// table holds all the relation's atoms, or is nil if some must be proved.
 	table *facts.Table
 }
+
+func (l literal) isCall() bool { return l.test == blp.Holds && l.table == nil }
 
 // New prepares a program with the facts of some data, in place of its own. The
 // context bounds all later work.
@@ -210,6 +214,9 @@ func (m *Model) link() {
 			args := freshVariables(r.facts.Arity())
 			r.rules = append(r.rules, &rule{head: args, vars: len(args), body: []literal{{relation: r, args: args, table: r.facts}}})
 		}
+		r.direct = r.pred.Kind == blp.Logical && !slices.ContainsFunc(r.rules, func(rule *rule) bool {
+			return slices.ContainsFunc(rule.body, literal.isCall)
+		})
 	}
 }
 

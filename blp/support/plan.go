@@ -29,7 +29,7 @@ func (m *Model) steps(r *rule, bound join.Set) []step {
 		for len(pending) > 0 {
 			next := mostUrgent(pending, known)
 			l := pending[next]
-			if l.test == blp.Holds && l.table == nil {
+			if l.isCall() {
 				if len(q.Atoms)+len(q.Filters) == 0 {
 					steps = append(steps, step{call: &l, bound: known})
 					pending, known = slices.Delete(pending, next, next+1), known|varsOf(l.args)
@@ -68,7 +68,7 @@ func urgency(l literal, bound join.Set) int {
 	ground := varsOf(l.args).Within(bound)
 	anchored := slices.ContainsFunc(l.args, func(p pattern) bool { return p.vars.Within(bound) })
 	switch {
-	case ground && (l.test != blp.Holds || l.table != nil):
+	case ground && !l.isCall():
 		return decided
 	case l.test != blp.Holds:
 		return undecidedTest

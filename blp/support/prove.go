@@ -75,7 +75,9 @@ type prover struct {
 	goals             int32
 	items, givenTerms int
 	tuple, binding    []int32
-	err               error
+	// inner is the binding of holds, which calls nothing in turn.
+	inner [join.MaxVars]int32
+	err   error
 }
 
 // goal returns the goal with the given arguments.
@@ -170,6 +172,10 @@ func (m *Model) advance(a *attempt, steps []step) bool {
 		return steps[0].plan.Each(a.binding, func(float64) bool { return m.advance(a, steps[1:]) })
 	}
 	call := steps[0].call
+	if call.relation.direct && varsOf(call.args).Within(steps[0].bound) {
+		m.tuple = m.build(m.tuple[:0], call.args, a.binding, steps[0].bound)
+		return !m.holds(call.relation, m.tuple) || m.advance(a, steps[1:])
+	}
 	called := m.instance(a, call.relation, call.args, steps[0].bound)
 	if called.ground && called.answers != nil {
 		return m.advance(a, steps[1:])
@@ -181,6 +187,17 @@ func (m *Model) advance(a *attempt, steps []step) bool {
 		m.wake(w)
 	}
 	return true
+}
+
+// holds decides an atom of a direct relation without a goal. A learned program
+// asks that of every clause for every atom, and mostly in vain.
+func (m *Model) holds(r *relation, args []int32) bool {
+	for _, rule := range r.rules {
+		if bound, ok := m.match(rule.head, args, m.inner[:], 0); ok && m.steps(rule, bound)[0].plan.Any(m.inner[:]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (m *Model) wake(w *waiter) {
