@@ -60,10 +60,19 @@ func (f Flips) Args() join.Set {
 	return args & join.First(f.arity)
 }
 
-// Each reports the counts of the atoms in a table, in parts to be added up. The
-// table has a column for each of args, which include Args. Each gives up, and
-// returns false, once it has met more than limit matches or expects to.
-func (f Flips) Each(args join.Set, atoms *facts.Table, limit float64, visit func(row int, weight int32, amount float64)) bool {
+// AtomList lists atoms by some of their arguments, with a column for each.
+type AtomList struct {
+	*facts.Table
+	Args join.Set
+	// IsGrid says that the rows are all those of facts.Tuples, in its order.
+	IsGrid bool
+}
+
+// Each reports the counts of the atoms in a list, in parts to be added up. The list's
+// arguments include Args. Each gives up, and returns false, once it has met more than
+// limit matches or expects to.
+func (f Flips) Each(atoms AtomList, limit float64, visit func(row int, weight int32, amount float64)) bool {
+	args := atoms.Args
 	columns := slices.Collect(args.All())
 	binding, tuple := make([]int32, join.MaxVars), make([]int32, 0, len(columns))
 	rows := float64(atoms.Len())
@@ -97,7 +106,13 @@ func (f Flips) Each(args join.Set, atoms *facts.Table, limit float64, visit func
 			return false
 		}
 		fromFacts.Each(binding, func(matches float64) bool {
-			row = atoms.Find(join.Values(tuple, columns, binding))
+			if row = 0; atoms.IsGrid {
+				for _, v := range columns {
+					row = row*int(t.Query.Sizes[v]) + int(binding[v])
+				}
+			} else {
+				row = atoms.Find(join.Values(tuple, columns, binding))
+			}
 			return onMatch(matches)
 		})
 	}

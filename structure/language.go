@@ -135,19 +135,41 @@ func varsOf(literal logic.Literal) (vars uint64) {
 	return vars
 }
 
+// sharedVars returns the variables that are in several literals.
+func sharedVars(literals []logic.Literal) (shared uint64) {
+	var seen uint64
+	for _, literal := range literals {
+		vars := varsOf(literal)
+		seen, shared = seen|vars, shared|seen&vars
+	}
+	return shared
+}
+
+// isLooseEnd reports whether a literal of several variables shares only one.
+func isLooseEnd(literal logic.Literal, shared uint64) bool {
+	vars := varsOf(literal)
+	return bits.OnesCount64(vars&shared) < min(2, bits.OnesCount64(vars))
+}
+
 func sameAtom(a, b logic.Literal) bool {
 	a.Negated = b.Negated
 	return logic.CompareLiterals(a, b) == 0
 }
 
 // allows reports whether a clause is within the limits, connected, and about a
-// target. Its variables must also be tied to facts by negated literals, apart from
-// those of one target atom: others would count a domain's size, not its facts.
+// target. A variable that no negated literal ties to facts must be in every target
+// literal. Otherwise a flip would count the size of a domain, which differs between
+// databases. For the same reason, the negated literals alone connect a clause that
+// has a target twice.
+//
+// Things are not connected by an attribute alone. That would tie each atom to a large
+// share of the others, whose total then gives it away to pseudo-likelihood.
 func (l *language) allows(c *logic.Clause) bool {
 	if len(c.Literals) > l.maxLiterals || len(c.Vars) > 2*MaxClauseSize {
 		return false
 	}
-	var all, tied, linked uint64
+	var all, tied uint64
+	isRecursive := false
 	for i, literal := range c.Literals {
 		all |= varsOf(literal)
 		repeats := 1
@@ -157,6 +179,7 @@ func (l *language) allows(c *logic.Clause) bool {
 			}
 			if other.Pred == literal.Pred {
 				repeats++
+				isRecursive = isRecursive || l.predicts(literal)
 			}
 		}
 		if repeats > maxRepeats {
@@ -166,17 +189,30 @@ func (l *language) allows(c *logic.Clause) bool {
 			tied |= varsOf(literal)
 		}
 	}
-	linked = all & -all
-	for range c.Literals {
-		for _, literal := range c.Literals {
-			if literal.Pred != nil && varsOf(literal)&linked != 0 {
-				linked |= varsOf(literal)
+	countsDomain := func(literal logic.Literal) bool { return l.predicts(literal) && all&^tied&^varsOf(literal) != 0 }
+	things := all
+	for v, variable := range c.Vars {
+		if l.constants[variable.Type.ID] != nil {
+			things &^= 1 << v
+		}
+	}
+	return links(c.Literals, all, false) && links(c.Literals, things, false) && (!isRecursive || links(c.Literals, all, true)) &&
+		bits.OnesCount64(all) <= l.maxVars &&
+		slices.ContainsFunc(c.Literals, l.predicts) && !slices.ContainsFunc(c.Literals, countsDomain)
+}
+
+// links reports whether the predicate literals, or the negated ones alone, connect
+// some variables without passing through others.
+func links(literals []logic.Literal, all uint64, negatedOnly bool) bool {
+	linked := all & -all
+	for range literals {
+		for _, literal := range literals {
+			if literal.Pred != nil && (literal.Negated || !negatedOnly) && varsOf(literal)&linked != 0 {
+				linked |= varsOf(literal) & all
 			}
 		}
 	}
-	return linked == all && bits.OnesCount64(all) <= l.maxVars && slices.ContainsFunc(c.Literals, func(literal logic.Literal) bool {
-		return l.predicts(literal) && all&^tied&^varsOf(literal) == 0
-	})
+	return linked == all
 }
 
 // units returns the clauses of one literal: for each target, the general one and
@@ -285,11 +321,15 @@ func (l *language) flips(c *logic.Clause, several bool) []*logic.Clause {
 	return l.allowed(all)
 }
 
+func without(c *logic.Clause, literal int) *logic.Clause {
+	return (&logic.Clause{Vars: c.Vars, Literals: slices.Delete(slices.Clone(c.Literals), literal, literal+1)}).Canonical()
+}
+
 // shortenings returns the allowed clauses that lack one literal.
 func (l *language) shortenings(c *logic.Clause) []*logic.Clause {
 	var all []*logic.Clause
 	for i := range c.Literals {
-		all = append(all, (&logic.Clause{Vars: c.Vars, Literals: slices.Delete(slices.Clone(c.Literals), i, i+1)}).Canonical())
+		all = append(all, without(c, i))
 	}
 	return l.allowed(all)
 }
@@ -302,4 +342,12 @@ func (l *language) oriented(c *logic.Clause) *logic.Clause {
 		return c
 	}
 	return flipped(c, 1<<at)
+}
+
+// isPlainPath reports whether a clause only follows facts between variables, and
+// has no loose end.
+func (l *language) isPlainPath(c *logic.Clause) bool {
+	return !hasLooseEnd(c.Literals) && !slices.ContainsFunc(c.Literals, func(literal logic.Literal) bool {
+		return !literal.Negated && !l.predicts(literal) || slices.ContainsFunc(literal.Args, func(t logic.Term) bool { return !t.IsVar() })
+	})
 }

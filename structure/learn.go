@@ -109,7 +109,7 @@ func newLearner(ctx context.Context, m *model.Model, options Options, limits sam
 
 // atomStdDev is the least that the search's default prior is worth against single
 // atoms. Under a stronger one, a copy of a clause would gain by sharing its weight.
-const atomStdDev = 5
+const atomStdDev = 2
 
 func (l *learner) searchStdDev() float64 {
 	stdDev := l.likelihood.PriorStdDev

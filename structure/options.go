@@ -104,9 +104,10 @@ type Result struct {
 	Finished bool
 }
 
-// Change is one accepted step. It has both clauses if one replaced the other.
+// Change is one accepted step. It adds a clause, removes some, or does both.
 type Change struct {
-	Added, Removed *logic.Clause
+	Added   *logic.Clause
+	Removed []*logic.Clause
 	// Gain is the change in the score less Penalty, which is negative for a change
 	// that makes the model shorter.
 	Gain, Penalty float64

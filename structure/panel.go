@@ -64,7 +64,7 @@ type view struct {
 	panel *panel
 	args  join.Set
 	// cells lists each source's cells, which are numbered from its start.
-	cells  []*facts.Table
+	cells  []ground.AtomList
 	starts []int
 	// members lists the atoms of each cell.
 	members *facts.Index
@@ -88,7 +88,7 @@ func newPanel(pred *logic.Predicate, sources []source, copies float64, sumAtoms 
 		terms, values := termsOf(s.Database, pred)
 		total += terms * values
 	}
-	var tables []*facts.Table
+	var lists []ground.AtomList
 	for _, s := range sources {
 		terms, values := termsOf(s.Database, pred)
 		quota := math.Inf(1)
@@ -108,9 +108,9 @@ func newPanel(pred *logic.Predicate, sources []source, copies float64, sumAtoms 
 		} else {
 			l.listAtoms(quota)
 		}
-		tables = append(tables, l.table)
+		lists = append(lists, ground.AtomList{Table: l.table, IsGrid: !pred.HasBlocks() && terms <= quota})
 	}
-	p.whole = &view{cells: tables}
+	p.whole = &view{cells: lists}
 	p.whole = p.view(join.First(len(pred.Args)))
 	return p, nil
 }
@@ -209,7 +209,7 @@ func (p *panel) view(args join.Set) *view {
 			cell, _ := cells.Add(facts.Pick(tuple, atoms.Row(row), columns))
 			members.Add([]int32{int32(v.starts[i] + cell), int32(members.Len())})
 		}
-		v.cells, v.starts = append(v.cells, cells), append(v.starts, v.starts[i]+cells.Len())
+		v.cells, v.starts = append(v.cells, ground.AtomList{Table: cells, Args: args, IsGrid: atoms.IsGrid && atoms.Len() > 0}), append(v.starts, v.starts[i]+cells.Len())
 	}
 	v.members = members.Index(1)
 	p.views[args] = v
@@ -232,7 +232,7 @@ func (p *panel) tally(ctx context.Context, sources []source) (*tallying, error) 
 			return nil, err
 		}
 		counts := make([]sparse.Vector, p.whole.cells[i].Len())
-		flips.Each(p.whole.args, p.whole.cells[i], math.Inf(1), func(row int, weight int32, amount float64) {
+		flips.Each(p.whole.cells[i], math.Inf(1), func(row int, weight int32, amount float64) {
 			if v := &counts[row]; v.Len() > 0 && v.Index[v.Len()-1] == weight {
 				v.Value[v.Len()-1] += amount
 			} else {
@@ -270,16 +270,16 @@ func (p *panel) observe(tallies *sparse.Set, of []int32) *tallying {
 	return t
 }
 
-// retally returns the tallying after one weight is dropped and one, the highest, is
-// added with the counts of a part. Either may be absent: noWeight, or a nil part.
-func (p *panel) retally(old *tallying, dropped, added int32, counts *part) *tallying {
+// retally returns the tallying after some weights are dropped and one, the highest,
+// is added with the counts of a part, which may be nil.
+func (p *panel) retally(old *tallying, dropped []int32, added int32, counts *part) *tallying {
 	tallies := sparse.NewSet()
 	var scratch sparse.Vector
 	derive := func(id int32, count float64) int32 {
 		scratch.Reset()
 		tally := old.choices.Tallies.Row(id)
 		for k, weight := range tally.Index {
-			if weight != dropped {
+			if !slices.Contains(dropped, weight) {
 				scratch.Append(weight, tally.Value[k])
 			}
 		}

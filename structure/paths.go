@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
 
@@ -179,17 +178,9 @@ func (w *walker) record(last fact) {
 	w.found[key].seen++
 }
 
-// hasLooseEnd reports whether a literal of several variables shares only one.
 func hasLooseEnd(literals []logic.Literal) bool {
-	var once, twice uint64
-	for _, literal := range literals {
-		vars := varsOf(literal)
-		once, twice = once|vars, twice|once&vars
-	}
-	return slices.ContainsFunc(literals, func(literal logic.Literal) bool {
-		vars := varsOf(literal)
-		return bits.OnesCount64(vars&twice) < min(2, bits.OnesCount64(vars))
-	})
+	shared := sharedVars(literals)
+	return slices.ContainsFunc(literals, func(literal logic.Literal) bool { return isLooseEnd(literal, shared) })
 }
 
 func (w *walker) frequent(perLength int) []*logic.Clause {

@@ -18,7 +18,8 @@ import (
 // candidate is a clause with its flip counts, which no change to the model alters.
 // Clauses with the same counts are one candidate, spelled as the shortest.
 type candidate struct {
-	clause *logic.Clause
+	clause      *logic.Clause
+	description float64 // in nats
 	// parts is nil once the cache has let the counts go.
 	parts []part
 	estimate
@@ -34,6 +35,8 @@ type part struct {
 	// literals is how many of the clause's literals are of that predicate.
 	literals int
 }
+
+func (c *candidate) isAvailable() bool { return !c.isSpent && c.parts != nil }
 
 func (c *candidate) partOn(p *panel) *part {
 	if at := slices.IndexFunc(c.parts, func(own part) bool { return own.view.panel == p }); at >= 0 {
@@ -142,6 +145,14 @@ func (p *pool) reserve(clause *logic.Clause) {
 	p.byText[cnf.Key(clause)], p.byText[cnf.Key(p.oriented(clause))] = nil, nil
 }
 
+// spend keeps a candidate, under either sign of its only target, from being added again.
+func (p *pool) spend(c *candidate) {
+	c.isSpent = true
+	if twin := p.byText[cnf.Key(p.oriented(c.clause))]; twin != nil {
+		twin.isSpent = true
+	}
+}
+
 func (p *pool) admit(c *candidate) *candidate {
 	if c == nil {
 		p.skipped++
@@ -152,8 +163,8 @@ func (p *pool) admit(c *candidate) *candidate {
 	}
 	hash := c.hash()
 	if twin := p.byCounts[hash]; twin != nil {
-		if len(c.clause.Literals) < len(twin.clause.Literals) {
-			twin.clause, twin.isExpanded = c.clause, false
+		if c.description < twin.description {
+			twin.clause, twin.description, twin.isExpanded = c.clause, c.description, false
 		}
 		return twin
 	}
@@ -203,7 +214,7 @@ func (p *pool) count(clause *logic.Clause, sum *accumulator) *candidate {
 			return nil // each error is a limit on the size of a clause
 		}
 	}
-	c := &candidate{clause: clause}
+	c := &candidate{clause: clause, description: p.description(clause)}
 	for k, pred := range preds {
 		v := p.panels[pred].whole
 		if !pred.HasBlocks() {
@@ -215,7 +226,7 @@ func (p *pool) count(clause *logic.Clause, sum *accumulator) *candidate {
 		}
 		sum.resize(v.len())
 		for i := range p.sources {
-			if !flips[i][k].Each(v.args, v.cells[i], p.workLimit, func(row int, _ int32, amount float64) { sum.add(int32(v.starts[i]+row), amount) }) {
+			if !flips[i][k].Each(v.cells[i], p.workLimit, func(row int, _ int32, amount float64) { sum.add(int32(v.starts[i]+row), amount) }) {
 				sum.take()
 				return nil
 			}

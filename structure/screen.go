@@ -51,8 +51,9 @@ type moment struct {
 	gradient float64
 	// The curvature is rising plus falling, and the third derivative their difference.
 	rising, falling float64
-	// noise is the variance of the gradient.
-	noise float64
+	// spread is the curvature plus the squared residuals. noise is the same with each
+	// term's weight squared, as in the variance of the gradient.
+	spread, noise float64
 	// The cross derivatives with the model's weights are coupling times scale.
 	coupling sparse.Vector
 	scale    float64
@@ -87,8 +88,9 @@ func newMoment(a atom, p, q float64) moment {
 	}
 	curvature, each := a.weight*p*q, a.weight/a.copies
 	// A sampled atom's own residual stands for those of its copies, which adds noise.
-	noise := each * (curvature + a.weight*(a.copies-1)*residual*residual)
-	return moment{gradient: a.weight * residual, rising: curvature * q, falling: curvature * p, noise: noise, scale: curvature}
+	squared := a.weight * residual * residual
+	noise := each * (curvature + (2*a.copies-1)*squared)
+	return moment{gradient: a.weight * residual, rising: curvature * q, falling: curvature * p, spread: curvature + squared, noise: noise, scale: curvature}
 }
 
 func (s *screen) atomMoments(p *panel) *moments {
@@ -141,7 +143,7 @@ func (s *screen) cellMoments(v *view) *moments {
 		cell := &m.cells[i]
 		for _, member := range v.atomsOf(int32(i)) {
 			a := &atoms[member]
-			cell.gradient, cell.noise = cell.gradient+a.gradient, cell.noise+a.noise
+			cell.gradient, cell.spread, cell.noise = cell.gradient+a.gradient, cell.spread+a.spread, cell.noise+a.noise
 			cell.rising, cell.falling = cell.rising+a.rising, cell.falling+a.falling
 			if s.covariance != nil {
 				sum.addVector(a.coupling, a.scale)
@@ -160,7 +162,7 @@ const minFreeShare = 1e-3
 // of the clause's curvature that they would take up if they were free.
 func (s *screen) estimate(c *candidate, cross *accumulator) estimate {
 	var along profile
-	var curvature, withinBlocks, deviation float64
+	var curvature, withinBlocks, spread, deviation float64
 	cross.resize(len(s.state.fit.Weights))
 	for _, p := range c.parts {
 		m, noise := s.momentsOf(p.view), 0.0
@@ -168,6 +170,7 @@ func (s *screen) estimate(c *candidate, cross *accumulator) estimate {
 			cell, count := &m.cells[i], p.Value[k]
 			along.add(count, cell)
 			curvature += count * count * (cell.rising + cell.falling)
+			spread += count * count * cell.spread
 			noise += count * count * cell.noise
 			if s.covariance != nil {
 				cross.addVector(cell.coupling, count*cell.scale)
@@ -178,7 +181,7 @@ func (s *screen) estimate(c *candidate, cross *accumulator) estimate {
 		// multiplies the variance of the gradient but not the curvature.
 		deviation += math.Sqrt(float64(p.literals) * noise)
 	}
-	e := estimate{nat: deviation * deviation / curvature}
+	e := estimate{nat: deviation * deviation / spread}
 	if !(e.nat > 0) || math.IsInf(e.nat, 0) {
 		return estimate{nat: 1} // every atom that it touches is certain
 	}

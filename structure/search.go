@@ -48,7 +48,7 @@ const maxThorough = 3000
 // paths in the data.
 func (l *learner) seed(ctx context.Context) error {
 	units := l.language.units()
-	l.tariff = newTariff(l.language, units, l.Penalty)
+	l.tariff = tariff{fixed: l.Penalty, literal: l.language.literalNats()}
 	if err := l.adopt(ctx); err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (l *learner) adopt(ctx context.Context) error {
 			continue
 		}
 		if counts := l.pool.count(clause, &sum); counts != nil {
-			l.state.members = append(l.state.members, &member{weight: int32(weight), clause: clause, counts: counts, isGiven: true})
+			l.state.members = append(l.state.members, &member{weight: int32(weight), clause: clause, description: counts.description, counts: counts, isGiven: true})
 		}
 	}
 	return nil
@@ -109,19 +109,22 @@ func (l *learner) isAffordable(length int) bool {
 	for _, p := range l.panels {
 		nat = min(nat, p.leastWeight)
 	}
-	return length <= l.MaxLiterals && -l.state.fit.Score > l.tariff.ofClause(length, nat)
+	return length <= l.MaxLiterals && -l.state.fit.Score > l.tariff.least(length, nat)
 }
 
-// promise is the estimated gain of an edit that adds a clause.
-func (e edit) promise() float64 { return e.added.gain - e.penalty }
+// worthOf orders the edits that add a clause by their gain for each nat of its
+// description. Plain clauses thus come first, and an elaborate one has to gain
+// beside them, not only in their absence.
+func (e edit) worthOf(gain float64) float64 {
+	return gain / (e.nat * (margin/2 + e.added.description))
+}
 
-// worth orders edits by their promise if they have any, and otherwise by the share
-// of their penalty that they would earn: a low penalty alone is no merit.
+// worth is estimated from the screen.
 func (e edit) worth() float64 {
-	if e.promise() >= 0 {
-		return e.promise()
+	if g := e.added.gain - e.penalty; g < 0 {
+		return g / e.penalty
 	}
-	return e.promise() / e.penalty
+	return e.worthOf(e.added.gain - e.penalty)
 }
 
 func worthiest(edits []edit, count int) []edit {
@@ -133,7 +136,7 @@ func worthiest(edits []edit, count int) []edit {
 func (l *learner) additions(candidates []*candidate, length int) []edit {
 	var edits []edit
 	for _, c := range candidates {
-		if !c.isSpent && c.parts != nil && (length == 0 || len(c.clause.Literals) == length) {
+		if c.isAvailable() && (length == 0 || len(c.clause.Literals) == length) {
 			edits = append(edits, l.tariff.add(c))
 		}
 	}
@@ -216,6 +219,7 @@ func changedLiterals(old, revised *logic.Clause) (changed int) {
 // beam searches.
 const shortlistSize = 300
 
+// staleShare is the part of the first change's worth below which a new search is due.
 const staleShare = 0.5
 
 // grow applies the best changes that the pool offers. It returns when the pool has
@@ -230,10 +234,13 @@ func (l *learner) grow(ctx context.Context) error {
 	for first := 0.0; l.refuted < maxRefuted; {
 		finalists := slices.Concat(worthiest(l.additions(shortlist, 0), l.Finalists), worthiest(l.replacements(shortlist), (l.Finalists+1)/2))
 		winner, err := l.best(ctx, finalists)
-		if err != nil || winner == nil || winner.gain < staleShare*first {
+		if err != nil || winner == nil {
 			return err
 		}
-		first = cmp.Or(first, winner.gain)
+		worth := winner.worthOf(winner.gain + winner.penalty)
+		if first = cmp.Or(first, worth); worth < staleShare*first {
+			return nil
+		}
 		if winner, err = l.bestSigns(ctx, winner); err != nil {
 			return err
 		}
@@ -257,7 +264,7 @@ func (l *learner) replacements(among []*candidate) []edit {
 	var edits []edit
 	for _, m := range l.state.members {
 		for _, r := range m.revisions {
-			if e := l.tariff.replace(m, r); !r.isSpent && r.parts != nil && e.penalty >= 0 && (among == nil || allowed[r.candidate]) {
+			if e := l.tariff.replace(m, r); r.isAvailable() && e.penalty >= 0 && (among == nil || allowed[r.candidate]) {
 				edits = append(edits, e)
 			}
 		}

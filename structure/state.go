@@ -17,7 +17,7 @@ import (
 type state struct {
 	// members lists the clauses that the search may change.
 	members []*member
-	// dropped lists the given weights that are gone.
+	// dropped lists the weights that are gone.
 	dropped   []int32
 	tallyings map[*panel]*tallying
 	fit       *weights.Optimum
@@ -27,10 +27,11 @@ type state struct {
 }
 
 type member struct {
-	weight  int32
-	clause  *logic.Clause
-	counts  *candidate
-	isGiven bool
+	weight      int32
+	clause      *logic.Clause
+	description float64
+	counts      *candidate
+	isGiven     bool
 	// revisions lists the candidates that may take its place.
 	revisions []revision
 	isRevised bool
@@ -41,15 +42,13 @@ type revision struct {
 	changed int // literals
 }
 
-const noWeight = -1
-
 // trialTolerance settles a score to far less than any penalty.
 const trialTolerance = 1e-4
 
-// edit is a change to the model: it adds a clause, drops a member, or both.
+// edit is a change to the model: it adds a clause, drops members, or both.
 type edit struct {
 	added   *candidate
-	dropped *member
+	dropped []*member
 	penalty float64
 	// nat is that of the clause concerned.
 	nat float64
@@ -57,17 +56,16 @@ type edit struct {
 
 // apply returns the refitted state after an edit.
 func (l *learner) apply(ctx context.Context, old *state, e edit) *state {
-	s := &state{members: slices.Clone(old.members), dropped: old.dropped, tallyings: maps.Clone(old.tallyings)}
+	s := &state{members: slices.Clone(old.members), tallyings: maps.Clone(old.tallyings)}
 	start := slices.Clone(old.fit.Weights)
-	dropped, added := int32(noWeight), int32(len(start))
-	if m := e.dropped; m != nil {
-		dropped, s.members = m.weight, slices.DeleteFunc(s.members, func(other *member) bool { return other == m })
-		if m.isGiven {
-			s.dropped = append(slices.Clip(s.dropped), dropped)
-		}
+	added := int32(len(start))
+	var dropped []int32
+	for _, m := range e.dropped {
+		dropped, s.members = append(dropped, m.weight), slices.DeleteFunc(s.members, func(other *member) bool { return other == m })
 	}
+	s.dropped = slices.Concat(old.dropped, dropped)
 	if e.added != nil {
-		s.members = append(s.members, &member{weight: added, clause: e.added.clause, counts: e.added})
+		s.members = append(s.members, &member{weight: added, clause: e.added.clause, description: e.added.description, counts: e.added})
 		start = append(start, e.added.weight)
 	}
 	for _, p := range l.panels {
@@ -75,7 +73,7 @@ func (l *learner) apply(ctx context.Context, old *state, e edit) *state {
 		if e.added != nil {
 			counts = e.added.partOn(p)
 		}
-		if counts != nil || e.dropped != nil && e.dropped.counts.partOn(p) != nil {
+		if counts != nil || slices.ContainsFunc(e.dropped, func(m *member) bool { return m.counts.partOn(p) != nil }) {
 			s.tallyings[p] = p.retally(old.tallyings[p], dropped, added, counts)
 		}
 	}

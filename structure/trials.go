@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/athanor/athanor/internal/parallel"
 )
@@ -36,7 +37,7 @@ func (l *learner) try(ctx context.Context, e edit) *trial {
 // small is never worth adding, and always worth dropping.
 func (l *learner) gains(t *trial) bool {
 	if t.added == nil {
-		return t.gain > 0 || math.Abs(l.state.fit.Weights[t.dropped.weight]) < l.MinWeight
+		return t.gain > 0 || math.Abs(l.state.fit.Weights[t.dropped[0].weight]) < l.MinWeight
 	}
 	return t.gain > minNats*t.nat && math.Abs(t.weight) >= l.MinWeight
 }
@@ -66,23 +67,30 @@ func (l *learner) best(ctx context.Context, edits []edit) (*trial, error) {
 	if len(trials) == 0 {
 		return nil, err
 	}
-	return trials[0], nil
+	return slices.MaxFunc(trials, func(a, b *trial) int { return cmp.Compare(a.worthOf(a.gain), b.worthOf(b.gain)) }), nil
 }
 
-// maxSignedLiterals is the longest winner for which all signs are tried.
+// maxSignedLiterals is the longest clause for which all signs are tried.
 const maxSignedLiterals = 4
+
+// signVariants returns the available candidates that have the same atoms as another.
+func (l *learner) signVariants(ctx context.Context, c *candidate) ([]*candidate, error) {
+	found, err := l.pool.find(ctx, l.language.flips(c.clause, len(c.clause.Literals) <= maxSignedLiterals), l.screen)
+	var variants []*candidate
+	for _, other := range found {
+		if other != nil && other.isAvailable() && !slices.Contains(variants, other) {
+			variants = append(variants, other)
+		}
+	}
+	return variants, cmp.Or(err, l.screen.rank(ctx, variants))
+}
 
 // bestSigns compares a winner with the same atoms under other signs. Beside the
 // model's shorter clauses, several often fit equally well. The one that reads as a
 // rule, with a positive weight and a target as its conclusion, then wins.
 func (l *learner) bestSigns(ctx context.Context, winner *trial) (*trial, error) {
-	clause := winner.added.clause
-	found, err := l.pool.find(ctx, l.language.flips(clause, len(clause.Literals) <= maxSignedLiterals), l.screen)
-	if err != nil || winner.added.parts == nil {
-		return winner, err
-	}
-	found = slices.DeleteFunc(found, func(c *candidate) bool { return c == nil || c.isSpent || c.parts == nil })
-	if err := l.screen.rank(ctx, found); err != nil {
+	found, err := l.signVariants(ctx, winner.added)
+	if err != nil {
 		return nil, err
 	}
 	var edits []edit
@@ -122,15 +130,15 @@ const maxRefuted = 10
 
 // accept applies an edit, if it gains on the model as it now is and on all the data.
 func (l *learner) accept(ctx context.Context, planned *trial) error {
-	if planned.added != nil && planned.added.parts == nil {
-		return nil // the cache has let it go
+	if planned.added != nil && !planned.added.isAvailable() {
+		return nil
 	}
 	t := l.try(ctx, planned.edit)
 	if ctx.Err() != nil || !l.gains(t) {
 		return ctx.Err()
 	}
 	if t.added != nil {
-		t.added.isSpent = true
+		l.pool.spend(t.added)
 	}
 	if l.isSampled {
 		err := l.countExactly(ctx, t.state, l.state.exact.Weights)
@@ -149,6 +157,7 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 		}
 	}
 	l.state, l.screen, l.refuted = t.state, newScreen(t.state, l.prior.StdDev), 0
+	l.tariff.found = len(slices.DeleteFunc(slices.Clone(t.state.members), func(m *member) bool { return m.isGiven }))
 	l.report(t)
 	return nil
 }
@@ -158,41 +167,17 @@ func (l *learner) report(t *trial) {
 	if t.added != nil {
 		change.Added = t.added.clause
 	}
-	if t.dropped != nil {
-		change.Removed = t.dropped.clause
+	var removed []string
+	for _, m := range t.dropped {
+		change.Removed, removed = append(change.Removed, m.clause), append(removed, m.clause.String())
 	}
 	l.changes = append(l.changes, change)
-	switch {
+	switch list := strings.Join(removed, " and "); {
 	case t.dropped == nil:
 		l.Log.Notef("gain %-9.3g added %s", t.gain, change.Added)
 	case t.added == nil:
-		l.Log.Notef("gain %-9.3g removed %s", t.gain, change.Removed)
+		l.Log.Notef("gain %-9.3g removed %s", t.gain, list)
 	default:
-		l.Log.Notef("gain %-9.3g added %s in place of %s", t.gain, change.Added, change.Removed)
+		l.Log.Notef("gain %-9.3g added %s in place of %s", t.gain, change.Added, list)
 	}
-}
-
-// prune removes the members, and the literals, that no longer earn their penalty.
-func (l *learner) prune(ctx context.Context) error {
-	var edits []edit
-	for _, m := range l.state.members {
-		if err := l.screen.rank(ctx, []*candidate{m.counts}); err != nil {
-			return err
-		}
-		edits = append(edits, l.tariff.drop(m))
-		for _, r := range m.revisions {
-			if e := l.tariff.replace(m, r); e.penalty < 0 && !r.isSpent && r.parts != nil {
-				edits = append(edits, e)
-			}
-		}
-	}
-	trials, err := l.gainful(ctx, edits)
-	for _, t := range trials {
-		if slices.Contains(l.state.members, t.dropped) && (t.added == nil || !t.added.isSpent) {
-			if err := l.accept(ctx, t); err != nil {
-				return err
-			}
-		}
-	}
-	return err
 }

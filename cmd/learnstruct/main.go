@@ -92,8 +92,8 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	if len(load.Databases) == 0 && !slices.ContainsFunc(m.Databases[0].Relations, func(r facts.Relation) bool { return r.Len() > 0 }) {
-		return errors.New("there are no training data: give -t or -l")
+	if !slices.ContainsFunc(m.Databases, func(db *facts.Database) bool { return db.Len() > 0 }) {
+		return errors.New("there are no facts to learn from: give training data with -t or -l")
 	}
 	result, err := structure.Learn(ctx, m, s.options(env))
 	if result == nil {

@@ -1,0 +1,104 @@
+package structure
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/logic"
+)
+
+// prune removes the members, and the literals, that no longer earn their penalty.
+func (l *learner) prune(ctx context.Context) error {
+	edits, err := l.merges(ctx)
+	if err != nil {
+		return err
+	}
+	var sum accumulator
+	for _, m := range l.state.members {
+		m.counts.estimate = l.screen.estimate(m.counts, &sum)
+		edits = append(edits, l.tariff.drop(m))
+		for _, r := range m.revisions {
+			if e := l.tariff.replace(m, r); e.penalty < 0 && r.isAvailable() {
+				edits = append(edits, e)
+			}
+		}
+	}
+	trials, err := l.gainful(ctx, edits)
+	isGone := func(m *member) bool { return !slices.Contains(l.state.members, m) }
+	for _, t := range trials {
+		if !slices.ContainsFunc(t.dropped, isGone) {
+			if err := l.accept(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+// merges returns edits that put one clause in the place of several that each lack
+// one of its atoms. Plain clauses enter first, so the parts of a real rule may have
+// taken most of its gain.
+func (l *learner) merges(ctx context.Context) ([]edit, error) {
+	byAtoms := map[string][]*member{}
+	for _, m := range l.state.members {
+		if !m.isGiven {
+			key := atomsKey(m.clause)
+			byAtoms[key] = append(byAtoms[key], m)
+		}
+	}
+	var wholes []edit
+	met := map[string]bool{}
+	for _, m := range l.state.members {
+		for _, r := range m.revisions {
+			if m.isGiven || len(r.clause.Literals) <= len(m.clause.Literals) || r.parts == nil || r.gain < minMergeNats*r.nat {
+				continue
+			}
+			key := atomsKey(r.clause)
+			if met[key] {
+				continue
+			}
+			met[key] = true
+			var parts []*member
+			for i := range r.clause.Literals {
+				for _, part := range byAtoms[atomsKey(without(r.clause, i))] {
+					if !slices.Contains(parts, part) {
+						parts = append(parts, part)
+					}
+				}
+			}
+			if len(parts) > 1 {
+				wholes = append(wholes, l.tariff.merge(parts, r.candidate))
+			}
+		}
+	}
+	slices.SortStableFunc(wholes, func(a, b edit) int { return cmp.Compare(b.added.gain/b.nat, a.added.gain/a.nat) })
+
+	var edits []edit
+	for _, whole := range wholes[:min(len(wholes), l.Finalists)] {
+		variants, err := l.signVariants(ctx, whole.added)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range append(variants, whole.added) {
+			if c.isAvailable() {
+				edits = append(edits, l.tariff.merge(whole.dropped, c))
+			}
+		}
+	}
+	return edits, nil
+}
+
+// minMergeNats is the least that a whole must promise beside its parts: twice what a
+// useless clause does.
+const minMergeNats = 1
+
+// atomsKey returns a text that clauses share if they differ only in their signs.
+func atomsKey(c *logic.Clause) string {
+	unsigned := flipped(c, 0)
+	for i := range unsigned.Literals {
+		unsigned.Literals[i].Negated = true
+	}
+	return cnf.Key(unsigned)
+}
