@@ -3,7 +3,6 @@ package explain
 import (
 	"context"
 	"runtime"
-	"runtime/metrics"
 	"time"
 
 	"github.com/athanor/athanor/internal/memory"
@@ -21,7 +20,7 @@ type limits struct {
 }
 
 func newLimits(ctx context.Context, options *Options) *limits {
-	l := &limits{ctx: ctx, bytes: bytesInUse() + int64(availableShare*float64(memory.Available()))}
+	l := &limits{ctx: ctx, bytes: memory.InUse() + int64(availableShare*float64(memory.Available()))}
 	if options.MemoryLimit > 0 {
 		l.bytes = min(l.bytes, options.MemoryLimit)
 	}
@@ -31,16 +30,6 @@ func newLimits(ctx context.Context, options *Options) *limits {
 	return l
 }
 
-func bytesInUse() int64 {
-	samples := []metrics.Sample{
-		{Name: "/memory/classes/total:bytes"},
-		{Name: "/memory/classes/heap/free:bytes"},
-		{Name: "/memory/classes/heap/released:bytes"},
-	}
-	metrics.Read(samples)
-	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64() - samples[2].Value.Uint64())
-}
-
 // check returns a Stop or nil.
 func (l *limits) check() error {
 	switch {
@@ -48,12 +37,12 @@ func (l *limits) check() error {
 		return Interrupted
 	case !l.deadline.IsZero() && time.Now().After(l.deadline):
 		return TimeLimit
-	case bytesInUse() <= l.bytes:
+	case memory.InUse() <= l.bytes:
 		return nil
 	}
 	// Garbage does not count. But with under a tenth to spare, the search would
 	// do little else than collect it.
-	if runtime.GC(); bytesInUse() > l.bytes/10*9 {
+	if runtime.GC(); memory.InUse() > l.bytes/10*9 {
 		return MemoryLimit
 	}
 	return nil

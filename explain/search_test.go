@@ -17,6 +17,7 @@ import (
 
 	"github.com/athanor/athanor/graph"
 	"github.com/athanor/athanor/graph/hdt/hdttest"
+	"github.com/athanor/athanor/internal/memory"
 )
 
 var (
@@ -288,7 +289,7 @@ func TestARoundThatIsCutShortIsDiscarded(t *testing.T) {
 func TestLimitsSayWhyTheSearchEnded(t *testing.T) {
 	w := randomWorld(3)
 	for want, options := range map[Stop]Options{
-		RoundLimit: {Rounds: 3}, TimeLimit: {Runtime: 20 * time.Millisecond}, MemoryLimit: {MemoryLimit: bytesInUse() + 10<<20},
+		RoundLimit: {Rounds: 3}, TimeLimit: {Runtime: 20 * time.Millisecond}, MemoryLimit: {MemoryLimit: memory.InUse() + 10<<20},
 	} {
 		options.Prune, options.Inverse, options.Top = NoPruning, true, 5
 		var last error

@@ -91,24 +91,34 @@ func TestCachedFieldsMatchRecounting(t *testing.T) {
 	}
 }
 
-// In a clique of weak ties, single flips stay for ever in the mode they start in.
-func TestChainsThatDisagreeGetStrongerMoves(t *testing.T) {
-	const atoms, tie, lean = 20, 1.0, 0.04
-	n := ground.NewNetwork(sparse.NewSet())
-	for a := range int32(atoms) {
-		n.AddVariable(1, 0)
-		n.AddClause(1, ground.NewLit(a, false))
-		for b := range a {
-			n.AddClause(0, ground.NewLit(b, false), ground.NewLit(a, true))
-			n.AddClause(0, ground.NewLit(b, true), ground.NewLit(a, false))
+// Where each variable is tied to twenty others, single flips stay for ever in the
+// mode they start in. Ordinary atoms can flip in clusters; blocks of two cannot.
+func TestModesAreWeighed(t *testing.T) {
+	const tie, totalLean, reach = 1.0, 0.8, 10
+	for _, c := range []struct {
+		variables, values int32
+		method            Method
+	}{{1000, 1, Clusters}, {21, 2, MCSAT}} {
+		n := ground.NewNetwork(sparse.NewSet())
+		for range c.variables {
+			n.AddClause(1, ground.NewLit(n.AddVariable(int(c.values), 0), false))
 		}
-	}
-	got, err := FindMarginals(t.Context(), n, Costs{tie, lean}, nil, Options{NoExact: true, Precision: 0.01})
-	if err != nil {
-		t.Fatal(err)
-	}
-	want := 1 / (1 + math.Exp(-atoms*lean))
-	if p := got.Atoms[0].Probability; math.Abs(p-want) > 0.04 || got.Method == Gibbs || got.Unsettled > 0 {
-		t.Errorf("got %v by %v with %d unsettled, want %v by a stronger method", p, got.Method, got.Unsettled, want)
+		r := newRandom(1, 1)
+		for v := range c.variables {
+			for range reach {
+				other := (v + 1 + int32(r.below(int(c.variables-1)))) % c.variables
+				a, b := min(v, other)*c.values, max(v, other)*c.values
+				n.AddClause(0, ground.NewLit(a, false), ground.NewLit(b, true))
+				n.AddClause(0, ground.NewLit(a, true), ground.NewLit(b, false))
+			}
+		}
+		got, err := FindMarginals(t.Context(), n, Costs{tie, totalLean / float64(c.variables)}, nil, Options{NoExact: true, Precision: 0.01})
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := 1 / (1 + math.Exp(-totalLean))
+		if p := got.Atoms[0].Probability; math.Abs(p-want) > 0.04 || got.Method != c.method || got.Unsettled > 0 {
+			t.Errorf("got %v by %v with %d unsettled, want %v by %v", p, got.Method, got.Unsettled, want, c.method)
+		}
 	}
 }

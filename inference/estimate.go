@@ -20,6 +20,9 @@ const (
 	// sooner: a few milliseconds, in which rare modes get a chance to show.
 	spareWork     = 1 << 22
 	maxSpareSteps = 1 << 14
+	// hopelessSteps is when the chains of a large component, if they still
+	// disagree, are taken to be stuck for good.
+	hopelessSteps = 2048
 	// maxWork and maxSweeps end a component that would never settle, after a few minutes.
 	maxWork   = 2e10
 	maxSweeps = 1 << 20
@@ -117,12 +120,15 @@ func (out *outcome) sample(ctx context.Context, n *ground.Network, costs Costs, 
 		if share > 0.5 {
 			o.Log.Step("sampling", steps, max(steps, needed))
 		}
-		stronger := o.Method == Automatic && out.method < Tempering
+		stronger := o.Method == Automatic && sampler.Stronger(out.method) != out.method
+		if out.unsettled && restarted && !stronger && sampler.IsLarge() && steps >= hopelessSteps {
+			return nil
+		}
 		if out.unsettled && (!restarted || stronger) && left-(steps-done) >= steps {
 			// What went before now counts as burn-in. Slow forgetting of the start
 			// is tried first, as it is the cheapest cause to cure.
 			if restarted {
-				out.method++
+				out.method = sampler.Stronger(out.method)
 			}
 			for _, t := range trackers {
 				t.reset()

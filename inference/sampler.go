@@ -28,6 +28,8 @@ type Sampler struct {
 	// long lists, for each literal, places in longClauses.
 	long        ground.Lists
 	longClauses []int32
+	movable     []bool
+	hasClusters bool
 	hasBlocks   bool
 
 	// costs is as given. In finite, hard clauses have a prohibitive cost.
@@ -71,6 +73,7 @@ func NewSampler(n *ground.Network, costs Costs) *Sampler {
 			}
 		}
 	})
+	s.hasClusters = s.findMovable()
 	s.SetCosts(costs)
 	return s
 }

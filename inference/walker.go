@@ -17,7 +17,9 @@ const (
 	Automatic Method = iota
 	// Gibbs draws one variable at a time.
 	Gibbs
-	// MCSAT adds steps of MC-SAT and exact draws of small regions to Gibbs sweeps.
+	// Clusters adds flips of whole clusters of bonded atoms.
+	Clusters
+	// MCSAT adds steps of MC-SAT and exact draws of small regions to those.
 	MCSAT
 	// Tempering runs Gibbs at a ladder of temperatures, and swaps states between them.
 	Tempering
@@ -26,7 +28,7 @@ const (
 )
 
 func (m Method) String() string {
-	return [...]string{"automatic", "Gibbs sampling", "MC-SAT", "tempering", "belief propagation"}[m]
+	return [...]string{"automatic", "Gibbs sampling", "Gibbs sampling with cluster flips", "MC-SAT", "tempering", "belief propagation"}[m]
 }
 
 // strongCost is the cost from which a clause can hold single flips back for long.
@@ -43,18 +45,36 @@ func (s *Sampler) Suited(asked Method) Method {
 		return asked
 	case s.hasHard || s.strongest() >= strongCost && s.net.Literals() <= maxSlicedDensity*s.net.Atoms():
 		return MCSAT
+	case s.hasClusters:
+		return Clusters
 	}
 	return Gibbs
+}
+
+// maxTempered is the most variables across which tempering carries a state.
+const maxTempered = 500
+
+// IsLarge reports whether the network is too large for a stronger method to help
+// where the suited one fails.
+func (s *Sampler) IsLarge() bool { return s.net.Variables() > maxTempered }
+
+// Stronger returns the method to try when chains disagree, or the same if there is none.
+func (s *Sampler) Stronger(method Method) Method {
+	if s.IsLarge() {
+		return method
+	}
+	return min(max(method+1, MCSAT), Tempering)
 }
 
 // Walker draws a sequence of states whose distribution tends to the network's.
 type Walker struct {
 	method Method
 	// chains holds one chain for each coldness. The first has coldness 1.
-	chains   []*chain
-	coldness []float64
-	mover    mover
-	steps    int
+	chains    []*chain
+	coldness  []float64
+	mover     mover
+	clusterer clusterer
+	steps     int
 }
 
 // NewWalker starts a walk at a legal state. Walkers with the same seed and
@@ -128,7 +148,9 @@ func (s *Sampler) sweepsPerSlice() int {
 }
 
 const (
-	regionSize = 9
+	// sweepsPerCluster keeps cluster flips to about a sixth of the time.
+	sweepsPerCluster = 16
+	regionSize       = 9
 	// variablesPerRegion makes regions cost about as much as the step of MC-SAT.
 	variablesPerRegion = 256
 )
@@ -142,6 +164,9 @@ func (w *Walker) Step(sums []float64) {
 		for range 1 + cold.net.Variables()/variablesPerRegion {
 			w.mover.region(cold, regionSize, false)
 		}
+	}
+	if (w.method == Clusters || w.method == MCSAT) && cold.hasClusters && w.steps%sweepsPerCluster == 0 {
+		w.clusterer.step(cold)
 	}
 	cold.sweep(1, sums)
 	for rung, c := range w.chains[1:] {

@@ -64,23 +64,23 @@ func (t *choiceTerm) add(x, gradient []float64) float64 {
 	return residuals[len(logWeights)]
 }
 
-// variances returns, for each tally, the variance of how often it is chosen.
-func (t *choiceTerm) variances() []float64 {
+// AddDiagonal gives all values of a choice their mean variance. Raising them all
+// alike changes nothing but the prior, and unequal scales would send the search
+// along those nearly flat directions.
+func (t *choiceTerm) AddDiagonal(diagonal []float64) {
 	variances := make([]float64, t.tallies.Len())
 	t.each(variances, func(tallies []int32, observed, p, into []float64) {
-		total := floats.Sum(observed)
-		for value, tally := range tallies {
-			others := 1 - p[value]
-			if len(p) == 2 {
-				others = p[1-value]
-			}
-			into[tally] += total * p[value] * others
+		mismatch, before := 0.0, 0.0
+		for _, probability := range p {
+			mismatch, before = mismatch+2*before*probability, before+probability
+		}
+		variance := floats.Sum(observed) * mismatch / float64(len(p))
+		for _, tally := range tallies {
+			into[tally] += variance
 		}
 	})
-	return variances
+	t.combineSquares(diagonal, variances)
 }
-
-func (t *choiceTerm) AddDiagonal(diagonal []float64) { t.combineSquares(diagonal, t.variances()) }
 
 func (t *choiceTerm) AddHessian(matrix []float64) {
 	eachBand(matrix, t.size, func(b band) {

@@ -230,8 +230,6 @@ const (
 	// slowMixing is the number of sweeps for each effective sample from which a
 	// chain needs help.
 	slowMixing = 150
-	// maxTempered is the most variables across which tempering carries a state.
-	maxTempered = 500
 	// restartSweeps is the length of a run from the data.
 	restartSweeps = 128
 )
@@ -247,14 +245,14 @@ func (s *sampling) strengthen() {
 		t.method = max(t.method, t.sampler.Suited(s.Sampler))
 		switch {
 		case s.lags[i] <= slowMixing:
-		case t.net.Variables() > maxTempered:
+		case t.sampler.IsLarge():
 			s.precision.RestartSweeps = restartSweeps
 		case s.Sampler == inference.Automatic:
-			t.method = min(t.method+1, inference.Tempering)
+			t.method = t.sampler.Stronger(t.method)
 		}
 	}
 	for _, t := range s.terms {
-		if t.net.Variables() > maxTempered {
+		if t.sampler.IsLarge() {
 			t.restartEvery = s.precision.RestartSweeps
 		}
 		for _, w := range t.walkers {

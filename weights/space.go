@@ -3,6 +3,7 @@ package weights
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/athanor/athanor/internal/sparse"
 )
@@ -83,6 +84,7 @@ func (s *space) variablesAt(weights []float64) []float64 {
 // express rewrites tallies in place to count variables.
 func (s *space) express(tallies *sparse.Set) *design {
 	d := &design{tallies: tallies, offsets: tallies.Dots(s.base)}
+	var last []float64
 	tallies.Rewrite(func(tally sparse.Vector) sparse.Vector {
 		kept := sparse.Vector{Index: tally.Index[:0], Value: tally.Value[:0]}
 		for k, weight := range tally.Index {
@@ -92,6 +94,12 @@ func (s *space) express(tallies *sparse.Set) *design {
 				kept.Append(v, tally.Value[k]/s.scale(v))
 			}
 		}
+		// The values of a block often have the same counts, and reading them from
+		// one place saves two thirds of the memory traffic.
+		if slices.Equal(kept.Value, last) {
+			kept.Value = last
+		}
+		last = kept.Value
 		return kept
 	})
 	d.shards = shard(tallies.Len(), func(id int) int { return 1 + tallies.Row(int32(id)).Len() })

@@ -18,6 +18,9 @@ import (
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
+// readSize amortises a system call, and is cheap enough for thousands of small files.
+const readSize = 32 << 10
+
 type input struct {
 	io.Reader
 	io.Closer
@@ -30,7 +33,7 @@ func OpenText(path string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, cannot("open", path, err)
 	}
-	buffered := bufio.NewReader(file)
+	buffered := bufio.NewReaderSize(file, readSize)
 	var content io.Reader = buffered
 	start, err := buffered.Peek(len(gzipMagic))
 	if errors.Is(err, io.EOF) {

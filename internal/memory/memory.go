@@ -104,3 +104,6 @@ func readHeap() heap {
 	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
 	return heap{used: value(0) - value(1) - value(2), free: value(1), released: value(2)}
 }
+
+// InUse returns the bytes that the process holds, without mapped files.
+func InUse() int64 { return readHeap().used }

@@ -2,6 +2,7 @@ package minimize
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -73,6 +74,19 @@ func (s *Solver) factorise() {
 	}
 }
 
+// preconditioner pulls a Hessian's diagonal towards its least entry, in place.
+// With many more variables than data, most directions have only the prior's
+// curvature, and the plain diagonal would spread those far apart (Hsia, Chiang and
+// Lin 2018).
+func preconditioner(diagonal []float64) []float64 {
+	const share = 0.01
+	least := floats.Min(diagonal)
+	for i, bend := range diagonal {
+		diagonal[i] = least + share*(bend-least)
+	}
+	return diagonal
+}
+
 // maxConjugateSteps bounds one iterative solution.
 const maxConjugateSteps = 500
 
@@ -86,11 +100,11 @@ func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 		_ = s.cholesky.SolveVecTo(mat.NewVecDense(n, solution), mat.NewVecDense(n, right))
 		return solution
 	}
-	residual := append([]float64(nil), right...)
+	residual, scales := slices.Clone(right), preconditioner(slices.Clone(s.diagonal))
 	scaled, direction, product := make([]float64, n), make([]float64, n), make([]float64, n)
 	first, previous := 0.0, math.Inf(1)
 	for step := range maxConjugateSteps {
-		size := floats.Dot(floats.DivTo(scaled, residual, s.diagonal), residual)
+		size := floats.Dot(floats.DivTo(scaled, residual, scales), residual)
 		if step == 0 {
 			first = size
 		}
@@ -117,7 +131,7 @@ func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 }
 
 // Variances returns the diagonal of the inverse Hessian. For a large Hessian it
-// returns a lower bound instead, the inverse of its diagonal, and false.
+// returns the inverse of its diagonal instead, which is too small, and false.
 func (s *Solver) Variances() (variances []float64, exact bool) {
 	if s.cholesky == nil {
 		for _, bend := range s.diagonal {

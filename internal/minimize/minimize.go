@@ -195,7 +195,7 @@ func (s *search) quasiNewton() {
 		if s.evaluate(s.X); s.curvature != nil {
 			clear(scales)
 			s.curvature.AddDiagonal(scales)
-			for i, bend := range scales {
+			for i, bend := range preconditioner(scales) {
 				scales[i] = 1 / math.Sqrt(bend)
 			}
 		}
@@ -238,7 +238,8 @@ func (s *search) finish() bool {
 		}
 		if step == nil || floats.Norm(step, math.Inf(1)) > contraction*lastStep {
 			solver, moved = NewSolver(s.curvature, len(s.X)), 0
-			step = solver.Solve(s.gradient, finishAccuracy)
+			// A step that is expected to be the last need only be measured roughly.
+			step = solver.Solve(s.gradient, min(contraction, max(finishAccuracy, s.Tolerance/(lastStep*finishAccuracy)/4)))
 		}
 		gain, noise := floats.Dot(step, s.gradient), roundingNoise*(1+math.Abs(s.Value))
 		s.Remaining = floats.Norm(step, math.Inf(1))
