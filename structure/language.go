@@ -165,7 +165,7 @@ func sameAtom(a, b logic.Literal) bool {
 // Things are not connected by an attribute alone. That would tie each atom to a large
 // share of the others, whose total then gives it away to pseudo-likelihood.
 func (l *language) allows(c *logic.Clause) bool {
-	if len(c.Literals) > l.maxLiterals || len(c.Vars) > 2*MaxClauseSize {
+	if len(c.Literals) > l.maxLiterals {
 		return false
 	}
 	var all, tied uint64

@@ -131,7 +131,7 @@ func (l *learner) revisable() []*logic.Clause {
 	theory := l.model.Theory
 	clauses := make([]*logic.Clause, len(theory.Weights))
 	for _, f := range theory.Features {
-		if c := f.Clause; c != nil && len(c.Literals) > 1 && slices.ContainsFunc(c.Literals, l.language.predicts) {
+		if c := f.Clause; c != nil && len(c.Literals) > 1 && max(len(c.Literals), len(c.Vars)) <= MaxClauseSize && slices.ContainsFunc(c.Literals, l.language.predicts) {
 			clauses[f.Weight] = c
 		}
 	}

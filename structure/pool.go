@@ -60,6 +60,7 @@ type pool struct {
 	panels  map[*logic.Predicate]*panel
 	// workLimit is the most matches of one clause in one source.
 	workLimit float64
+	hubs      hubs
 
 	// byText has an entry for every canonical clause met. It is nil for one that
 	// flips nothing, was skipped or is reserved.
@@ -77,7 +78,7 @@ const (
 	// A clause may have baseWork matches, some tens of milliseconds, and workPerFact
 	// more for each fact.
 	baseWork    = 1 << 20
-	workPerFact = 100
+	workPerFact = 40
 	// batchSize clauses are counted between looks at the cache. It is fixed, so that
 	// results do not depend on the number of cores.
 	batchSize = 64
@@ -87,6 +88,7 @@ func newPool(l *language, sources []source, panels []*panel) *pool {
 	p := &pool{
 		language: l, sources: sources, panels: map[*logic.Predicate]*panel{},
 		byText: map[string]*candidate{}, byCounts: map[uint64]*candidate{},
+		hubs:     newHubs(sources[0].Signature, sources),
 		maxBytes: int(min(maxCacheBytes, memory.Available()/4)),
 	}
 	for _, panel := range panels {
@@ -206,6 +208,9 @@ func (p *pool) makeRoom() {
 
 // count returns a clause with its flip counts, or nil if they are too much work.
 func (p *pool) count(clause *logic.Clause, sum *accumulator) *candidate {
+	if p.hubs.work(clause, p.predicts) > p.workLimit {
+		return nil
+	}
 	preds, literals := p.targetsOf(clause)
 	flips := make([][]ground.Flips, len(p.sources))
 	for i, s := range p.sources {

@@ -111,9 +111,9 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if err := files.Write(ctx, s.training.Output, learned); err != nil {
 		return err
 	}
-	env.Log.Notef("Counted %d clauses, and made %d changes. The score is %.6g.", result.Candidates, len(result.Changes), result.Score)
+	env.Log.Notef("Clauses counted: %d. Changes made: %d. Score: %.6g.", result.Candidates, len(result.Changes), result.Score)
 	if result.Skipped > 0 {
-		env.Log.Notef("Skipped %d clauses that have too many matches to count.", result.Skipped)
+		env.Log.Notef("Clauses skipped because they have too many matches to count: %d.", result.Skipped)
 	}
 	if !result.Finished {
 		env.Log.Warnf("The search was stopped by -maxSeconds, so the model is the best so far.")
