@@ -34,7 +34,7 @@ type learner struct {
 	state   *state
 	screen  *screen
 	changes []Change
-	// refuted counts the changes in a row that gained on the sample alone.
+	// refuted counts the new clauses that gained on the sample alone.
 	refuted int
 }
 

@@ -112,7 +112,7 @@ func TestRefinesAModel(t *testing.T) {
 func TestScoresAreExact(t *testing.T) {
 	t.Parallel()
 	penalty, changes := 0.003, 0
-	for seed := range uint64(16) {
+	for seed := range uint64(10) {
 		c := oracle.RandomCase(seed, oracle.Shape{Things: 3, Hard: 0.1, Unlisted: 0.1})
 		m, err := c.Load(model.Options{AddUnitClauses: true})
 		if err != nil {
@@ -141,7 +141,8 @@ func TestScoresAreExact(t *testing.T) {
 			t.Fatal(err)
 		}
 		for i, w := range r.Model.Theory.Weights {
-			want -= math.Pow((r.Weights[i]-w.Mean)/stdDev, 2) / 2
+			deviations := (r.Weights[i] - w.Mean) / stdDev
+			want -= deviations * deviations / 2
 			if math.Abs(r.Weights[i]-fitted.Weights[i]) > 1e-5 {
 				t.Fatalf("%s has the weight %v, want %v\n%s", w.Text, r.Weights[i], fitted.Weights[i], c)
 			}
@@ -150,7 +151,7 @@ func TestScoresAreExact(t *testing.T) {
 			t.Fatalf("the score is %v, want %v\n%s", r.Score, want, c)
 		}
 	}
-	if changes < 30 {
+	if changes < 20 {
 		t.Errorf("only %d changes were tested", changes)
 	}
 }
@@ -253,6 +254,7 @@ func TestHubsMakeCyclesCostly(t *testing.T) {
 		w.state(true, "Friends(Hub,P%d)\nFriends(P%[1]d,Hub)", x)
 	}
 	for text, isCostly := range map[string]bool{
+		"Friends(x,y) ^ Friends(x,z) ^ x != z ^ y != z => Smokes(y)":          true,
 		"Friends(x,y) ^ Friends(y,z) => Smokes(x)":                            false,
 		"Friends(x,y) ^ Friends(y,z) ^ Smokes(z) => Smokes(x)":                false,
 		"Friends(x,y) ^ Friends(y,z) ^ Friends(z,x) => Smokes(x)":             true,

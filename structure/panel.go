@@ -42,6 +42,8 @@ type panel struct {
 	// whole has a cell for each atom.
 	whole     *view
 	isSampled bool
+	// refuted counts the clauses in a row that gained mainly here, but on the sample alone.
+	refuted int
 	// leastWeight is the smallest that one term has in the score.
 	leastWeight float64
 

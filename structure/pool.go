@@ -36,7 +36,12 @@ type part struct {
 	literals int
 }
 
-func (c *candidate) isAvailable() bool { return !c.isSpent && c.parts != nil }
+// maxRefuted ends the search for a predicate whose sample keeps misleading it.
+const maxRefuted = 5
+
+func (c *candidate) isAvailable() bool {
+	return !c.isSpent && c.parts != nil && (c.mainly == nil || c.mainly.refuted < maxRefuted)
+}
 
 func (c *candidate) partOn(p *panel) *part {
 	if at := slices.IndexFunc(c.parts, func(own part) bool { return own.view.panel == p }); at >= 0 {
@@ -121,11 +126,13 @@ func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *screen) ([]
 	scratch := make([]accumulator, parallel.Workers(batchSize))
 	for batch := range slices.Chunk(unknown, batchSize) {
 		made := make([]*candidate, len(batch))
-		err := parallel.Try(ctx, len(batch), func(worker, i int) error {
-			if made[i] = p.count(clauses[batch[i]], &scratch[worker]); made[i] != nil {
-				made[i].estimate = s.estimate(made[i], &scratch[worker])
-			}
-			return nil
+		err := untilDone(ctx, func() error {
+			return parallel.Try(ctx, len(batch), func(worker, i int) error {
+				if made[i] = p.count(clauses[batch[i]], &scratch[worker]); made[i] != nil {
+					made[i].estimate = s.estimate(made[i], &scratch[worker])
+				}
+				return nil
+			})
 		})
 		if err != nil {
 			return nil, err
@@ -140,6 +147,19 @@ func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *screen) ([]
 		found[i] = p.byText[text]
 	}
 	return found, nil
+}
+
+// untilDone waits for work unless ctx ends first. A join cannot be interrupted, so
+// one that is under way is left to finish unheard.
+func untilDone(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // reserve keeps a clause from becoming a candidate.

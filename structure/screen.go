@@ -20,6 +20,8 @@ type estimate struct {
 	nat float64
 	// weight is where a refit starts.
 	weight float64
+	// mainly is the panel that the gradient varies most with, or nil.
+	mainly *panel
 }
 
 // screen estimates gains against one fitted model, in one pass over a clause's counts.
@@ -162,7 +164,8 @@ const minFreeShare = 1e-3
 // of the clause's curvature that they would take up if they were free.
 func (s *screen) estimate(c *candidate, cross *accumulator) estimate {
 	var along profile
-	var curvature, withinBlocks, spread, deviation float64
+	var curvature, withinBlocks, spread, deviation, loudest float64
+	var mainly *panel
 	cross.resize(len(s.state.fit.Weights))
 	for _, p := range c.parts {
 		m, noise := s.momentsOf(p.view), 0.0
@@ -176,12 +179,15 @@ func (s *screen) estimate(c *candidate, cross *accumulator) estimate {
 				cross.addVector(cell.coupling, count*cell.scale)
 			}
 		}
+		if noise > loudest {
+			mainly, loudest = p.view.panel, noise
+		}
 		withinBlocks += m.covariances(p.Vector)
 		// Pseudo-likelihood sees a ground clause once from each of its atoms, which
 		// multiplies the variance of the gradient but not the curvature.
 		deviation += math.Sqrt(float64(p.literals) * noise)
 	}
-	e := estimate{nat: deviation * deviation / spread}
+	e := estimate{nat: deviation * deviation / spread, mainly: mainly}
 	if !(e.nat > 0) || math.IsInf(e.nat, 0) {
 		return estimate{nat: 1} // every atom that it touches is certain
 	}

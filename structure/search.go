@@ -16,21 +16,24 @@ func (l *learner) search(ctx context.Context) error {
 		return err
 	}
 	for {
-		before := len(l.changes)
+		before := l.progress()
 		if err := l.explore(ctx); err != nil {
 			return err
 		}
 		if err := l.grow(ctx); err != nil {
 			return err
 		}
-		if len(l.changes) > before {
+		if l.progress() > before {
 			continue
 		}
-		if err := l.prune(ctx); err != nil || len(l.changes) == before {
+		if err := l.prune(ctx); err != nil || l.progress() == before {
 			return err
 		}
 	}
 }
+
+// progress grows with each change, and with each candidate that is given up.
+func (l *learner) progress() int { return len(l.changes) + l.refuted }
 
 // propose puts clauses in the pool.
 func (l *learner) propose(ctx context.Context, clauses []*logic.Clause) ([]*candidate, error) {
@@ -231,27 +234,43 @@ func (l *learner) grow(ctx context.Context) error {
 			shortlist = append(shortlist, e.added)
 		}
 	}
-	for first := 0.0; l.refuted < maxRefuted; {
-		finalists := slices.Concat(worthiest(l.additions(shortlist, 0), l.Finalists), worthiest(l.replacements(shortlist), (l.Finalists+1)/2))
-		winner, err := l.best(ctx, finalists)
+	for first := 0.0; ; {
+		winner, err := l.winner(ctx, shortlist)
 		if err != nil || winner == nil {
 			return err
 		}
 		worth := winner.worthOf(winner.gain + winner.penalty)
-		if first = cmp.Or(first, worth); worth < staleShare*first {
+		if worth < staleShare*first {
 			return nil
 		}
 		if winner, err = l.bestSigns(ctx, winner); err != nil {
 			return err
 		}
+		before := l.state
 		if err := l.accept(ctx, winner); err != nil {
 			return err
+		}
+		if l.state != before {
+			first = cmp.Or(first, worth)
 		}
 		if err := l.screen.rank(ctx, shortlist); err != nil {
 			return err
 		}
 	}
-	return nil
+}
+
+// winner refits the best ranked edits, and returns the best that gains, or nil. If
+// none does although all were expected to, the next ones get their turn.
+func (l *learner) winner(ctx context.Context, shortlist []*candidate) (*trial, error) {
+	additions, replacements := worthiest(l.additions(shortlist, 0), len(shortlist)), worthiest(l.replacements(shortlist), (l.Finalists+1)/2)
+	for {
+		finalists := additions[:min(l.Finalists, len(additions))]
+		winner, err := l.best(ctx, slices.Concat(finalists, replacements))
+		additions, replacements = additions[len(finalists):], nil
+		if winner != nil || err != nil || len(additions) == 0 || additions[0].worth() <= 0 {
+			return winner, err
+		}
+	}
 }
 
 // replacements returns the edits that put a candidate, no shorter, in a member's

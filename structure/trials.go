@@ -125,9 +125,6 @@ func (l *learner) readability(t *trial) float64 {
 	return nats
 }
 
-// maxRefuted ends a search whose sample keeps misleading it.
-const maxRefuted = 10
-
 // accept applies an edit, if it gains on the model as it now is and on all the data.
 func (l *learner) accept(ctx context.Context, planned *trial) error {
 	if planned.added != nil && !planned.added.isAvailable() {
@@ -141,7 +138,8 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 		l.pool.spend(t.added)
 	}
 	if l.isSampled {
-		err := l.countExactly(ctx, t.state, l.state.exact.Weights)
+		start := l.state.exact.Weights
+		err := untilDone(ctx, func() error { return l.countExactly(ctx, t.state, start) })
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -151,15 +149,27 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 		} else {
 			t.gain = t.state.exact.Score - l.state.exact.Score - t.penalty
 		}
-		if err != nil || !l.gains(t) {
-			l.refuted++
-			return nil //nolint:nilerr // as said above
+		if !l.confirm(t, err == nil && l.gains(t)) {
+			return nil
 		}
 	}
-	l.state, l.screen, l.refuted = t.state, newScreen(t.state, l.prior.StdDev), 0
+	l.state, l.screen = t.state, newScreen(t.state, l.prior.StdDev)
 	l.tariff.found = len(slices.DeleteFunc(slices.Clone(t.state.members), func(m *member) bool { return m.isGiven }))
 	l.report(t)
 	return nil
+}
+
+// confirm records whether a trial gained on all the data, and returns that.
+func (l *learner) confirm(t *trial, gained bool) bool {
+	switch {
+	case t.added == nil || t.added.mainly == nil:
+	case gained:
+		t.added.mainly.refuted = 0
+	default:
+		t.added.mainly.refuted++
+		l.refuted++
+	}
+	return gained
 }
 
 func (l *learner) report(t *trial) {

@@ -2,6 +2,7 @@ package structure
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/athanor/athanor/logic"
@@ -77,7 +78,9 @@ func (h hubs) cycleWork(literals []logic.Literal, rename func(v int) int) float6
 			}
 			edges[i] &= others
 			for j, other := range edges {
-				if j != i && edges[i]&^other == 0 {
+				// A test has no facts that could stand for those of a relation.
+				canHold := literals[j].Pred != nil || bits.OnesCount64(edges[i]) == 1
+				if j != i && edges[i]&^other == 0 && canHold {
 					edges[i] = 0
 				}
 			}
