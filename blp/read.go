@@ -57,7 +57,7 @@ func (p *Program) ParseQuery(ctx context.Context, name, text string) (Query, err
 // LoadData is ParseData for a file. One whose name ends in .db is a database as
 // the Markov logic commands read it.
 func (p *Program) LoadData(ctx context.Context, path string) (*Data, error) {
-	if strings.HasSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".db") {
+	if files.Extension(path) == ".db" {
 		return p.loadDatabase(ctx, path)
 	}
 	text, err := readText(path)

@@ -7,11 +7,13 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/athanor/athanor/graph"
+	"github.com/athanor/athanor/progress"
 )
 
 // study holds what the searches for all groups share.
@@ -53,9 +55,9 @@ func newStudy(g *graph.Graph, examples []Example, options Options) (*study, erro
 		}
 	}
 	if len(s.members) == 0 {
-		return nil, fmt.Errorf("none of the examples is in the graph: %s%s", some(absent), sampleSubject(g))
+		return nil, fmt.Errorf("none of the examples is in the graph: %s%s", someQuoted(absent), sampleSubject(g))
 	} else if len(absent) > 0 {
-		s.Log.Warnf("dropped %d of %d examples that are not in the graph: %s", len(absent), len(examples), some(absent))
+		s.Log.Warnf("dropped %d of %d examples that are not in the graph: %s", len(absent), len(examples), someQuoted(absent))
 	}
 	s.warnOfLookalikes()
 	s.ban()
@@ -85,17 +87,13 @@ func sampleSubject(g *graph.Graph) string {
 	return "; it has no triples"
 }
 
-// some quotes the start of a list.
-func some(names []string) string {
-	const shown = 5
-	var quoted []string
-	for _, name := range names[:min(shown, len(names))] {
-		quoted = append(quoted, fmt.Sprintf("%q", name))
+// someQuoted quotes the start of a list.
+func someQuoted(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
 	}
-	if len(names) > shown {
-		quoted = append(quoted, "…")
-	}
-	return strings.Join(quoted, ", ")
+	return progress.Some(quoted)
 }
 
 func (s *study) ban() {
@@ -112,7 +110,7 @@ func (s *study) ban() {
 		}
 	}
 	if len(unknown) > 0 {
-		s.Log.Warnf("the blacklist names predicates that are not in the graph: %s", some(unknown))
+		s.Log.Warnf("the blacklist names predicates that are not in the graph: %s", someQuoted(unknown))
 	}
 }
 
@@ -149,7 +147,7 @@ func (s *study) explain(ctx context.Context, group string) (*Result, error) {
 
 func (s *study) sample(group string) (sample, error) {
 	if !slices.Contains(s.groups, group) {
-		return sample{}, fmt.Errorf("no example is in group %s; the groups are %s", group, some(s.groups))
+		return sample{}, fmt.Errorf("no example is in group %s; the groups are %s", group, someQuoted(s.groups))
 	}
 	side := func(positive bool) (nodes []graph.Node) {
 		listed := map[graph.Node]bool{}

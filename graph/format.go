@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"regexp"
-	"strings"
 
 	"github.com/athanor/athanor/graph/hdt"
 	"github.com/athanor/athanor/internal/files"
@@ -81,7 +79,7 @@ func formatOf(path string, start []byte) (format, error) {
 			return 0, errors.New(kind.advice)
 		}
 	}
-	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+	extension := files.Extension(path)
 	if extension == ".jsonld" || extension == ".trig" {
 		return 0, fmt.Errorf("the format %s is not supported; convert the file to N-Quads or Turtle", extension)
 	}

@@ -123,12 +123,12 @@ func (l *loader) warnOf(found []findings) {
 	}
 	if skippedFacts > 0 {
 		l.options.Log.Warnf("skipped %s of predicates that the model does not declare: %s",
-			progress.Count(skippedFacts, "fact"), some(slices.Sorted(maps.Keys(skipped))))
+			progress.Count(skippedFacts, "fact"), progress.Some(slices.Sorted(maps.Keys(skipped))))
 	}
 	for id, values := range newValues.constants {
 		if values != nil {
 			l.options.Log.Warnf(`the data add %s to the listed values of the "!" type %s: %s`,
-				progress.Count(values.Len(), "value"), l.Signature.Types[id].Name, some(values.Names()))
+				progress.Count(values.Len(), "value"), l.Signature.Types[id].Name, progress.Some(values.Names()))
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
+	"github.com/athanor/athanor/progress"
 )
 
 // contents is what model files add to a database.
@@ -231,7 +232,7 @@ func (l *loader) warnOfEmptyTypes() {
 	case len(empty) == 1:
 		l.options.Log.Warnf("the type %s has no constants, so its formulas have no groundings", empty[0])
 	case len(empty) > 1:
-		l.options.Log.Warnf("the types %s have no constants, so their formulas have no groundings", some(empty))
+		l.options.Log.Warnf("the types %s have no constants, so their formulas have no groundings", progress.Some(empty))
 	}
 }
 

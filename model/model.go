@@ -105,12 +105,3 @@ func suggestPredicate(signature *logic.Signature, typed string) string {
 
 // maxSuggestedBytes is the longest name that gets a suggestion, whose cost is quadratic.
 const maxSuggestedBytes = 200
-
-// some lists the first few names, and says how many are left.
-func some(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}

@@ -1,13 +1,22 @@
 package model
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
+	"github.com/athanor/athanor/progress"
+)
+
+const (
+	queriesPerMemoryCheck = 1 << 16
+	// bytesPerQuery covers a query, and its place in a list that is being regrown.
+	bytesPerQuery = 500
 )
 
 func (l *loader) readQueries() error {
@@ -17,7 +26,11 @@ func (l *loader) readQueries() error {
 		if err != nil {
 			return err
 		}
-		l.Queries = append(l.Queries, q)
+		if l.Queries = append(l.Queries, q); len(l.Queries)%queriesPerMemoryCheck == 0 {
+			if err := memory.Check(float64(len(l.Queries))*bytesPerQuery, "going on after %d queries", len(l.Queries)); err != nil {
+				return fmt.Errorf("%s: %w", q.Pos, err)
+			}
+		}
 		for _, constant := range l.checker.constants {
 			seen := false
 			for _, db := range l.Databases {
@@ -40,7 +53,7 @@ func (l *loader) readQueries() error {
 		return l.read(path, func(r io.Reader) error { return parser.ReadQueries(r, path, visit) })
 	})
 	if err == nil && len(unseen) > 0 {
-		l.options.Log.Warnf("the queries add constants that neither the model nor the evidence has: %s", some(unseen))
+		l.options.Log.Warnf("the queries add constants that neither the model nor the evidence has: %s", progress.Some(unseen))
 	}
 	return err
 }

@@ -6,10 +6,10 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
@@ -50,12 +50,8 @@ func (l *loader) readModels() error {
 	})
 }
 
-func hasSuffix(path string, suffixes ...string) bool {
-	return slices.Contains(suffixes, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")))
-}
-
 func (l *loader) readModel(path string) error {
-	if hasSuffix(path, ".db") {
+	if files.Extension(path) == ".db" {
 		l.target.factFiles = append(l.target.factFiles, path)
 		return nil
 	}
@@ -101,7 +97,7 @@ func (l *loader) statement(s *parser.Statement) error {
 }
 
 func (l *loader) include(s *parser.Statement) error {
-	if hasSuffix(s.Name, ".cpp", ".cc", ".cxx", ".c", ".h") {
+	if slices.Contains([]string{".cpp", ".cc", ".cxx", ".c", ".h"}, files.Extension(s.Name)) {
 		return s.At.Errorf("linked-in C++ (%s) is not supported; a Go program can register functions and predicates of its own", s.Name)
 	}
 	path := s.Name

@@ -1,7 +1,10 @@
 // Package progress carries what a long job has to say to whoever started it.
 package progress
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Log receives a job's messages. Any field may be nil, so the zero value is
 // silent. The functions may be called from several goroutines at once.
@@ -41,4 +44,18 @@ func Count[N int | float64](n N, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%.0f %s", float64(n), noun)
+}
+
+// few is how many items of a list make its point in a message.
+const few = 5
+
+// Some lists the first few items, and says how many are left.
+func Some(items []string) string { return AtMost(few, items) }
+
+// AtMost lists up to limit items, and says how many are left.
+func AtMost(limit int, items []string) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
 }

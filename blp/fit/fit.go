@@ -50,6 +50,8 @@ type Result struct {
 	Observed, Missing, Rounds int
 	// LogLikelihood is that of the data at the end of a gradient ascent.
 	LogLikelihood float64
+	// Partial says that the context ended the ascent, and the rows are its best so far.
+	Partial bool
 }
 
 const (
@@ -75,7 +77,7 @@ type fitter struct {
 
 // Fit replaces the rows of the program's clauses. Each case is a world of its own,
 // which shares the program's facts. The program's observations are one more case.
-// After an error the rows are of no use.
+// After an error the rows are of no use, unless the result is Partial.
 func Fit(ctx context.Context, program *blp.Program, cases []*blp.Data, options Options) (Result, error) {
 	f := &fitter{Options: options, program: program, tallies: map[*blp.Clause]*bayes.Tally{}}
 	if err := f.build(ctx, cases); err != nil {
@@ -89,7 +91,8 @@ func Fit(ctx context.Context, program *blp.Program, cases []*blp.Data, options O
 		n.Count(f.tallies)
 	}
 	if result.Method == Gradient {
-		return result, f.ascend(ctx, &result)
+		err := f.ascend(ctx, &result)
+		return result, err
 	}
 	for _, c := range f.free {
 		if c.Rows, err = f.counted(c); err != nil {
@@ -229,18 +232,19 @@ func (f *fitter) ascend(ctx context.Context, result *Result) error {
 		Tolerance: tolerance, MaxIterations: maxRounds,
 		OnIteration: func(round int) { f.Log.Step("Gradient ascent", round, 0) },
 	})
-	if err := ctx.Err(); err != nil {
-		return err
-	}
+	result.Partial = ctx.Err() != nil
 	result.Rounds, result.LogLikelihood = found.Iterations, o.logLikelihood
 	for _, c := range f.free {
 		for r := range c.Rows {
 			if f.weight(c, r) == 0 {
 				c.Rows[r] = f.unseenRow(c, r, given[c])
-			} else if err := f.checkVariance(c, c.Rows[r]); err != nil {
+			} else if err := f.checkVariance(c, c.Rows[r]); err != nil && !result.Partial {
 				return err
 			}
 		}
+	}
+	if result.Partial {
+		return ctx.Err()
 	}
 	if found.Remaining > closeEnough {
 		return fmt.Errorf("the ascent stopped short of a maximum after %d rounds; the data may be too few to determine every variance", found.Iterations)

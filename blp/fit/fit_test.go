@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -214,4 +216,28 @@ func TestRefusals(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestInterruptLeavesRowsThatResume(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var text strings.Builder
+	text.WriteString("type t. bayesian class(t). bayesian x(t): real. class(T) | T: t. x(T) | class(T).")
+	for i := range 100 {
+		fmt.Fprintf(&text, "x(%d) = %v. ", i, 10*float64(i%2)+random.NormFloat64())
+	}
+	whole := must(Fit(t.Context(), parse(t, text.String()), nil, Options{Alpha: 1}))
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	p, options := parse(t, text.String()), Options{Alpha: 1}
+	options.Log.OnStep = func(string, int, int) { cancel() }
+	if cut, err := Fit(ctx, p, nil, options); !cut.Partial || !errors.Is(err, context.Canceled) || cut.Rounds >= whole.Rounds {
+		t.Fatalf("got %+v and %v, want a partial result and the interruption", cut, err)
+	}
+	var partial strings.Builder
+	if err := p.Write(&partial); err != nil {
+		t.Fatal(err)
+	}
+	resumed := must(Fit(t.Context(), parse(t, partial.String()), nil, Options{Alpha: 1}))
+	expect(t, "resumed", []float64{resumed.LogLikelihood}, []float64{whole.LogLikelihood}, 1e-4)
 }

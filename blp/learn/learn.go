@@ -29,13 +29,14 @@ type Result struct {
 }
 
 // Learn learns from databases that share a signature. Each is a world of its own,
-// in which the target's unlisted atoms are false.
+// in which the target's unlisted atoms are false. If ctx ends after a clause has been
+// found, Learn returns a program of the clauses so far together with the error.
 func Learn(ctx context.Context, databases []*facts.Database, options Options) (*Result, error) {
 	t, err := train(ctx, databases, nil, &options)
-	if err != nil {
+	if t == nil {
 		return nil, err
 	}
-	return &Result{t.program(databases), t.milestones}, nil
+	return &Result{t.program(databases), t.milestones}, err
 }
 
 // theory is what training finds.
@@ -80,13 +81,15 @@ func train(ctx context.Context, databases []*facts.Database, heldOut []*facts.Ta
 		options.Log.Step("Covering", int(done.Add(1)), options.Coverings)
 		return ctx.Err()
 	})
-	if err != nil {
+	bodies := slices.Concat(found...)
+	if err != nil && len(bodies) == 0 {
 		return nil, err
 	}
 	if j.tooCostly {
 		options.Log.Warnf("some bodies were passed over, because their joins pass the limit of %.0f bindings", MaxJoinWork)
 	}
-	t.rules = estimate(ctx, j.tally(memos[0].distinct(slices.Concat(found...)), options.Causes), j.positives.Len(), options)
+	// Clauses are of no use without probabilities, so an interrupt waits for those.
+	t.rules = estimate(context.WithoutCancel(ctx), j.tally(memos[0].distinct(bodies), options.Causes), j.positives.Len(), options)
 	clauses := t.rules[:len(t.rules)-1]
 	if len(clauses) == 0 {
 		options.Log.Warnf("no clause beats the base rate of %s, so every atom gets that rate", l.target.Name)

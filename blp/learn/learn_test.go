@@ -1,6 +1,8 @@
 package learn
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -15,6 +17,7 @@ import (
 	"github.com/athanor/athanor/blp/fit"
 	"github.com/athanor/athanor/blp/query"
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/acceptance"
 	"github.com/athanor/athanor/join"
 	"github.com/athanor/athanor/model"
 )
@@ -280,5 +283,28 @@ func TestAttributes(t *testing.T) {
 		if got := attributes(training, quick("advisedBy")); got != "level, position, phase, integer" {
 			t.Errorf("found %s in %d areas", got, len(training))
 		}
+	}
+}
+
+func TestInterruptKeepsTheClausesSoFar(t *testing.T) {
+	f := acceptance.CopyFolder(t, "testdata/univ")
+	loaded := must(model.Load(t.Context(), model.Options{
+		Models: []string{filepath.Join(f.Path, "univ.mln")}, Databases: []string{filepath.Join(f.Path, "univ-train.db")},
+	}))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	options := DefaultOptions("advisedBy")
+	options.Log.OnStep = func(string, int, int) { cancel() }
+	result, err := Learn(ctx, loaded.Databases, options)
+	if result == nil || !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v and %v, want a program and the interruption", result, err)
+	}
+	f.Write("partial.blp", text(t, result.Program))
+	read := must(blp.Load(t.Context(), filepath.Join(f.Path, "partial.blp")))
+	if len(read.Clauses) < 2 {
+		t.Errorf("only the leak is kept:\n%s", text(t, result.Program))
+	}
+	if result, _ := Learn(ctx, loaded.Databases, options); result != nil {
+		t.Error("a run that has found nothing gives a program")
 	}
 }

@@ -50,6 +50,9 @@ func fitCommand() cli.Command {
 			}
 			options.Log = env.Log
 			result, err := fit.Fit(ctx, program, cases, options)
+			if result.Partial {
+				return env.SavePartial(ctx, err, output, program.Write)
+			}
 			if err != nil {
 				return err
 			}

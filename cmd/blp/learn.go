@@ -83,8 +83,11 @@ func learnCommand() cli.Command {
 				return err
 			}
 			result, err := learn.Learn(ctx, databases, t.options)
-			if err != nil {
+			if result == nil {
 				return err
+			}
+			if err != nil {
+				return env.SavePartial(ctx, err, output, result.Program.Write)
 			}
 			return files.Write(ctx, output, result.Program.Write)
 		},

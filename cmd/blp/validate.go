@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -58,11 +57,8 @@ func (v *validation) resultPath(search int) string {
 	if search == 0 {
 		return v.results
 	}
-	ending := filepath.Ext(strings.TrimSuffix(v.results, ".gz"))
-	if strings.HasSuffix(v.results, ".gz") {
-		ending += ".gz"
-	}
-	return strings.TrimSuffix(v.results, ending) + "." + v.searches[search] + ending
+	stem, ending := files.SplitEnding(v.results)
+	return stem + "." + v.searches[search] + ending
 }
 
 func (v *validation) run(ctx context.Context, env *cli.Env) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/athanor/athanor/internal/cli"
@@ -107,12 +106,8 @@ func (s *settings) outputs(conversion *tables.Conversion) []files.Output {
 	if s.database == "" {
 		return outputs
 	}
-	extension := filepath.Ext(s.database)
-	if extension == ".gz" {
-		extension = filepath.Ext(strings.TrimSuffix(s.database, extension)) + extension
-	}
 	for _, database := range conversion.Databases {
-		stem := strings.TrimSuffix(s.database, extension)
+		stem, extension := files.SplitEnding(s.database)
 		if database.Name != "" {
 			stem = fmt.Sprintf("%s-%s", stem, database.Name)
 		}

@@ -7,7 +7,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/athanor/athanor/explain"
 	"github.com/athanor/athanor/graph"
@@ -94,7 +93,7 @@ func parseSize(text string) (int64, error) {
 
 func (s *settings) run(ctx context.Context, env *cli.Env) (err error) {
 	s.Log, s.reading.Log = env.Log, env.Log
-	s.Runtime = time.Duration(math.Ceil(s.seconds * float64(time.Second)))
+	s.Runtime = cli.Seconds(s.seconds)
 	if !env.Given("fold") {
 		s.Fold = s.format == explain.Text
 	}

@@ -130,12 +130,7 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	}
 	learned := func(w io.Writer) error { return m.WriteLearned(w, result.Weights, result.Evidence) }
 	if err != nil {
-		partial := s.training.Output + ".partial"
-		if err := files.Write(context.WithoutCancel(ctx), partial, learned); err != nil {
-			return err
-		}
-		env.Log.Warnf("The weights so far are in %s, and %s is unchanged.", partial, s.training.Output)
-		return err
+		return env.SavePartial(ctx, err, s.training.Output, learned)
 	}
 	outputs := []files.Output{{Path: s.training.Output, Write: learned}}
 	if s.report != "" {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 
 func reportFile(path string, clauses []weights.Clause) files.Output {
 	return files.Output{Path: path, Write: func(w io.Writer) error {
-		if !strings.EqualFold(filepath.Ext(strings.TrimSuffix(path, ".gz")), ".json") {
+		if files.Extension(path) != ".json" {
 			return writeTSV(w, clauses)
 		}
 		encoder := json.NewEncoder(w)

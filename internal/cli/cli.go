@@ -95,7 +95,8 @@ type Env struct {
 	// Stdout is unbuffered. A failed write fails the run even if Run ignores it.
 	Stdout io.Writer
 
-	flags flagSet
+	binary string
+	flags  flagSet
 }
 
 // Given reports whether a flag was on the command line, under any of its names.
@@ -284,7 +285,7 @@ func (v *invocation) run(ctx context.Context, line commandLine) error {
 	if v.threads > 0 {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(v.threads))
 	}
-	env := &Env{Args: line.words, Log: v.console.log(v.quiet), Stdout: v.console, flags: line.flags}
+	env := &Env{Args: line.words, Log: v.console.log(v.quiet), Stdout: v.console, binary: v.root.Name, flags: line.flags}
 	if ignored := line.flags.spell(func(f *Flag) bool { return f.ignored && f.given }); ignored != "" {
 		env.Log.Notef("Accepted for compatibility, with no effect here: %s.", ignored)
 	}

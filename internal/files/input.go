@@ -40,7 +40,7 @@ func OpenText(path string) (io.ReadCloser, error) {
 		err = nil
 	}
 	if bytes.Equal(start, gzipMagic) {
-		content, err = unzip(buffered, path)
+		content, err = unzip(buffered)
 	}
 	if err != nil {
 		return nil, errors.Join(cannot("read", path, err), file.Close())
@@ -49,10 +49,11 @@ func OpenText(path string) (io.ReadCloser, error) {
 }
 
 // Real data shrink by a factor of 5 to 30, and gzip can reach 1,000. A file that
-// passes both limits would take minutes to read and holds next to nothing.
+// passes both limits holds next to nothing. The free part is what the slowest
+// reader gets through in seconds.
 const (
 	maxExpansion  = 200
-	freeExpansion = 256 << 20
+	freeExpansion = 16 << 20
 )
 
 type counter struct {
@@ -68,18 +69,17 @@ func (c *counter) Read(p []byte) (int, error) {
 
 type unzipper struct {
 	packed, unpacked counter
-	path             string
 }
 
-func unzip(packed io.Reader, path string) (_ io.Reader, err error) {
-	u := &unzipper{packed: counter{Reader: packed}, path: path}
+func unzip(packed io.Reader) (_ io.Reader, err error) {
+	u := &unzipper{packed: counter{Reader: packed}}
 	u.unpacked.Reader, err = gzip.NewReader(&u.packed)
 	return u, err
 }
 
 func (u *unzipper) Read(p []byte) (int, error) {
 	if u.unpacked.bytes > freeExpansion+maxExpansion*u.packed.bytes {
-		return 0, fmt.Errorf("%s expands to more than %d times its size, which is the limit; if it is real data, unpack it first", u.path, maxExpansion)
+		return 0, fmt.Errorf("it expands to more than the limit of %d times its size; if it is real data, unpack it first", maxExpansion)
 	}
 	return u.unpacked.Read(p)
 }

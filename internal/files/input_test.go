@@ -29,7 +29,7 @@ func TestOpenTextRefusesAGzipBomb(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer text.Close()
-	if _, err := io.Copy(io.Discard, text); err == nil || !strings.Contains(err.Error(), "more than 200 times") {
+	if _, err := io.Copy(io.Discard, text); err == nil || !strings.Contains(err.Error(), "limit of 200 times") {
 		t.Errorf("error = %v, want a refusal that names the limit", err)
 	}
 }

@@ -73,7 +73,7 @@ func WriteAll(ctx context.Context, outputs ...Output) error {
 // CheckWritable returns the error that Write would meet on opening path. It
 // changes nothing, so a command can call it before long work.
 func CheckWritable(path string) error {
-	if isStream(path) {
+	if IsStream(path) {
 		return nil // opening a named pipe would wait for its reader, and then end it
 	}
 	d, err := create(path)
@@ -86,7 +86,7 @@ func CheckWritable(path string) error {
 
 // Same reports whether writing to one path would replace the other.
 func Same(a, b string) bool {
-	if isStream(a) || isStream(b) {
+	if IsStream(a) || IsStream(b) {
 		return false
 	}
 	a, errA := resolve(a)
@@ -119,7 +119,7 @@ func create(path string) (*destination, error) {
 	if file := standardStream(path); file != nil {
 		return &destination{path: path, file: file}, nil
 	}
-	if isStream(path) {
+	if IsStream(path) {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		return &destination{path: path, file: file}, err
 	}
@@ -178,7 +178,8 @@ func standardStream(path string) *os.File {
 	return nil
 }
 
-func isStream(path string) bool {
+// IsStream reports whether path is written in place: Stdout, a pipe or a device.
+func IsStream(path string) bool {
 	if standardStream(path) != nil {
 		return true
 	}
@@ -217,7 +218,7 @@ func resolve(path string) (string, error) {
 
 func (d *destination) fill(ctx context.Context, write func(io.Writer) error) error {
 	var sink io.WriteCloser = fileSink{ctx, d}
-	if strings.HasSuffix(d.path, ".gz") {
+	if isGzipName(d.path) {
 		sink = gzip.NewWriter(sink)
 	}
 	buffered := bufio.NewWriterSize(sink, writeBufferBytes)
