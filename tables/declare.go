@@ -10,6 +10,7 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/parser"
+	"github.com/athanor/athanor/progress"
 )
 
 // predicate gives at most one fact for each row of a table.
@@ -113,6 +114,12 @@ func (c *Conversion) declareAttributes(t *table) {
 		} else {
 			p.isBlock = col.role != Reference && col.role != Text
 		}
+		if absent := col.blanks + key.of.members.Len() - t.rows(); !p.isBlock && p.truth == nil && absent > 0 {
+			block := *p
+			block.isBlock = true
+			c.options.Log.Warnf("%s is blank for %s, which reads as having none: %s is false there. If a blank means unknown, declare it as %s",
+				col, progress.Count(absent, "row"), p.name, &block)
+		}
 		if p.isBlock && col.of.members.Len() == 1 && col.blanks > 0 {
 			c.options.Log.Warnf("%s has one value, which inference will give to its blank cells too; if they mean no, use -text %q", col, col.String())
 		}
@@ -130,7 +137,7 @@ func (c *Conversion) declareRelation(t *table) {
 		}
 	}
 	if incomplete > 0 {
-		c.options.Log.Warnf("%s: %d rows have a blank reference, and so link nothing", t.Path, incomplete)
+		c.options.Log.Warnf("%s: no link is written for %s with a blank reference, so %s is false there", t.Path, progress.Count(incomplete, "row"), relation.name)
 	}
 	repeats := relation.findRepeats()
 	if repeats > 0 {
@@ -146,6 +153,10 @@ func (c *Conversion) declareRelation(t *table) {
 			p.findRepeats()
 		} else if col.role == YesNo && col.blanks == 0 {
 			p.args, p.truth = t.subject, col
+		}
+		if col.blanks > 0 {
+			c.options.Log.Warnf("%s is blank for %s, which reads as having no value: %s is false there, since a relation has no blocks",
+				col, progress.Count(col.blanks, "row"), p.name)
 		}
 	}
 }
@@ -212,5 +223,5 @@ func (t *constantType) describe() string {
 	if t.isEntity {
 		return fmt.Sprintf("%d of type %s", len(t.constants), t.name)
 	}
-	return fmt.Sprintf("%.100s", abridge(t.constants, describedValues))
+	return fmt.Sprintf("%.100s", progress.AtMost(describedValues, t.constants))
 }

@@ -111,7 +111,7 @@ func (c *Conversion) refer(col *column, of *constantType) {
 		return of.members.Add(text)
 	})
 	if added := of.members.Len() - known; added > 0 && of.key != nil {
-		c.options.Log.Warnf("%s has %d values that %s lacks, such as %q; they are kept, and all else about them is missing",
+		c.options.Log.Warnf("%s has %d values that %s lacks, such as %q; they are kept, with all their cells blank",
 			col, added, of.key, of.members.Name(int32(known)))
 	}
 }

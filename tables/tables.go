@@ -6,7 +6,9 @@
 // quantile bins. A table without a key, but with two references, is a relation.
 //
 // A blank cell is missing, not false. It leaves its block without a true atom,
-// so a yes/no column with blanks becomes a block of two values.
+// so a yes/no column with blanks becomes a block of two values. References,
+// texts and the columns of a relation are no blocks: there a blank means that there
+// is none, and a warning says so.
 package tables
 
 import (
@@ -15,6 +17,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/progress"
 )
@@ -78,8 +81,8 @@ type Source struct {
 
 // Name returns the name of the table: that of the file, without extensions.
 func (s Source) Name() string {
-	base := strings.TrimSuffix(filepath.Base(s.Path), ".gz")
-	return strings.TrimSuffix(base, filepath.Ext(base))
+	name, _ := files.SplitEnding(filepath.Base(s.Path))
+	return name
 }
 
 // DefaultBins gives quartiles.
@@ -147,6 +150,9 @@ func Convert(ctx context.Context, sources []Source, options Options) (*Conversio
 	return c, nil
 }
 
+// listedColumns shows every column of most tables in a message.
+const listedColumns = 30
+
 // find returns the columns that a user's name stands for.
 func (c *Conversion) find(name string) ([]*column, error) {
 	var found []*column
@@ -160,7 +166,7 @@ func (c *Conversion) find(name string) ([]*column, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("no column is named %q; the columns are %s", name, abridge(all, 30))
+		return nil, fmt.Errorf("no column is named %q; the columns are %s", name, progress.AtMost(listedColumns, all))
 	}
 	return found, nil
 }
@@ -196,12 +202,4 @@ func (c *Conversion) applyChoices() error {
 		col.role = splitting
 	}
 	return err
-}
-
-// abridge joins at most limit items.
-func abridge(items []string, limit int) string {
-	if len(items) > limit {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
-	}
-	return strings.Join(items, ", ")
 }

@@ -172,3 +172,19 @@ func TestSerialNumbersThatMayBeReferences(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestBlanksThatReadAsFalseAreNamed(t *testing.T) {
+	var warnings []string
+	var options tables.Options
+	options.Log.OnWarning = func(line string) { warnings = append(warnings, line) }
+	_, err := convert(t.TempDir(), options,
+		"staff", "id,manager,plan\nAl,,a\nBo,Al,\nCy,Al,b\nDi,,a\n",
+		"reviews", "from,to,grade\nAl,Bo,good\nBo,Cy,\nCy,Di,poor\n")
+	want := []string{
+		"staff.manager is blank for 2 rows, which reads as having none: Manager is false there. If a blank means unknown, declare it as Manager(staff, staff!)",
+		"reviews.grade is blank for 1 row, which reads as having no value: Grade is false there, since a relation has no blocks",
+	}
+	if diff := cmp.Diff(want, warnings); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
