@@ -10,6 +10,7 @@ import (
 	"math"
 	"path/filepath"
 	"strings"
+	"unicode"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -127,7 +128,7 @@ func (panel Panel) namedLines() int {
 
 func (panel Panel) draw(canvas draw.Canvas, legendHeight vg.Length) error {
 	p, legend := plot.New(), plot.NewLegend()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = panel.Title, panel.XLabel, panel.YLabel
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = legible(panel.Title), panel.XLabel, panel.YLabel
 	p.Title.Padding = margin / 2
 	for style, size := range map[*text.Style]vg.Length{
 		&p.Title.TextStyle: 12, &p.X.Label.TextStyle: 10, &p.Y.Label.TextStyle: 10,
@@ -145,7 +146,7 @@ func (panel Panel) draw(canvas draw.Canvas, legendHeight vg.Length) error {
 			return err
 		}
 		if line.Name != "" {
-			legend.Add(line.Name, thumbnails...)
+			legend.Add(legible(line.Name), thumbnails...)
 		}
 		if !line.Guide {
 			series++
@@ -164,6 +165,17 @@ func (panel Panel) draw(canvas draw.Canvas, legendHeight vg.Length) error {
 	legend.Top, legend.Left, legend.Padding = true, true, 2
 	legend.Draw(draw.Crop(canvas, 3*margin, 0, 0, legendHeight-canvas.Size().Y-margin/2))
 	return nil
+}
+
+// legible replaces what XML forbids: control characters, and bytes that are not
+// UTF-8, which a file's name may hold.
+func legible(label string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) && !unicode.Is(unicode.Cf, r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, label)
 }
 
 func (line Line) addTo(p *plot.Plot, series int) ([]plot.Thumbnailer, error) {
