@@ -12,8 +12,8 @@ import (
 // so by default a clause pays its description, which is the logarithm of the number
 // of clauses like it, and a margin.
 
-// margin is what the first clause pays beyond its description. It lets chance supply
-// a clause in about one search of fifty.
+// margin is what the first clause pays beyond its description. With it, chance
+// rarely supplies one.
 const margin = 4.5
 
 // easing times the logarithm of the number of clauses found is taken off the margin.
