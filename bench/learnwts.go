@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -138,8 +139,9 @@ func (l learning) run(t *trial) {
 // the noise of the check is small beside the limit on the step.
 const confirmingSamples = 20_000
 
-// confirmed also checks the learned weights with fresh chains. Those that start with
-// every atom false must agree only if the model mixes from there.
+// confirmed also checks the learned weights with fresh chains. If the model mixes,
+// disagreement is a wrong answer. If not, agreement from the data is a goal, and
+// the gap from all-false is reported.
 func (l learning) confirmed(mixes bool) func(*trial) {
 	return func(t *trial) {
 		l.run(t)
@@ -155,19 +157,24 @@ func (l learning) confirmed(mixes bool) func(*trial) {
 			Targets: strings.Split(l.targets, ","), Samples: confirmingSamples,
 			Assumptions: model.Assumptions{QueryEvidence: slices.Contains(flags, "-queryEvidence")},
 		}
-		var doubting []string
-		for start, name := range []string{weights.FromData: "the data", weights.FromAllFalse: "all-false"} {
+		confirm := func(what string, start weights.Start, restartSweeps int) (bool, string) {
 			// Chains that share random numbers would merge, wherever they start.
 			options.Seed++
-			p, err := weights.Confirm(t.ctx, m, options, learned, weights.Start(start), 0)
+			p, err := weights.Confirm(t.ctx, m, options, learned, start, restartSweeps)
 			t.check(err)
-			t.notef("fresh chains from %s leave a step of %.2g standard deviations, from %.0f effective samples", name, p.Step, p.EffectiveSamples)
-			if !p.Converged() && (mixes || weights.Start(start) == weights.FromData) {
-				doubting = append(doubting, name)
-			}
+			return p.Converged(), fmt.Sprintf("%s leave a step of %.2g standard deviations, from %.0f effective samples", what, p.Step, p.EffectiveSamples)
 		}
-		if len(doubting) > 0 {
-			t.failf("the chains from %s do not confirm the weights", strings.Join(doubting, " and from "))
+		nearData, fromData := confirm("fresh chains from the data", weights.FromData, 0)
+		nearFalse, fromFalse := confirm("fresh chains from all-false", weights.FromAllFalse, 0)
+		if mixes && !(nearData && nearFalse) {
+			t.failf("%s; %s", fromData, fromFalse)
+		}
+		t.expect(nearData, "%s", fromData)
+		if t.notef("%s", fromFalse); !mixes {
+			const runLength, runs = 512, 256
+			options.Samples = runLength * runs
+			_, fromRuns := confirm(fmt.Sprintf("%d runs of %d sweeps from the data", runs, runLength), weights.FromData, runLength)
+			t.notef("%s", fromRuns)
 		}
 	}
 }

@@ -45,10 +45,14 @@ const countsPerPage = 1 << 14
 // open, and how many more are false than its tallies say.
 type baseline struct{ open, broken float64 }
 
-// definition makes an extra atom true exactly when one of some literals is.
+// definition makes the literal of an extra atom true exactly when one of some others is.
 type definition struct {
-	atom     int32
+	defined  Lit
 	literals []Lit
+}
+
+func newBuilder(net *Network, hard []bool) *builder {
+	return &builder{net: net, hard: hard, baselines: make([]baseline, len(hard)), defined: map[string]Lit{}}
 }
 
 // addGroundings counts groundings of a formula's clause. It reorders the literals.
@@ -152,9 +156,9 @@ func (b *builder) define(literals []Lit) Lit {
 	if l, known := b.defined[key]; known {
 		return l
 	}
-	either := NewLit(b.net.AddVariable(1, -1), false)
+	either := NewLit(b.net.AddVariable(1, Hint{Label: -1}), false)
 	b.defined[key] = either
-	b.definitions = append(b.definitions, definition{either.Atom(), slices.Clone(literals)})
+	b.definitions = append(b.definitions, definition{either, slices.Clone(literals)})
 	weight := int32(len(b.hard))
 	for _, l := range literals {
 		b.add([]Lit{l.Not(), either}, weight, 1)

@@ -78,6 +78,7 @@ func (w *world) bind(f *family) (*boundClause, error) {
 			c.side.Atoms = append(c.side.Atoms, c.every(key, atomSet{table: present}))
 		}
 	}
+	w.bindWindows(c)
 	w.bindSlots(c)
 	return c, nil
 }

@@ -35,7 +35,7 @@ func NewCutter(from *Network) *Cutter {
 // The result is valid until the next call.
 func (c *Cutter) Cut(variables, clauses []int32, state []Truth) Part {
 	n, origins := c.part.Network, c.part.Origins[:0]
-	n.atomStarts, n.labels, n.variableOf, n.Broken = n.atomStarts[:1], n.labels[:0], n.variableOf[:0], n.Broken[:0]
+	n.atomStarts, n.hints, n.variableOf, n.Broken = n.atomStarts[:1], n.hints[:0], n.variableOf[:0], n.Broken[:0]
 	n.clauseStarts, n.literals, n.tallies = n.clauseStarts[:1], n.literals[:0], n.tallies[:0]
 	for _, v := range variables {
 		from, to := c.from.AtomsOf(v)
@@ -46,7 +46,7 @@ func (c *Cutter) Cut(variables, clauses []int32, state []Truth) Part {
 			}
 		}
 		if len(origins) > n.Atoms() {
-			n.AddVariable(len(origins)-n.Atoms(), c.from.labels[v])
+			n.AddVariable(len(origins)-n.Atoms(), c.from.hints[v])
 		}
 	}
 	for _, clause := range clauses {
@@ -86,36 +86,49 @@ func (n *Network) Given(state []Truth) Part {
 	return NewCutter(n).Cut(upTo(n.Variables()), upTo(n.Clauses()), state)
 }
 
+// Partition divides numbers into groups, each named by its least member.
+type Partition []int32
+
+// NewPartition puts each number below n in a group of its own.
+func NewPartition(n int32) Partition { return upTo(n) }
+
+// Root returns the least member of a number's group.
+func (p Partition) Root(member int32) int32 {
+	for p[member] != member {
+		p[member] = p[p[member]]
+		member = p[member]
+	}
+	return member
+}
+
+// Join merges the groups of two numbers.
+func (p Partition) Join(a, b int32) {
+	a, b = p.Root(a), p.Root(b)
+	p[max(a, b)] = min(a, b)
+}
+
 // EachComponent visits the variables and clauses of each connected component,
 // counting only the clauses listed, or all if the list is nil.
 func (n *Network) EachComponent(clauses []int32, visit func(variables, clauses []int32)) {
 	if clauses == nil {
 		clauses = upTo(n.Clauses())
 	}
-	parent := upTo(n.Variables())
-	root := func(v int32) int32 {
-		for parent[v] != v {
-			parent[v] = parent[parent[v]]
-			v = parent[v]
-		}
-		return v
-	}
+	parent := NewPartition(n.Variables())
 	variableOf := func(l Lit) int32 { return n.variableOf[l.Atom()] }
 	for _, clause := range clauses {
 		literals := n.Clause(clause)
 		for _, l := range literals[1:] {
-			a, b := root(variableOf(literals[0])), root(variableOf(l))
-			parent[max(a, b)] = min(a, b)
+			parent.Join(variableOf(literals[0]), variableOf(l))
 		}
 	}
 	variablesOf := NewLists(len(parent), func(add func(key, item int32)) {
 		for v := range n.Variables() {
-			add(root(v), v)
+			add(parent.Root(v), v)
 		}
 	})
 	clausesOf := NewLists(len(parent), func(add func(key, item int32)) {
 		for _, clause := range clauses {
-			add(root(variableOf(n.Clause(clause)[0])), clause)
+			add(parent.Root(variableOf(n.Clause(clause)[0])), clause)
 		}
 	})
 	for v := range n.Variables() {
@@ -168,7 +181,7 @@ func (n *Network) appendKey(key []byte) []byte {
 // Clone returns a copy that shares the tallies.
 func (n *Network) Clone() *Network {
 	return &Network{
-		Tallies: n.Tallies, labels: slices.Clone(n.labels), atomStarts: slices.Clone(n.atomStarts), variableOf: slices.Clone(n.variableOf),
+		Tallies: n.Tallies, hints: slices.Clone(n.hints), constants: n.constants, atomStarts: slices.Clone(n.atomStarts), variableOf: slices.Clone(n.variableOf),
 		clauseStarts: slices.Clone(n.clauseStarts), literals: slices.Clone(n.literals), tallies: slices.Clone(n.tallies),
 	}
 }

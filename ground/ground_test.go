@@ -90,7 +90,7 @@ func TestNetworksMatchEnumeration(t *testing.T) {
 	eachCase(t, 600, func(c oracle.Case, o *oracle.Oracle, weights []float64, r *rand.Rand) {
 		targets := slices.DeleteFunc(slices.Clone(o.Model.Signature.Predicates), func(*logic.Predicate) bool { return r.IntN(2) == 0 })
 		onlyListed := r.IntN(2) == 0
-		g, err := o.Model.Program().Ground(t.Context(), model.Hide(o.DB, targets, onlyListed, false), make([]bool, len(weights)), nil)
+		g, err := o.Model.Program().Ground(t.Context(), model.Hide(o.DB, targets, onlyListed, false), ground.Scope{Hard: make([]bool, len(weights))})
 		if err != nil {
 			t.Fatalf("%v\n%s", err, c)
 		}
@@ -142,7 +142,7 @@ func TestEqualComponentsAreFoundOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g, err := m.Program().Ground(t.Context(), model.Hide(m.Databases[0], m.Signature.Predicates[:2], false, false), make([]bool, 2), nil)
+	g, err := m.Program().Ground(t.Context(), model.Hide(m.Databases[0], m.Signature.Predicates[:2], false, false), ground.Scope{Hard: make([]bool, 2)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -161,7 +161,7 @@ func TestOversizedGroundingIsRefusedByName(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = m.Program().Ground(t.Context(), model.Hide(m.Databases[0], m.Signature.Predicates, false, false), make([]bool, 1), nil)
+	_, err = m.Program().Ground(t.Context(), model.Hide(m.Databases[0], m.Signature.Predicates, false, false), ground.Scope{Hard: make([]bool, 1)})
 	if err == nil || !strings.Contains(err.Error(), "model.mln:3") || !strings.Contains(err.Error(), "7.3e+14 clauses") {
 		t.Errorf("error = %v, want one that names the formula and its size", err)
 	}

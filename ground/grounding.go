@@ -15,31 +15,41 @@ import (
 // Grounding is the network that one database leaves open, with the names of its
 // atoms.
 //
-// Atoms that no predicate names may follow those that one does. Each is defined
-// by hard clauses, counted under the weight after the theory's last.
+// Some atoms have no name. Hard clauses or a block define each, and the clauses
+// count under the weight after the theory's last.
 type Grounding struct {
 	*Network
 	w *world
-	// firstAtoms holds the number of each predicate's first open atom, and the end.
-	firstAtoms  []int32
-	definitions []definition
-	baselines   []baseline
+	// The open ground atoms, or names, are numbered by predicate from firstNames.
+	// Several names may be one atom, whose nameOf is the first.
+	firstNames     []int32
+	atomOf, nameOf []int32
+	definitions    []definition
+	baselines      []baseline
 }
 
-// Ground returns the ground clauses that a database leaves open. The slice hard
-// has an entry for each weight.
-//
-// If wanted is not nil, only clauses that can affect those atoms are grounded.
-func (p *Program) Ground(ctx context.Context, db *facts.Database, hard []bool, wanted *Wanted) (*Grounding, error) {
+// Scope says what to ground.
+type Scope struct {
+	// Hard has an entry for each weight.
+	Hard []bool
+	// Wanted, if not nil, leaves out the clauses that cannot affect those atoms.
+	Wanted *Wanted
+	// Plain keeps every hard clause as a clause, so that it can be named or broken.
+	// Otherwise equal atoms become one, and exclusive ones a block.
+	Plain bool
+}
+
+// Ground returns the ground clauses that a database leaves open.
+func (p *Program) Ground(ctx context.Context, db *facts.Database, scope Scope) (*Grounding, error) {
 	w, err := p.newWorld(db)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.restrictTo(ctx, wanted); err != nil {
+	if err := w.restrictTo(ctx, scope.Wanted); err != nil {
 		return nil, err
 	}
 	g := &Grounding{Network: NewNetwork(sparse.NewSet()), w: w}
-	g.addVariables()
+	g.nameAtoms()
 
 	// Everything is planned, and its size checked, before any work starts.
 	var jobs []groundingJob
@@ -57,7 +67,17 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, hard []bool, w
 			jobs = append(jobs, job)
 		}
 	}
-	b := &builder{net: g.Network, hard: hard, baselines: make([]baseline, len(hard)), defined: map[string]Lit{}}
+	var definitions []definition
+	if !scope.Plain {
+		pairs, err := g.hardPairs(ctx, jobs, scope.Hard)
+		if err != nil {
+			return nil, err
+		}
+		if pairs.Len() > 0 {
+			definitions = g.absorb(pairs)
+		}
+	}
+	b := newBuilder(g.Network, scope.Hard)
 	for _, job := range jobs {
 		if err := g.run(ctx, job, b); err != nil {
 			return nil, err
@@ -77,25 +97,8 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, hard []bool, w
 		}
 	}
 	b.finish()
-	g.definitions, g.baselines = b.definitions, b.baselines
+	g.definitions, g.baselines = append(definitions, b.definitions...), b.baselines
 	return g, nil
-}
-
-func (g *Grounding) addVariables() {
-	for _, pred := range g.w.db.Signature.Predicates {
-		g.firstAtoms = append(g.firstAtoms, int32(g.Atoms()))
-		open, keyArgs := g.w.relations[pred.ID].open, pred.KeyArgs()
-		for from := 0; from < open.Len(); {
-			to := from + 1
-			for pred.HasBlocks() && to < open.Len() &&
-				!slices.ContainsFunc(keyArgs, func(arg int) bool { return open.Row(to)[arg] != open.Row(from)[arg] }) {
-				to++
-			}
-			g.AddVariable(to-from, int32(pred.ID))
-			from = to
-		}
-	}
-	g.firstAtoms = append(g.firstAtoms, int32(g.Atoms()))
 }
 
 // groundingJob lists groundings of a clause, with the literals that may be open.
@@ -172,7 +175,7 @@ func (g *Grounding) run(ctx context.Context, job groundingJob, b *builder) (err 
 		if sinceCheck += len(literals); sinceCheck >= clausesPerCheck {
 			sinceCheck = 0
 			if err = ctx.Err(); err == nil {
-				err = memory.Check(float64(g.Literals())*bytesPerLiteral/2, "using %d ground clauses", g.Clauses())
+				err = memory.Check(float64(b.net.Literals())*bytesPerLiteral/2, "using %d ground clauses", b.net.Clauses())
 				err = g.w.program.blame(m.weight, err)
 			}
 		}
@@ -208,7 +211,7 @@ func (c *boundClause) eachInstance(l literal, wide join.Set, binding, scratch []
 // Number returns an atom's number in the network, or -1 if it is not there.
 func (g *Grounding) Number(pred *logic.Predicate, args []int32) int32 {
 	if row := g.w.relations[pred.ID].open.Find(args); row >= 0 {
-		return g.firstAtoms[pred.ID] + int32(row)
+		return g.atomOf[int(g.firstNames[pred.ID])+row]
 	}
 	return -1
 }
@@ -219,36 +222,41 @@ func (g *Grounding) IsTrue(pred *logic.Predicate, args []int32) bool {
 	return g.w.relations[pred.ID].truth.Has(args)
 }
 
-// Atom returns the predicate and arguments of an atom. The predicate is nil for
-// a defined atom.
-func (g *Grounding) Atom(atom int32) (*logic.Predicate, []int32) {
-	id := sort.Search(len(g.firstAtoms), func(i int) bool { return g.firstAtoms[i] > atom }) - 1
-	if id == len(g.w.relations) {
-		return nil, nil
+// Name returns a ground atom that an atom stands for. Its predicate is nil for a
+// defined atom.
+func (g *Grounding) Name(atom int32) Atom {
+	if int(atom) >= len(g.nameOf) || g.nameOf[atom] < 0 {
+		return Atom{}
 	}
-	return g.w.db.Signature.Predicates[id], g.w.relations[id].open.Row(int(atom - g.firstAtoms[id]))
+	name := g.nameOf[atom]
+	id := sort.Search(len(g.firstNames), func(i int) bool { return g.firstNames[i] > name }) - 1
+	return Atom{g.w.db.Signature.Predicates[id], g.w.relations[id].open.Row(int(name - g.firstNames[id]))}
 }
 
-// State returns the truth of every atom, given that of those with a predicate.
-func (g *Grounding) State(truthOf func(pred *logic.Predicate, args []int32) Truth) []Truth {
-	state := make([]Truth, 0, g.Atoms())
+// EachName visits every open ground atom, with its number in the network.
+func (g *Grounding) EachName(visit func(name Atom, atom int32)) {
 	for _, pred := range g.w.db.Signature.Predicates {
-		for args := range rowsOf(g.w.relations[pred.ID].open) {
-			state = append(state, truthOf(pred, args))
+		open := g.w.relations[pred.ID].open
+		for row := range open.Len() {
+			visit(Atom{pred, open.Row(row)}, g.atomOf[int(g.firstNames[pred.ID])+row])
 		}
 	}
-	for _, d := range g.definitions {
-		truth := False
-		for _, l := range d.literals {
-			if l.Holds(state) {
-				truth = True
-				break
-			}
-			if state[l.Atom()] == Unknown {
-				truth = Unknown
-			}
+}
+
+// State returns the truth of every atom, given that of those with a name.
+func (g *Grounding) State(truthOf func(pred *logic.Predicate, args []int32) Truth) []Truth {
+	state := slices.Repeat([]Truth{Unknown}, g.Atoms())
+	g.EachName(func(name Atom, atom int32) {
+		if state[atom] == Unknown {
+			state[atom] = truthOf(name.Pred, name.Args)
 		}
-		state = append(state, truth)
+	})
+	for _, d := range g.definitions {
+		if slices.ContainsFunc(d.literals, func(l Lit) bool { return l.Holds(state) }) {
+			state[d.defined.Atom()] = d.defined.Satisfying()
+		} else if !slices.ContainsFunc(d.literals, func(l Lit) bool { return state[l.Atom()] == Unknown }) {
+			state[d.defined.Atom()] = d.defined.Not().Satisfying()
+		}
 	}
 	return state
 }

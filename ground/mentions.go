@@ -19,15 +19,14 @@ type Mention struct {
 
 // EachMention visits groundings that hold an open atom and that the evidence does
 // not make true: at most limit for each literal. A mention is valid during its visit.
-func (g *Grounding) EachMention(atom int32, limit int, visit func(Mention)) {
-	pred, args := g.Atom(atom)
+func (g *Grounding) EachMention(atom Atom, limit int, visit func(Mention)) {
 	scratch := make([]int32, 0, facts.MaxArity)
 	var open []Lit
 	for _, c := range g.w.clauses {
 		q := c.where(func(_ int, l literal) join.Atom { return g.w.mayBeFalse(c, l) })
 		binding := make([]int32, len(c.domains))
 		for _, from := range c.literals {
-			if from.pred != pred || !from.match(args, binding) {
+			if from.pred != atom.Pred || !from.match(atom.Args, binding) {
 				continue
 			}
 			left := limit

@@ -56,8 +56,10 @@ type Network struct {
 	// Broken lists the tallies of clauses that were false when it was cut.
 	Broken []int32
 
-	atomStarts   []int32 // of each variable, and the end
-	labels       []int32
+	atomStarts []int32 // of each variable, and the end
+	hints      []Hint
+	// constants bounds those of the hints.
+	constants    int32
 	variableOf   []int32
 	clauseStarts []int32 // of each clause in literals, and the end
 	literals     []Lit
@@ -120,13 +122,21 @@ func (n *Network) CountFalse(counts []float64, state []Truth, times float64) {
 	}
 }
 
-// Label returns the ID of a variable's predicate, or -1. It is only a hint that
-// variables may be alike.
-func (n *Network) Label(variable int32) int32 { return n.labels[variable] }
+// Hint says where a variable came from. It only guides the moves of samplers, and
+// has no bearing on the distribution.
+type Hint struct {
+	// Label is the ID of its predicate, or -1.
+	Label int32
+	// From and To differ if it is an atom that pairs two constants of one type.
+	From, To int32
+}
+
+// Hint returns a variable's hint.
+func (n *Network) Hint(variable int32) Hint { return n.hints[variable] }
 
 // AddVariable adds a variable with the given number of atoms, and returns the first.
-func (n *Network) AddVariable(atoms int, label int32) int32 {
-	n.labels = append(n.labels, label)
+func (n *Network) AddVariable(atoms int, hint Hint) int32 {
+	n.hints, n.constants = append(n.hints, hint), max(n.constants, hint.From+1, hint.To+1)
 	first, variable := int32(n.Atoms()), n.Variables()
 	for range atoms {
 		n.variableOf = append(n.variableOf, variable)
@@ -155,9 +165,10 @@ func (n *Network) Append(other *Network) int32 {
 		renumbered := n.Tallies.Merge(other.Tallies)
 		renumber = func(tally int32) int32 { return renumbered[tally] }
 	}
-	for v := range other.Variables() {
-		from, to := other.AtomsOf(v)
-		n.AddVariable(int(to-from), other.labels[v])
+	constants := n.constants
+	for v, hint := range other.hints {
+		from, to := other.AtomsOf(int32(v))
+		n.AddVariable(int(to-from), Hint{hint.Label, constants + hint.From, constants + hint.To})
 	}
 	for clause, tally := range other.tallies {
 		for _, l := range other.Clause(int32(clause)) {

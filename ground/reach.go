@@ -38,6 +38,9 @@ type link struct {
 	from   literal
 	plans  []*join.Plan
 	to     []literal
+	// followed holds the bindings already used, since all the atoms of a wide
+	// literal lead to the same ones.
+	followed *facts.Table
 }
 
 // restrictTo lists each predicate's open atoms, leaving out any that cannot
@@ -138,7 +141,7 @@ func (s *search) links() ([][]link, error) {
 	links := make([][]link, len(s.reached))
 	for _, c := range s.w.clauses {
 		for i, from := range c.literals {
-			k := link{clause: c, from: from}
+			k := link{clause: c, from: from, followed: facts.NewTable(from.universal().Len())}
 			keep := from.universal()
 			for j, l := range c.literals {
 				if !s.complete[l.pred.ID] && (j != i || l.wide != 0) {
@@ -168,6 +171,11 @@ func (s *search) links() ([][]link, error) {
 func (s *search) follow(k link, atom, binding, scratch []int32) {
 	if !k.from.match(atom, binding) {
 		return
+	}
+	if k.from.wide != 0 {
+		if _, isNew := k.followed.Add(join.Values(scratch[:0], slices.Collect(k.from.universal().All()), binding)); !isNew {
+			return
+		}
 	}
 	for _, plan := range k.plans {
 		plan.Each(binding, func(float64) bool {

@@ -54,6 +54,8 @@ func (c Costs) dislikes(n *ground.Network, state []ground.Truth, clause int32) b
 const (
 	defaultTries = 2
 	flipsPerAtom = 10
+	// annealingWork buys a small network more than the least number of sweeps.
+	annealingWork = 1e8
 	// The final temperature is where a weight of 0.02 decides a draw.
 	annealingSweeps             = 100
 	firstColdness, lastColdness = 0.3, 100
@@ -81,7 +83,7 @@ func search(ctx context.Context, n *ground.Network, costs Costs, o *Options, job
 				return nil
 			}
 		}
-		c.anneal(stop)
+		c.anneal(share, stop)
 		c.polish(stop)
 		return nil
 	})
@@ -170,10 +172,16 @@ func (c *chain) repair(clause int32) (flips [2]int32) {
 }
 
 // anneal cools the chain slowly, and keeps the result if it is no worse.
-func (c *chain) anneal(stop func() bool) {
+func (c *chain) anneal(share float64, stop func() bool) {
 	before, weight := slices.Clone(c.state), c.logWeight
-	for sweep := 0; sweep < annealingSweeps && !stop(); sweep++ {
-		c.sweep(firstColdness*math.Pow(lastColdness/firstColdness, float64(sweep)/(annealingSweeps-1)), nil)
+	var j jumper
+	sweeps := max(annealingSweeps, min(maxSpareSteps, int(share*annealingWork)/c.Size()))
+	for sweep := 0; sweep < sweeps && !stop(); sweep++ {
+		coldness := firstColdness * math.Pow(lastColdness/firstColdness, float64(sweep)/float64(sweeps-1))
+		if c.hasHard || sweep%sweepsPerJump == 0 {
+			j.jump(c, coldness)
+		}
+		c.sweep(coldness, nil)
 	}
 	if c.logWeight < weight {
 		c.moveTo(before)

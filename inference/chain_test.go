@@ -18,7 +18,7 @@ func randomNetwork(r *random) (*ground.Network, Costs) {
 		costs[tally] = 2*r.uniform() - 1
 	}
 	for v := range int32(variables) {
-		n.AddVariable([]int{1, 1, 3}[v%3], v%3)
+		n.AddVariable([]int{1, 1, 3}[v%3], ground.Hint{Label: v % 3})
 	}
 	literalOf := func(v int32) ground.Lit {
 		from, to := n.AtomsOf(v)
@@ -92,16 +92,16 @@ func TestCachedFieldsMatchRecounting(t *testing.T) {
 }
 
 // Where each variable is tied to twenty others, single flips stay for ever in the
-// mode they start in. Ordinary atoms can flip in clusters; blocks of two cannot.
+// mode they start in.
 func TestModesAreWeighed(t *testing.T) {
 	const tie, totalLean, reach = 1.0, 0.8, 10
 	for _, c := range []struct {
 		variables, values int32
 		method            Method
-	}{{1000, 1, Clusters}, {21, 2, MCSAT}} {
+	}{{1000, 1, Clusters}, {1000, 2, Clusters}} {
 		n := ground.NewNetwork(sparse.NewSet())
 		for range c.variables {
-			n.AddClause(1, ground.NewLit(n.AddVariable(int(c.values), 0), false))
+			n.AddClause(1, ground.NewLit(n.AddVariable(int(c.values), ground.Hint{}), false))
 		}
 		r := newRandom(1, 1)
 		for v := range c.variables {

@@ -41,7 +41,7 @@ func (s *Sampler) findCrowds() {
 	numbers, members := map[[2]int32]uint8{}, make([][]int32, 1)
 	for atom := range int32(n.Atoms()) {
 		first, _ := n.AtomsOf(n.VariableOf(atom))
-		key := [2]int32{n.Label(n.VariableOf(atom)), atom - first}
+		key := [2]int32{n.Hint(n.VariableOf(atom)).Label, atom - first}
 		if numbers[key] == loner && len(members) <= math.MaxUint8 {
 			numbers[key], members = uint8(len(members)), append(members, nil)
 		}
@@ -61,7 +61,7 @@ func (s *Sampler) findCrowds() {
 			// Within a crowd, or between values of one block, an atom's own variable
 			// would add to its field.
 			if t.crowd != loner && 2*counts[t] > len(members[crowd])*len(members[t.crowd]) &&
-				n.Label(n.VariableOf(members[crowd][0])) != n.Label(n.VariableOf(members[t.crowd][0])) {
+				n.Hint(n.VariableOf(members[crowd][0])).Label != n.Hint(n.VariableOf(members[t.crowd][0])).Label {
 				s.crowds.ties[crowd] = append(s.crowds.ties[crowd], t)
 			}
 		}

@@ -77,20 +77,11 @@ func (out *outcome) sample(ctx context.Context, n *ground.Network, costs Costs, 
 	stop := func() bool { return ctx.Err() != nil || o.pastDeadline() }
 	trackers := make([]*tracker, max(2, cmp.Or(o.Chains, DefaultChains)))
 	err := parallel.Try(ctx, len(trackers), func(_, i int) error {
-		stream := job*len(trackers) + i
-		r := newRandom(^o.Seed, stream)
-		state := randomState(n, &r, []float64{0, 1, 0.5, 0.5}[i%4])
-		if sampler.hasHard {
-			var err error
-			if state, err = LegalState(n, costs, state, r.next()); err != nil {
-				return err
-			}
-		}
-		t := &tracker{Walker: sampler.NewWalker(out.method, state, o.Seed, stream)}
-		t.batch, t.totals, t.squares = make([]float64, len(state)), make([]float64, len(state)), make([]float64, len(state))
-		t.cool(cmp.Or(o.BurnIn, DefaultBurnIn), stop)
+		r := newRandom(o.Seed, job)
+		t := &tracker{Walker: sampler.NewWalker(out.method, randomState(n, &r, 0), o.Seed, job*len(trackers)+i)}
+		t.batch, t.totals, t.squares = make([]float64, n.Atoms()), make([]float64, n.Atoms()), make([]float64, n.Atoms())
 		trackers[i] = t
-		return nil
+		return t.Scatter(i, cmp.Or(o.BurnIn, DefaultBurnIn), stop)
 	})
 	if err != nil {
 		return err
@@ -138,19 +129,6 @@ func (out *outcome) sample(ctx context.Context, n *ground.Network, costs Costs, 
 			continue
 		}
 		steps = min(max(needed, steps+steps/8), 4*steps)
-	}
-}
-
-// cool runs the burn-in. Its first half warms the chain and cools it again, which
-// frees it from traps that only a scattered start would find.
-func (t *tracker) cool(steps int, stop func() bool) {
-	c := t.chains[0]
-	for step := 0; step < steps && (step%minBatch != 0 || !stop()); step++ {
-		if step < steps/2 && !c.hasHard {
-			c.sweep(float64(step+1+steps/8)/float64(steps/2+steps/8), nil)
-		} else {
-			t.Step(nil)
-		}
 	}
 }
 

@@ -49,7 +49,13 @@ const (
 // about maxCells numbers beyond a few for each atom.
 func NewExact(n *ground.Network, costs Costs, maxCells int) *Exact {
 	e := &Exact{numbers: map[int32]int32{}}
-	limit := min(maxCells+cellsPerAtom*n.Atoms()+n.Literals(), math.MaxInt32/2)
+	// A chain of large blocks needs the square of each.
+	squares := 0
+	for v := range n.Variables() {
+		from, to := n.AtomsOf(v)
+		squares += int(to-from) * int(to-from+1)
+	}
+	limit := min(maxCells+cellsPerAtom*n.Atoms()+n.Literals()+min(squares, 4*maxCells), math.MaxInt32/2)
 	if e.tables = newTables(n, limit, maxDensity); e.tables != nil {
 		e.plan = factor.Compile(&e.tables.graph, limit)
 	}

@@ -48,7 +48,11 @@ func (o *Options) pastDeadline() bool { return !o.Deadline.IsZero() && time.Now(
 
 // exactCells bounds the tables of one exact solution, to 128 MB and some tenths
 // of a second. Many components share ten times as much.
-const exactCells = 1 << 23
+const (
+	exactCells = 1 << 23
+	// minExactCells takes no longer than sampling a component would.
+	minExactCells = 1 << 20
+)
 
 // Estimate is the probability of an atom.
 type Estimate struct {
@@ -80,7 +84,7 @@ func eachComponent(ctx context.Context, n *ground.Network, costs Costs, given []
 	}
 	parts := free.Components()
 	scratch := make([]Scratch, parallel.Workers(len(parts)))
-	cells := max(min(exactCells, 10*exactCells/max(1, len(parts))), 1<<16)
+	cells := max(min(exactCells, 10*exactCells/max(1, len(parts))), minExactCells)
 	return settled, parallel.Try(ctx, len(parts), func(worker, job int) error {
 		part := parts[job]
 		for i, atom := range part.Origins {

@@ -2,6 +2,7 @@ package inference
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/athanor/athanor/ground"
@@ -31,7 +32,7 @@ func (m *mover) slice(c *chain) {
 	n, held := c.net, ground.NewNetwork(c.net.Tallies)
 	for v := range n.Variables() {
 		from, to := n.AtomsOf(v)
-		held.AddVariable(int(to-from), n.Label(v))
+		held.AddVariable(int(to-from), n.Hint(v))
 	}
 	costs, hard := append(slices.Clip(c.costs), math.Inf(1)), int32(len(c.costs))
 	chances := make([]float64, len(c.costs))
@@ -80,7 +81,7 @@ const (
 	maxPieceDensity  = 12
 )
 
-// region picks up to size variables around a random one, whatever the state, and
+// region picks variables around a random one, with about 2^size states, whatever the state, and
 // draws them exactly given the rest or, if greedy, gives them their best values.
 // Whether they are too wide for that depends only on the rest, so skipping them
 // then leaves the distribution right.
@@ -137,7 +138,11 @@ func (m *mover) grow(c *chain, size int) []int32 {
 	n := c.net
 	variables := []int32{int32(c.random.below(int(n.Variables())))}
 	m.inside[variables[0]] = true
-	for try := 0; try < triesPerVariable*size && len(variables) < size; try++ {
+	bitsOf := func(v int32) int {
+		from, to := n.AtomsOf(v)
+		return bits.Len32(uint32(max(1, to-from-1)))
+	}
+	for try, used := 0, bitsOf(variables[0]); try < triesPerVariable*size && used < size; try++ {
 		from, to := n.AtomsOf(variables[c.random.below(len(variables))])
 		clauses := c.occurrences().Of(int32(ground.NewLit(from, false)) + int32(c.random.below(2*int(to-from))))
 		if len(clauses) == 0 {
@@ -147,7 +152,7 @@ func (m *mover) grow(c *chain, size int) []int32 {
 		literals := n.Clause(clause)
 		v := n.VariableOf(literals[c.random.below(len(literals))].Atom())
 		if !m.inside[v] && c.random.uniform() < math.Abs(c.finite[n.Tally(clause)]) {
-			variables, m.inside[v] = append(variables, v), true
+			variables, m.inside[v], used = append(variables, v), true, used+bitsOf(v)
 		}
 	}
 	return variables

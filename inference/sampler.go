@@ -29,6 +29,7 @@ type Sampler struct {
 	long        ground.Lists
 	longClauses []int32
 	movable     []bool
+	stars       [][]ray
 	hasClusters bool
 	hasBlocks   bool
 
@@ -74,6 +75,7 @@ func NewSampler(n *ground.Network, costs Costs) *Sampler {
 		}
 	})
 	s.hasClusters = s.findMovable()
+	s.findStars()
 	s.SetCosts(costs)
 	return s
 }
@@ -132,14 +134,22 @@ func (s *Sampler) addTriples() {
 	}
 }
 
+// hugeCost is the size beyond which costs keep only their order. Larger ones would
+// round the small ones out of the fields.
+const hugeCost = 1e9
+
 // SetCosts changes the costs. Existing chains must be refreshed before they move.
 func (s *Sampler) SetCosts(costs Costs) {
-	s.costs, s.finite, s.hasHard = costs, costs, false
+	s.costs, s.finite, s.hasHard = costs, slices.Clone(costs), false
+	for tally, cost := range costs {
+		if size := math.Abs(cost); size > hugeCost {
+			s.finite[tally] = math.Copysign(hugeCost*(1+math.Log(size/hugeCost)), cost)
+		}
+	}
 	if slices.Contains(costs, math.Inf(1)) {
 		s.hasHard = costs.anyHard(s.net)
-		s.finite = slices.Clone(costs)
-		prohibitive := costs.Prohibitive(s.net)
-		for tally, cost := range costs {
+		prohibitive := s.finite.Prohibitive(s.net)
+		for tally, cost := range s.finite {
 			s.finite[tally] = min(cost, prohibitive)
 		}
 	}

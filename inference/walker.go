@@ -17,7 +17,8 @@ const (
 	Automatic Method = iota
 	// Gibbs draws one variable at a time.
 	Gibbs
-	// Clusters adds flips of whole clusters of bonded atoms.
+	// Clusters adds changes of whole clusters of bonded variables, and moves
+	// constants between the groups of a transitive relation.
 	Clusters
 	// MCSAT adds steps of MC-SAT and exact draws of small regions to those.
 	MCSAT
@@ -45,7 +46,7 @@ func (s *Sampler) Suited(asked Method) Method {
 		return asked
 	case s.hasHard || s.strongest() >= strongCost && s.net.Literals() <= maxSlicedDensity*s.net.Atoms():
 		return MCSAT
-	case s.hasClusters:
+	case s.hasJumps():
 		return Clusters
 	}
 	return Gibbs
@@ -70,11 +71,11 @@ func (s *Sampler) Stronger(method Method) Method {
 type Walker struct {
 	method Method
 	// chains holds one chain for each coldness. The first has coldness 1.
-	chains    []*chain
-	coldness  []float64
-	mover     mover
-	clusterer clusterer
-	steps     int
+	chains   []*chain
+	coldness []float64
+	mover    mover
+	jumper   jumper
+	steps    int
 }
 
 // NewWalker starts a walk at a legal state. Walkers with the same seed and
@@ -135,22 +136,73 @@ func (w *Walker) State() []ground.Truth { return w.chains[0].state }
 // MoveTo goes on from another legal state.
 func (w *Walker) MoveTo(state []ground.Truth) { w.chains[0].moveTo(state) }
 
+// jumper makes the moves that change many variables at about the cost of their flips.
+type jumper struct {
+	clusterer clusterer
+	regrouper regrouper
+}
+
+func (s *Sampler) hasJumps() bool { return s.hasClusters || len(s.stars) > 0 }
+
+func (j *jumper) jump(c *chain, coldness float64) {
+	if c.hasClusters {
+		j.clusterer.step(c, coldness)
+	}
+	j.regrouper.step(c, coldness)
+}
+
+// Scatter moves to a legal state far from where other chains start, and runs a
+// burn-in. Kinds 0 and 1 start with every variable at its first and its last value,
+// and the others at random. The error is a *Conflict.
+func (w *Walker) Scatter(kind, burnIn int, stop func() bool) error {
+	c := w.chains[0]
+	state := randomState(c.net, &c.random, 0.5)
+	if kind < 2 {
+		clear(state)
+		for v := range c.net.Variables() {
+			if from, to := c.net.AtomsOf(v); to-from > 1 || kind == 1 {
+				state[from+int32(kind)*(to-from-1)] = ground.True
+			}
+		}
+	}
+	if c.hasHard {
+		var err error
+		if state, err = LegalState(c.net, c.costs, state, c.random.next()); err != nil {
+			return err
+		}
+	}
+	for _, rung := range w.chains {
+		rung.moveTo(state)
+	}
+	// A large network has no method that leaves the traps which only such a start
+	// finds, so it is warmed and cooled again.
+	warm := burnIn / 2 * int(ground.TruthOf(c.IsLarge() && !c.hasHard))
+	for step := 0; step < burnIn && (step%minBatch != 0 || !stop()); step++ {
+		if step < warm {
+			c.sweep(float64(step+1+warm/4)/float64(warm+warm/4), nil)
+		} else {
+			w.Step(nil)
+		}
+	}
+	return nil
+}
+
 // sliceWork is the cost of one literal in a step of MC-SAT, in visits to an atom.
 const sliceWork = 4
 
 // sweepsPerSlice spaces the steps of MC-SAT so that they take about half the time.
-// Under hard clauses they may be the only moves, so none is skipped.
+// Under hard clauses, without jumps, they may be the only moves, so none is skipped.
 func (s *Sampler) sweepsPerSlice() int {
-	if s.hasHard {
+	if s.hasHard && !s.hasJumps() {
 		return 1
 	}
 	return 1 + sliceWork*s.net.Literals()/s.net.Atoms()
 }
 
 const (
-	// sweepsPerCluster keeps cluster flips to about a sixth of the time.
-	sweepsPerCluster = 16
-	regionSize       = 9
+	// sweepsPerJump keeps jumps to about a sixth of the time.
+	sweepsPerJump = 16
+	regionSize    = 9
 	// variablesPerRegion makes regions cost about as much as the step of MC-SAT.
 	variablesPerRegion = 256
 )
@@ -165,8 +217,9 @@ func (w *Walker) Step(sums []float64) {
 			w.mover.region(cold, regionSize, false)
 		}
 	}
-	if (w.method == Clusters || w.method == MCSAT) && cold.hasClusters && w.steps%sweepsPerCluster == 0 {
-		w.clusterer.step(cold)
+	// Under hard clauses jumps may be the only moves, so none is skipped.
+	if (w.method == Clusters || w.method == MCSAT) && (cold.hasHard || w.steps%sweepsPerJump == 0) {
+		w.jumper.jump(cold, 1)
 	}
 	cold.sweep(1, sums)
 	for rung, c := range w.chains[1:] {

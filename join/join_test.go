@@ -115,3 +115,23 @@ func TestAntiJoinsNeverLoopOverPairs(t *testing.T) {
 		t.Errorf("Count = %v, want %v", got, want)
 	}
 }
+
+func TestHubsDoNotBlowUpPartialSums(t *testing.T) {
+	const n = 3000
+	spokes, marked := facts.NewTable(2), facts.NewTable(2)
+	for leaf := range int32(n - 1) {
+		spokes.Add([]int32{leaf + 1, 0})
+		marked.Add([]int32{leaf + 1, leaf + 1})
+	}
+	atoms := []Atom{{spokes, []Arg{0, 2}, false}, {spokes, []Arg{3, 2}, false}, {spokes, []Arg{3, 4}, false}, {spokes, []Arg{1, 4}, false}}
+	terms := Reduce(Query{Sizes: slices.Repeat([]int32{n}, 5), Atoms: append(atoms, Atom{marked, []Arg{3, 3}, false})}, First(2), 0)
+	for _, a := range terms[0].Query.Atoms {
+		if a.Table.Len() > 2*smallTable {
+			t.Errorf("a partial sum has %d rows", a.Table.Len())
+		}
+	}
+	binding := []int32{1, 2, 0, 0, 0}
+	if got := Compile(terms[0].Query, First(2), 0).Sum(binding); got != n-1 {
+		t.Errorf("there are %v paths between two leaves, want %d", got, n-1)
+	}
+}

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"math"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
@@ -101,14 +102,19 @@ func (t *Term) sumOut(keep Set) bool {
 	for v := range (First(len(t.Query.Sizes)) &^ keep &^ t.Query.Vars()).All() {
 		t.Coefficient *= float64(t.Query.Sizes[v])
 	}
-	for t.Coefficient != 0 {
-		summed, remaining, plan := cheapestSum(t.Query, keep)
+	for onlyBounded := false; t.Coefficient != 0; {
+		summed, remaining, plan, maxRows := cheapestSum(t.Query, keep, onlyBounded)
 		if plan == nil {
 			return true
 		}
 		_, rest := t.Query.Split(summed)
 		args := slices.Collect(remaining.All())
-		rest.Atoms = append(rest.Atoms, Atom{Table: plan.Tabulate(t.Query.Sizes, args), Args: args})
+		table := plan.tabulate(t.Query.Sizes, args, maxRows)
+		if table == nil {
+			onlyBounded = true // hubs have made the estimate far too low
+			continue
+		}
+		rest.Atoms = append(rest.Atoms, Atom{Table: table, Args: args})
 		t.Query = rest
 		if !t.simplify() {
 			return false
@@ -118,8 +124,9 @@ func (t *Term) sumOut(keep Set) bool {
 }
 
 // cheapestSum picks the next variables to sum out, the variables of the table
-// that replaces them, and the plan that fills it. The plan is nil if none pays.
-func cheapestSum(q Query, keep Set) (summed, remaining Set, plan *Plan) {
+// that replaces them, the plan that fills it, and the rows at which to give that
+// up. The plan is nil if none pays.
+func cheapestSum(q Query, keep Set, onlyBounded bool) (summed, remaining Set, plan *Plan, maxRows int) {
 	open := q.Vars() &^ keep
 	consider := func(vars Set) {
 		touching, rest := q.Split(vars)
@@ -131,12 +138,14 @@ func cheapestSum(q Query, keep Set) (summed, remaining Set, plan *Plan) {
 		bounded := others.Len() <= 1 || slices.ContainsFunc(touching.Atoms, func(a Atom) bool {
 			return !a.Negated && others.Within(SetOf(a.Args...))
 		})
-		if !bounded && open.Within(scope&^others) {
+		if !bounded && (onlyBounded || open.Within(scope&^others)) {
 			return // the last sum costs no more when streamed
 		}
 		candidate := Compile(touching, 0, 0)
 		if (bounded || candidate.Matches <= smallTable) && (plan == nil || candidate.Work < plan.Work) {
-			summed, remaining, plan = scope&^others, others, candidate
+			if summed, remaining, plan, maxRows = scope&^others, others, candidate, 2*smallTable; bounded {
+				maxRows = math.MaxInt
+			}
 		}
 	}
 	for v := range open.All() {
@@ -152,20 +161,27 @@ func cheapestSum(q Query, keep Set) (summed, remaining Set, plan *Plan) {
 		consider(group)
 		rest &^= group
 	}
-	return summed, remaining, plan
+	return summed, remaining, plan, maxRows
 }
 
 // Tabulate returns the sum of the query's values for each tuple that the
 // arguments take. The plan has no bound variables.
 func (p *Plan) Tabulate(sizes []int32, args []Arg) *facts.Table {
+	return p.tabulate(sizes, args, math.MaxInt)
+}
+
+// tabulate returns nil if a table of several columns would pass maxRows.
+func (p *Plan) tabulate(sizes []int32, args []Arg, maxRows int) *facts.Table {
 	table := facts.NewTable(len(args))
 	binding := make([]int32, len(sizes))
 	key := make([]int32, 0, len(args))
 	if len(args) != 1 || !args[0].IsVar() {
-		p.Each(binding, func(weight float64) bool {
+		if !p.Each(binding, func(weight float64) bool {
 			table.AddWeight(Values(key, args, binding), weight)
-			return true
-		})
+			return table.Len() <= maxRows
+		}) {
+			return nil
+		}
 		return table
 	}
 	totals := make([]float64, sizes[args[0]])

@@ -54,9 +54,9 @@ func (p *problem) describe(conflict *inference.Conflict) error {
 }
 
 func (p *problem) atomName(atom int32) string {
-	pred, args := p.Atom(atom)
-	if pred == nil {
+	name := p.Name(atom)
+	if name.Pred == nil {
 		return fmt.Sprintf("Subformula(%d)", atom)
 	}
-	return p.evidence.AtomName(pred, args)
+	return p.evidence.AtomName(name.Pred, name.Args)
 }

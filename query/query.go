@@ -65,6 +65,8 @@ type problem struct {
 	Options
 	model    *model.Model
 	evidence *facts.Database
+	program  *ground.Program
+	scope    ground.Scope
 	*ground.Grounding
 	// weights holds those of the theory, then that of definitions and that of soft evidence.
 	weights []float64
@@ -76,10 +78,21 @@ type problem struct {
 // Run answers a model's queries given its one database.
 func Run(ctx context.Context, m *model.Model, options Options) (*Result, error) {
 	p, err := newProblem(ctx, m, options)
+	if err == nil {
+		err = p.ground(ctx, false)
+	}
 	if err != nil {
 		return nil, err
 	}
+	p.Log.Notef("Grounded %s over %s.", progress.Count(int(p.Clauses()), "clause"), progress.Count(p.Atoms(), "atom"))
 	result, err := p.solve(ctx)
+	if _, isConflict := errors.AsType[*inference.Conflict](err); isConflict {
+		// Only clauses can be named or broken.
+		if err := p.ground(ctx, true); err != nil {
+			return nil, err
+		}
+		result, err = p.solve(ctx)
+	}
 	if _, isConflict := errors.AsType[*inference.Conflict](err); isConflict && p.BreakHardClauses {
 		p.Log.Warnf("The hard formulas cannot all hold, so as few of their groundings as possible are broken.")
 		p.soften()
@@ -96,29 +109,29 @@ func newProblem(ctx context.Context, m *model.Model, options Options) (*problem,
 	if len(m.Databases) != 1 {
 		return nil, errors.New("inference takes one database")
 	}
-	hard, err := p.readWeights()
+	var err error
+	if p.scope.Hard, err = p.readWeights(); err != nil {
+		return nil, err
+	}
+	if p.scope.Wanted, err = p.readQueries(); err != nil {
+		return nil, err
+	}
+	p.program = m.Program()
+	violations, err := p.program.Violations(ctx, p.evidence, p.scope.Hard)
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := p.readQueries()
-	if err != nil {
-		return nil, err
-	}
-	program := m.Program()
-	violations, err := program.Violations(ctx, p.evidence, hard)
-	if err != nil {
-		return nil, err
-	}
-	if err := p.refuse(violations); err != nil {
-		return nil, err
-	}
-	if p.Grounding, err = program.Ground(ctx, p.evidence, hard, wanted); err != nil {
-		return nil, err
+	return p, p.refuse(violations)
+}
+
+func (p *problem) ground(ctx context.Context, plain bool) (err error) {
+	p.scope.Plain = plain
+	if p.Grounding, err = p.program.Ground(ctx, p.evidence, p.scope); err != nil {
+		return err
 	}
 	p.addSoftEvidence()
 	p.costs = p.Tallies.Dots(p.weights)
-	p.Log.Notef("Grounded %s over %s.", progress.Count(int(p.Clauses()), "clause"), progress.Count(p.Atoms(), "atom"))
-	return p, nil
+	return nil
 }
 
 // maxWeight keeps sums of weights finite, and leaves the small ones some digits.
@@ -246,20 +259,21 @@ func (p *problem) answer(atom ground.Atom, estimate inference.Estimate) Answer {
 }
 
 func (p *problem) hidden(atoms []inference.Estimate) []Answer {
-	asked := make([]bool, len(atoms))
+	asked := map[*logic.Predicate]*facts.Table{}
+	for _, pred := range p.model.Signature.Predicates {
+		asked[pred] = facts.NewTable(len(pred.Args))
+	}
 	for _, q := range p.asked {
 		if q.conjuncts == nil {
-			if number := p.Number(q.Pred, q.Args); number >= 0 {
-				asked[number] = true
-			}
+			asked[q.Pred].Add(q.Args)
 		}
 	}
 	var hidden []Answer
-	for number, estimate := range atoms {
-		if pred, args := p.Atom(int32(number)); estimate.Probability == 1 && !asked[number] && pred != nil {
-			hidden = append(hidden, p.answer(ground.Atom{Pred: pred, Args: args}, estimate))
+	p.EachName(func(name ground.Atom, atom int32) {
+		if atoms[atom].Probability == 1 && !asked[name.Pred].Has(name.Args) {
+			hidden = append(hidden, p.answer(name, atoms[atom]))
 		}
-	}
+	})
 	return hidden
 }
 

@@ -36,41 +36,49 @@ func eachProblem(t *testing.T, count int, visit func(p problem, options query.Op
 		if seed%2 == 1 {
 			queries = []string{[]string{"P(1)", "S(x,x)", "Paint(2,c)", "Q"}[r.IntN(4)], "S(1,2)^!Paint(1,Red)^Q(2)"}
 		}
-		var err error
-		if p.model, err = p.Load(model.Options{Queries: queries}); err != nil {
-			t.Fatalf("%v\n%s", err, p.Case)
-		}
-		o, err := oracle.New(p.model, p.model.Databases[0])
-		if err != nil {
-			t.Fatalf("%v\n%s", err, p.Case)
-		}
-		var unknown []oracle.Variable
-		worlds := 1
-		for _, v := range o.Variables {
-			v.Values = slices.DeleteFunc(v.Values, func(atom string) bool { return o.False[atom] })
-			if v.Pred.Name != "Gave" && !slices.ContainsFunc(v.Values, func(atom string) bool { return o.Data[atom] }) {
-				unknown, worlds = append(unknown, v), worlds*len(v.Values)
-			}
-		}
-		if worlds > maxWorlds {
+		if !p.enumerate(t, queries, maxWorlds) {
 			continue
-		}
-		var weights []float64
-		for _, w := range p.model.Theory.Weights {
-			if weights = append(weights, w.Mean); w.Hard {
-				weights[len(weights)-1] = math.Inf(1)
-			}
-		}
-		for world := range o.Data.Worlds(unknown) {
-			p.worlds, p.weights = append(p.worlds, world), append(p.weights, o.LogWeight(world, weights))
-		}
-		best := max(slices.Max(p.weights), -math.MaxFloat64)
-		for i := range p.weights {
-			p.weights[i] = math.Exp(p.weights[i] - best)
 		}
 		visit(p, query.Options{Assumptions: model.Assumptions{Open: everyPredicate, Closed: []string{"Gave"}}})
 		count--
 	}
+}
+
+// enumerate loads the problem and lists its worlds, unless there are too many.
+func (p *problem) enumerate(t *testing.T, queries []string, limit int) bool {
+	var err error
+	if p.model, err = p.Load(model.Options{Queries: queries}); err != nil {
+		t.Fatalf("%v\n%s", err, p.Case)
+	}
+	o, err := oracle.New(p.model, p.model.Databases[0])
+	if err != nil {
+		t.Fatalf("%v\n%s", err, p.Case)
+	}
+	var unknown []oracle.Variable
+	worlds := 1
+	for _, v := range o.Variables {
+		v.Values = slices.DeleteFunc(v.Values, func(atom string) bool { return o.False[atom] })
+		if v.Pred.Name != "Gave" && !slices.ContainsFunc(v.Values, func(atom string) bool { return o.Data[atom] }) {
+			unknown, worlds = append(unknown, v), worlds*len(v.Values)
+		}
+	}
+	if worlds > limit {
+		return false
+	}
+	var weights []float64
+	for _, w := range p.model.Theory.Weights {
+		if weights = append(weights, w.Mean); w.Hard {
+			weights[len(weights)-1] = math.Inf(1)
+		}
+	}
+	for world := range o.Data.Worlds(unknown) {
+		p.worlds, p.weights = append(p.worlds, world), append(p.weights, o.LogWeight(world, weights))
+	}
+	best := max(slices.Max(p.weights), -math.MaxFloat64)
+	for i := range p.weights {
+		p.weights[i] = math.Exp(p.weights[i] - best)
+	}
+	return true
 }
 
 func holds(world oracle.World, conjunction string) bool {
@@ -173,5 +181,35 @@ func TestBeliefPropagationIsExactOnTrees(t *testing.T) {
 		if math.Abs(got.Answers[i].Probability-a.Probability) > 1e-5 {
 			t.Errorf("%s = %v, want %v", a.Text(), got.Answers[i].Probability, a.Probability)
 		}
+	}
+}
+
+// Hard formulas that make atoms equal or exclusive change the network's layout, and
+// transitive ones bring moves of their own.
+func TestStructuredModelsMatchEnumeration(t *testing.T) {
+	const relation = "t = {A,B,C,D}; S(t,t); 1.2 S(A,y); -0.7 S(x,D); -0.2 S(x,y); S(x,x).; "
+	const colours = "t = {A,B,C}; c = {R,G,Y}; S(t,c); 0.8 S(A,c); 1 S(B,R); 0.6 S(x,c) => S(C,c); S(x,c) ^ c != d => !S(x,d).; "
+	for name, text := range map[string]string{
+		"equivalence":        relation + "S(x,y) <=> S(y,x).; S(x,y) ^ S(y,z) => S(x,z).",
+		"preorder":           relation + "S(x,y) ^ S(y,z) => S(x,z).",
+		"soft transitivity":  relation + "1.5 S(x,y) ^ S(y,z) => S(x,z); 1 S(x,y) => S(y,x)",
+		"at most one":        colours + "0.5 S(A,R) v S(A,G) v S(B,G) v S(B,Y)",
+		"exactly one":        colours + "EXIST c S(x,c).",
+		"one to one":         colours + "S(x,c) ^ x != y => !S(y,c).",
+		"matching of blocks": "t = {A,B,C,D}; c = {R,G,Y,W}; S(t,c!); 1 S(A,R); 2 S(x,G) => x = B; S(x,c) ^ x != y => !S(y,c).",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := problem{Case: oracle.Case{Model: strings.ReplaceAll(text, "; ", "\n")}}
+			if strings.HasPrefix(text, relation) {
+				p.Data = "S(A,A) S(B,B) S(C,C) S(D,D)"
+			}
+			if !p.enumerate(t, []string{"S"}, 1<<12) {
+				t.Fatal("there are too many worlds")
+			}
+			p.checkMarginals(t, query.Options{}, 1e-9)
+			p.checkMarginals(t, query.Options{Options: inference.Options{NoExact: true, Method: inference.Clusters, Precision: 0.002}}, 0.01)
+			p.checkMarginals(t, query.Options{Options: inference.Options{NoExact: true}}, 0.02)
+		})
 	}
 }

@@ -92,7 +92,7 @@ func (p *problem) explain(atom ground.Atom, atoms []inference.Estimate) *Explana
 	}
 	e.Formulas = strongest(append(e.Formulas, Push{Text: "soft evidence", LogOdds: counts[len(counts)-1]}))
 
-	p.EachMention(number, maxMentions, func(m ground.Mention) {
+	p.EachMention(atom, maxMentions, func(m ground.Mention) {
 		literals := slices.Compact(slices.Sorted(slices.Values(m.Open)))
 		for i := 1; i < len(literals); i++ {
 			if literals[i] == literals[i-1].Not() {

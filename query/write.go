@@ -85,6 +85,9 @@ func WriteTSV(w io.Writer, answers []Answer) error {
 // with its total weight, and infers nothing.
 func WriteNetwork(ctx context.Context, w io.Writer, m *model.Model, options Options) error {
 	p, err := newProblem(ctx, m, options)
+	if err == nil {
+		err = p.ground(ctx, true)
+	}
 	for clause := int32(0); err == nil && clause < p.Clauses(); clause++ {
 		if text, tally := p.spell(p.Clause(clause)), p.Tally(clause); p.costs.IsHard(tally) {
 			_, err = fmt.Fprintf(w, "%s.\n", text)

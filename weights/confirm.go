@@ -32,7 +32,7 @@ func Confirm(ctx context.Context, m *model.Model, options Options, weights []flo
 		return Precision{}, errors.New("every component is solved exactly, so there are no chains to confirm")
 	}
 	x := l.space.variablesAt(weights)
-	s := l.newSampling(o, x)
+	s := l.newSampling(o, x, func(*sampledTerm) {})
 	for _, t := range s.terms {
 		if t.restartEvery = restartSweeps; start == FromAllFalse {
 			if t.origin, err = inference.LegalState(t.net, t.at(x), make([]ground.Truth, len(t.start)), l.Seed); err != nil {

@@ -44,7 +44,7 @@ func (l *learner) descend(ctx context.Context, o *objective, start []float64) fi
 	result := fit{objective: o, stop: minimize.IterationLimit}
 	limit := maxExactIterations
 	if len(o.sampled()) > 0 {
-		d.sampling, limit = l.newSampling(o, start), maxSampledIterations
+		d.sampling, limit = l.newSampling(o, start, func(t *sampledTerm) { t.scatter(ctx) }), maxSampledIterations
 		if l.Method != Newton {
 			limit *= 10
 		}
@@ -78,7 +78,11 @@ func (l *learner) descend(ctx context.Context, o *objective, start []float64) fi
 			result.stop = minimize.Stalled
 			break
 		}
-		d.try(ctx, d.propose(ctx, newton))
+		if d.sampling != nil && d.sampling.isStuck {
+			d.gradient = d.evaluate(ctx, d.x)
+		} else {
+			d.try(ctx, d.propose(ctx, newton))
+		}
 	}
 	if result.x = d.x; ctx.Err() != nil && result.stop != minimize.Converged {
 		result.stop = minimize.Cancelled

@@ -84,8 +84,8 @@ func (t *exactTerm) AddDiagonal(diagonal []float64) {
 }
 
 // probe is the largest change in a cost by which curvature is measured. The
-// result is then right to about six digits, which Newton's method does not notice.
-const probe = 1e-6
+// result is then right to about seven digits, which Newton's method does not notice.
+const probe = 1e-7
 
 // covary returns the covariance of the part's false counts with their sum along
 // slopes, which it overwrites.

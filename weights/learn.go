@@ -85,6 +85,9 @@ func Learn(ctx context.Context, m *model.Model, options Options) (*Result, error
 	}
 	result.Iterations, result.Converged, result.Precision = best.iterations, best.stop == minimize.Converged, best.precision
 	result.Reason = l.reason(best, ctx.Err() != nil)
+	if p := best.precision; p != nil && p.RestartSweeps > 0 {
+		l.Log.Warnf("The chains of a large component cannot cross between its modes, so they were restarted from the data. The weights fit the states near the data, and may not be the optimum over all states.")
+	}
 	result.Statuses = l.statuses(unbounded)
 	if l.Report && ctx.Err() == nil {
 		if result.Clauses, err = l.describe(ctx, result, best); err != nil {
@@ -323,10 +326,11 @@ func (l *learner) fit(ctx context.Context, folds []*likelihood, stdDev float64, 
 }
 
 // Without a prior, a trace of one stays to keep the weights finite. Those that
-// still move when it is made a hundred times weaker have no optimum. Sampling
-// cannot see so faint a pull, so it keeps more.
+// still move when it is made a hundred times weaker have no optimum. Curvature
+// that is measured or sampled cannot see so faint a pull, so it keeps more.
 const (
 	traceStdDev        = 1e5
+	exactTraceStdDev   = 1e3
 	sampledTraceStdDev = 100
 	unboundedMove      = 0.2
 )
@@ -335,6 +339,8 @@ func (l *learner) fitWithoutPrior(ctx context.Context) (best fit, unbounded []bo
 	stdDev := traceStdDev
 	if l.sampledAtoms > 0 {
 		stdDev = sampledTraceStdDev
+	} else if len(l.folds[0].exact) > 0 {
+		stdDev = exactTraceStdDev
 	}
 	first := l.fit(ctx, l.folds, stdDev/10, nil)
 	unbounded = make([]bool, len(first.x))
@@ -354,7 +360,7 @@ func (l *learner) reason(f fit, interrupted bool) string {
 	if f.precision != nil {
 		distance = fmt.Sprintf("the remaining step is %.2g posterior standard deviations, from %.0f effective samples", f.precision.Step, f.precision.EffectiveSamples)
 		if sweeps := f.precision.RestartSweeps; sweeps > 0 {
-			distance += fmt.Sprintf(" within %d sweeps of the data, as the chains mix too slowly to go further", sweeps)
+			distance += fmt.Sprintf(" within %d sweeps of the data", sweeps)
 		}
 	}
 	switch f.stop {

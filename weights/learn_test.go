@@ -133,3 +133,25 @@ func TestCurvatureMatchesFiniteDifferences(t *testing.T) {
 		}
 	})
 }
+
+// No single flip leaves a one-to-one matching, so chains that only flip would stay
+// at the data and see nothing to learn.
+func TestSamplingLeavesFrozenData(t *testing.T) {
+	c := oracle.Case{
+		Model: "Job(person,job!)\nLikes(person,job)\nJob(x,j) ^ x != y => !Job(y,j).\nLikes(x,j) => Job(x,j)\n",
+		Data: "Job(A,1) Job(B,2) Job(C,3) Job(D,4) Job(E,5) Job(F,6) " +
+			"Likes(A,1) Likes(B,2) Likes(C,3) Likes(D,4) Likes(E,6) Likes(F,1) Likes(A,2)",
+	}
+	m, err := c.Load(model.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	exact, err := Learn(t.Context(), m, Options{Targets: []string{"Job"}})
+	if err != nil || exact.Precision != nil || exact.Weights[1] < 1 {
+		t.Fatalf("got %+v, %v; want an exact weight above 1", exact, err)
+	}
+	sampled, err := Learn(t.Context(), m, Options{Targets: []string{"Job"}, NoExact: true})
+	if err != nil || !sampled.Converged || math.Abs(sampled.Weights[1]-exact.Weights[1]) > 0.05 {
+		t.Errorf("got %+v, %v; want the weight %v", sampled, err, exact.Weights[1])
+	}
+}

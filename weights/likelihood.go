@@ -138,7 +138,7 @@ type groundedDatabase struct {
 }
 
 func (l *learner) groundDatabase(ctx context.Context, db *facts.Database) (groundedDatabase, error) {
-	g, err := l.program.Ground(ctx, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), l.hard, nil)
+	g, err := l.program.Ground(ctx, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), ground.Scope{Hard: l.hard})
 	if err != nil {
 		return groundedDatabase{}, err
 	}
@@ -249,7 +249,7 @@ const (
 	// A component is solved some hundreds of times, so its tables must be smaller
 	// than for inference. Many components share four times as much.
 	exactCells    = 1 << 19
-	minExactCells = 1 << 12
+	minExactCells = 1 << 17
 	// maxGroups bounds the stored samples. Further components are sampled together.
 	maxGroups = 16
 )

@@ -52,6 +52,15 @@ func (t *sampledTerm) begin(x []float64, o *Options, stream int) {
 	})
 }
 
+// scatter sends every other chain far from the data. Chains that cannot leave the
+// data would otherwise agree, and seem to have converged.
+func (t *sampledTerm) scatter(ctx context.Context) {
+	parallel.Each(len(t.walkers)/2, func(_, i int) {
+		// A chain for which no other legal state is found stays at the data.
+		_ = t.walkers[2*i+1].Scatter(2*i, inference.DefaultBurnIn, func() bool { return ctx.Err() != nil })
+	})
+}
+
 // save notes the chains' states for restore, which undoes what a bad step did to them.
 func (t *sampledTerm) save() {
 	t.saved = t.saved[:0]

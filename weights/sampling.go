@@ -29,6 +29,9 @@ type sampling struct {
 	decrement float64
 	// isNoisy says that sampling error could account for that step.
 	isNoisy bool
+	// isStuck says that the chains disagreed and will now run longer or move
+	// differently, so that no step should rest on their last samples.
+	isStuck bool
 }
 
 const (
@@ -44,12 +47,13 @@ const (
 	maxSweeps = 1 << 20
 )
 
-func (l *learner) newSampling(o *objective, x []float64) *sampling {
+func (l *learner) newSampling(o *objective, x []float64, onBegin func(*sampledTerm)) *sampling {
 	s := &sampling{learner: l, objective: o, terms: o.sampled(), decrement: math.Inf(1)}
 	parallel.Each(len(s.terms), func(_, i int) {
 		t := s.terms[i]
 		if t.sampler == nil {
 			t.begin(x, &l.Options, l.streams+i)
+			onBegin(t)
 		}
 		// A covariance from fewer samples than it has rows is singular.
 		samples := cmp.Or(l.Samples, max(firstSamples, min(o.size, minimize.DenseLimit)))
@@ -169,6 +173,7 @@ func (s *sampling) assess(gradient []float64) (newton []float64, converged bool)
 	if s.precision.Converged() {
 		return newton, !s.spendSpare()
 	}
+	s.isStuck = false
 	var sweeps []int
 	for _, t := range s.terms {
 		sweeps = append(sweeps, t.sweeps)
@@ -185,7 +190,7 @@ func (s *sampling) assess(gradient []float64) (newton []float64, converged bool)
 	for i, t := range s.terms {
 		// Chains that remember a whole batch may remember far longer.
 		if t.restartEvery == 0 && s.lags[i] <= slowMixing && s.lags[i] > 0.75*float64(sweeps[i])/batchesPerChain {
-			t.sweeps = max(t.sweeps, 4*sweeps[i])
+			t.sweeps, s.isStuck = max(t.sweeps, 4*sweeps[i]), true
 		}
 	}
 	s.strengthen()
@@ -246,6 +251,7 @@ func (s *sampling) strengthen() {
 		switch {
 		case s.lags[i] <= slowMixing:
 		case t.sampler.IsLarge():
+			s.isStuck = s.isStuck || s.precision.RestartSweeps == 0
 			s.precision.RestartSweeps = restartSweeps
 		case s.Sampler == inference.Automatic:
 			t.method = t.sampler.Stronger(t.method)

@@ -109,7 +109,7 @@ func (g *generator) sentence() string {
 	g.marks = g.IntN(3) == 0
 	body := g.formula(2)
 	if g.IntN(3) == 0 {
-		body = fmt.Sprintf("%s v %sS(x,y) v %s", body, g.pick("", "!"), g.pick("x = y", "x != y", "x < y", "y = x + 1", "x = 1", "!(y = x + 1)"))
+		body = fmt.Sprintf("%s v %sS(x,y) v %s", body, g.pick("", "!"), g.pick("x = y", "x != y", "x < y", "y = x + 1", "x = 1", "!(y = x + 1)", "y < x v y > x + 1", "x >= y v x + 2 <= y"))
 	}
 	return body
 }

@@ -1,0 +1,121 @@
+package ground
+
+import (
+	"context"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/sparse"
+)
+
+// Users often spell out with hard formulas what a network can hold by itself: that
+// two atoms are equal, as in a symmetric relation, or that at most one of several is
+// true. As one atom, and as a block, those can be eliminated and sampled far better.
+
+// nameAtoms gives each open atom a variable of its own, or one with its block.
+func (g *Grounding) nameAtoms() {
+	for _, pred := range g.w.db.Signature.Predicates {
+		g.firstNames = append(g.firstNames, int32(g.Atoms()))
+		open, keyArgs := g.w.relations[pred.ID].open, pred.KeyArgs()
+		for from := 0; from < open.Len(); {
+			to, hint := from+1, Hint{Label: int32(pred.ID)}
+			for pred.HasBlocks() && to < open.Len() &&
+				!slices.ContainsFunc(keyArgs, func(arg int) bool { return open.Row(to)[arg] != open.Row(from)[arg] }) {
+				to++
+			}
+			if len(keyArgs) == 2 && len(pred.Args) == 2 && pred.Args[0] == pred.Args[1] {
+				hint.From, hint.To = open.Row(from)[0], open.Row(from)[1]
+			}
+			g.AddVariable(to-from, hint)
+			from = to
+		}
+	}
+	g.firstNames = append(g.firstNames, int32(g.Atoms()))
+	g.atomOf = upTo(int32(g.Atoms()))
+	g.nameOf = g.atomOf
+}
+
+// hardPairs grounds the hard clauses of two literals over ordinary atoms.
+func (g *Grounding) hardPairs(ctx context.Context, jobs []groundingJob, hard []bool) (*facts.Table, error) {
+	var b *builder
+	for _, job := range jobs {
+		if len(job.open) != 2 || slices.ContainsFunc(job.open, func(l literal) bool { return l.wide != 0 || l.pred.HasBlocks() }) ||
+			!slices.ContainsFunc(job.clause.members, func(m member) bool { return hard[m.weight] }) {
+			continue
+		}
+		if b == nil {
+			b = newBuilder(g.Clone(), hard)
+			b.net.Tallies = sparse.NewSet()
+		}
+		if err := g.run(ctx, job, b); err != nil {
+			return nil, err
+		}
+	}
+	pairs := facts.NewTable(2)
+	if b == nil {
+		return pairs, nil
+	}
+	b.finish()
+	for clause := range b.net.Clauses() {
+		literals := b.net.Clause(clause)
+		if len(literals) == 2 && slices.ContainsFunc(b.net.Tallies.Row(b.net.Tally(clause)).Index, b.isHard) {
+			pairs.Add([]int32{int32(literals[0]), int32(literals[1])})
+		}
+	}
+	return pairs, nil
+}
+
+// minBlock is the fewest atoms that gain from being a block.
+const minBlock = 3
+
+// absorb lays the variables out again, given the hard clauses of two literals. A
+// new block has a last, defined atom for "none of the others".
+func (g *Grounding) absorb(pairs *facts.Table) (definitions []definition) {
+	equal := NewPartition(int32(g.Atoms()))
+	for pair := range rowsOf(pairs) {
+		if a, b := Lit(pair[0]), Lit(pair[1]); a.Negated() != b.Negated() && pairs.Has([]int32{int32(a.Not()), int32(b.Not())}) {
+			equal.Join(a.Atom(), b.Atom())
+		}
+	}
+	exclusive := facts.NewTable(2)
+	for pair := range rowsOf(pairs) {
+		if a, b := equal.Root(Lit(pair[0]).Atom()), equal.Root(Lit(pair[1]).Atom()); Lit(pair[0]).Negated() && Lit(pair[1]).Negated() && a != b {
+			exclusive.Add([]int32{min(a, b), max(a, b)})
+		}
+	}
+
+	old, rivals := g.Network, exclusive.Index(1)
+	g.Network, g.nameOf, g.atomOf = NewNetwork(old.Tallies), nil, slices.Repeat([]int32{-1}, old.Atoms())
+	for v := range old.Variables() {
+		first, end := old.AtomsOf(v)
+		if root := equal.Root(first); root != first || g.atomOf[first] >= 0 {
+			g.atomOf[first] = g.atomOf[root]
+			continue
+		}
+		names := []int32{first}
+		from, to := rivals.Range(names)
+		for _, rival := range slices.Sorted(slices.Values(rivals.Rest[from:to])) {
+			if g.atomOf[rival] < 0 && !slices.ContainsFunc(names, func(name int32) bool { return !exclusive.Has([]int32{name, rival}) }) {
+				names = append(names, rival)
+			}
+		}
+		hint, isNewBlock := old.Hint(v), len(names) >= minBlock
+		if !isNewBlock {
+			names = names[:0]
+			for name := first; name < end; name++ {
+				names = append(names, name)
+			}
+		}
+		var literals []Lit
+		for _, name := range names {
+			g.atomOf[name], g.nameOf = int32(len(g.nameOf)), append(g.nameOf, name)
+			literals = append(literals, NewLit(g.atomOf[name], false))
+		}
+		if isNewBlock {
+			definitions = append(definitions, definition{NewLit(int32(len(g.nameOf)), true), literals})
+			g.nameOf, hint = append(g.nameOf, -1), Hint{Label: hint.Label}
+		}
+		g.AddVariable(len(g.nameOf)-g.Atoms(), hint)
+	}
+	return definitions
+}
