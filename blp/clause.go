@@ -167,8 +167,8 @@ func (r *reader) addClause(node *clauseNode) error {
 }
 
 func (r *reader) setBody(c *Clause, node *clauseNode) error {
-	if len(node.Body) > MaxLiterals {
-		return r.errorf(node.Head.Name, "the body has more than the limit of %d literals", MaxLiterals)
+	if len(node.Body) > maxLiterals {
+		return r.errorf(node.Head.Name, "the body has more than the limit of %d literals", maxLiterals)
 	}
 	// Tests come last, when their variables have types.
 	c.Body = make([]Literal, len(node.Body))

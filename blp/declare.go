@@ -16,8 +16,8 @@ const (
 	realRange    = "real"
 )
 
-// MaxStates bounds the states of a predicate, which are searched in order.
-const MaxStates = 10_000
+// maxStates bounds the states of a predicate, which are searched in order.
+const maxStates = 10_000
 
 func (r *reader) addType(node *typeNode) error {
 	if r.program.Type(textOf(node.Name)) != nil {
@@ -93,8 +93,8 @@ func (r *reader) setRange(p *Predicate, node *predicateNode) error {
 	p.Kind = Discrete
 	listed := r.program.Type(textOf(node.Range))
 	switch {
-	case len(node.States) > MaxStates || present(node.Range) && listed != nil && len(listed.Members) > MaxStates:
-		return r.errorf(node.Atom.Name, "%s has more than the limit of %d states", p.Name, MaxStates)
+	case len(node.States) > maxStates || present(node.Range) && listed != nil && len(listed.Members) > maxStates:
+		return r.errorf(node.Atom.Name, "%s has more than the limit of %d states", p.Name, maxStates)
 	case node.States != nil:
 		for _, state := range node.States {
 			if len(state.Args) > 0 || state.Name.Value == Anonymous || slices.Contains(p.States, textOf(state.Name)) {

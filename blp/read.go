@@ -83,8 +83,8 @@ func readText(path string) (string, error) {
 		switch {
 		case err != nil:
 			return "", fmt.Errorf("%s: cannot read the file: %w", path, err)
-		case text.Len() > MaxFileBytes:
-			return "", fmt.Errorf("%s: the file is longer than the limit of %d MB", path, MaxFileBytes>>20)
+		case text.Len() > maxFileBytes:
+			return "", fmt.Errorf("%s: the file is longer than the limit of %d MB", path, maxFileBytes>>20)
 		case n < chunk:
 			return text.String(), nil
 		}

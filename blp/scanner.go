@@ -13,18 +13,18 @@ import (
 // Limits on input. Each is far above real use, and stops a damaged file before it
 // exhausts memory or the stack.
 const (
-	// MaxFileBytes bounds a .blp file, which is read whole. It holds some ten
+	// maxFileBytes bounds a .blp file, which is read whole. It holds some ten
 	// million facts.
-	MaxFileBytes = 256 << 20
-	// MaxTokens bounds a statement. The grammar needs about a kilobyte for each.
-	MaxTokens = 500_000
-	// MaxNesting bounds the depth of a term, which every later stage recurses on.
-	MaxNesting = 1000
-	// MaxTableCells bounds the table of one clause, which wildcards can make far
+	maxFileBytes = 256 << 20
+	// maxTokens bounds a statement. The grammar needs about a kilobyte for each.
+	maxTokens = 500_000
+	// maxNesting bounds the depth of a term, which every later stage recurses on.
+	maxNesting = 1000
+	// maxTableCells bounds the table of one clause, which wildcards can make far
 	// larger than its text.
-	MaxTableCells = 1 << 20
-	// MaxLiterals bounds a body, whose order is planned in quadratic time.
-	MaxLiterals = 200
+	maxTableCells = 1 << 20
+	// maxLiterals bounds a body, whose order is planned in quadratic time.
+	maxLiterals = 200
 )
 
 type token = lexer.Token
@@ -159,11 +159,11 @@ func (s *scanner) statement() ([]token, error) {
 		case mistake != nil:
 		case kind == strayToken || kind == stringToken && !utf8.ValidString(t.Value):
 			mistake = s.stray(t)
-		case depth > MaxNesting:
-			mistake = s.errorf(t, "the term is nested deeper than the limit of %d levels", MaxNesting)
-		case len(s.tokens) == MaxTokens:
+		case depth > maxNesting:
+			mistake = s.errorf(t, "the term is nested deeper than the limit of %d levels", maxNesting)
+		case len(s.tokens) == maxTokens:
 			s.offset = len(s.text)
-			return nil, s.errorf(s.tokens[0], "the statement is longer than the limit of %d tokens", MaxTokens)
+			return nil, s.errorf(s.tokens[0], "the statement is longer than the limit of %d tokens", maxTokens)
 		default:
 			s.tokens = append(s.tokens, t)
 		}

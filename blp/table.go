@@ -25,8 +25,8 @@ func (r *reader) setRows(c *Clause, node *clauseNode) error {
 	name, table := node.Head.Name, node.Table
 	parents, sizes := c.Parents(Discrete), c.ParentSizes()
 	count := facts.CountTuples(sizes)
-	if count*float64(max(1, len(c.Head.Pred.States))) > MaxTableCells {
-		return r.errorf(name, "the table of %s has more than the limit of %d cells", c.Head, MaxTableCells)
+	if count*float64(max(1, len(c.Head.Pred.States))) > maxTableCells {
+		return r.errorf(name, "the table of %s has more than the limit of %d cells", c.Head, maxTableCells)
 	}
 	if table == nil {
 		return nil

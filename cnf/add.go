@@ -60,8 +60,8 @@ func (t *Theory) reserve(f *Formula, copies float64) error {
 	if f.Bracketed || each.expands || !each.fits(f.Kind) {
 		each.clauses = 1
 	}
-	if clauses := copies * each.clauses; clauses+float64(len(t.Weights)) > MaxWeights {
-		return f.errorf("with every + and * filled in, the formula has %s clauses, and the limit for a model is %d", amount(clauses), MaxWeights)
+	if clauses := copies * each.clauses; clauses+float64(len(t.Weights)) > maxWeights {
+		return f.errorf("with every + and * filled in, the formula has %s clauses, and the limit for a model is %d", amount(clauses), maxWeights)
 	}
 	estimate := copies * (bytesPerCopy + 2*float64(len(f.Text)) + each.clauses*(bytesPerClause+each.width*bytesPerLiteral))
 	if err := memory.Check(estimate, "filling in every + and * of the formula"); err != nil {
@@ -74,8 +74,8 @@ func (t *Theory) reserve(f *Formula, copies float64) error {
 }
 
 func (t *Theory) addCopy(f *Formula, pick choice) error {
-	if len(t.Features) > MaxWeights {
-		return f.errorf("the model has more than the limit of %d clauses", MaxWeights)
+	if len(t.Features) > maxWeights {
+		return f.errorf("the model has more than the limit of %d clauses", maxWeights)
 	}
 	// Room for a quarter more is asked for each time a quarter has been used.
 	if n := len(t.Features); n > t.roomFor {

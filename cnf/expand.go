@@ -27,9 +27,9 @@ func (t *Theory) Expand(db *facts.Database) ([]logic.Feature, error) {
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, features...); len(all) > MaxLiterals {
+		if all = append(all, features...); len(all) > maxLiterals {
 			return nil, d.formula.errorf("the model's existentials expand to more than the limit of %d clauses%s; "+
-				"enclose this one in [ ] to count it whole", MaxLiterals, over(db))
+				"enclose this one in [ ] to count it whole", maxLiterals, over(db))
 		}
 	}
 	return all, nil
@@ -56,7 +56,7 @@ func (d deferred) features(signature *logic.Signature, db *facts.Database) (feat
 	if f.Bracketed || !cnf.fits(f.Kind) && f.Kind == Hard {
 		flat, ok := flatten(signature, d.sentence)
 		if !ok {
-			return nil, false, f.errorf("the formula's functions and equivalences expand to more than the limit of %d literals", MaxLiterals)
+			return nil, false, f.errorf("the formula's functions and equivalences expand to more than the limit of %d literals", maxLiterals)
 		}
 		if f.Bracketed {
 			if features, ok = flat.counters(f.Kind); ok {

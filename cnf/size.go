@@ -11,13 +11,13 @@ import (
 // Limits on conversion. A formula is measured before any clause is built, so a
 // refusal is immediate.
 const (
-	// MaxClauses bounds the CNF of one formula. Every clause is a separate query
+	// maxClauses bounds the CNF of one formula. Every clause is a separate query
 	// over the data, so even this many is slow.
-	MaxClauses = 100_000
-	// MaxLiterals bounds the same CNF's memory, at about 200 bytes a literal.
-	MaxLiterals = 2_000_000
-	// MaxWeights bounds the clauses of a whole model after + and * are expanded.
-	MaxWeights = 10_000_000
+	maxClauses = 100_000
+	// maxLiterals bounds the same CNF's memory, at about 200 bytes a literal.
+	maxLiterals = 2_000_000
+	// maxWeights bounds the clauses of a whole model after + and * are expanded.
+	maxWeights = 10_000_000
 	// maxHardClauses is where a hard formula is better checked whole. Its clauses
 	// have no weights that anyone reads, so only speed is at stake.
 	maxHardClauses = 1024
@@ -51,19 +51,19 @@ func (s size) withFlagsOf(t size) size {
 func (s size) isOneClause() bool { return s.clauses == 1 && !s.forAll && !s.expands }
 
 func (s size) fits(kind Kind) bool {
-	limit := float64(MaxClauses)
+	limit := float64(maxClauses)
 	if kind == Hard {
 		limit = maxHardClauses
 	}
-	return s.clauses <= limit && s.clauses*s.width <= MaxLiterals
+	return s.clauses <= limit && s.clauses*s.width <= maxLiterals
 }
 
 // excess says which limit a CNF passes.
 func (s size) excess() string {
-	if s.clauses > MaxClauses {
-		return fmt.Sprintf("%s clauses, and the limit is %d", amount(s.clauses), MaxClauses)
+	if s.clauses > maxClauses {
+		return fmt.Sprintf("%s clauses, and the limit is %d", amount(s.clauses), maxClauses)
 	}
-	return fmt.Sprintf("%s literals, and the limit is %d", amount(s.clauses*s.width), MaxLiterals)
+	return fmt.Sprintf("%s literals, and the limit is %d", amount(s.clauses*s.width), maxLiterals)
 }
 
 func amount(n float64) string {

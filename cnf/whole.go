@@ -33,7 +33,7 @@ type sentenceFlattener struct {
 	nodes    int
 }
 
-// flatten reports false if the sentence grows past MaxLiterals.
+// flatten reports false if the sentence grows past maxLiterals.
 func flatten(signature *logic.Signature, s *logic.Sentence) (flatSentence, bool) {
 	n := len(s.Vars)
 	f := sentenceFlattener{
@@ -41,7 +41,7 @@ func flatten(signature *logic.Signature, s *logic.Sentence) (flatSentence, bool)
 		env:       identity(n), bindings: make([]binding, n), bound: boundVars(s),
 	}
 	body := f.node(s.Body, false)
-	return flatSentence{logic.Sentence{Vars: f.vars, Body: body}, f.guards}, f.nodes <= MaxLiterals
+	return flatSentence{logic.Sentence{Vars: f.vars, Body: body}, f.guards}, f.nodes <= maxLiterals
 }
 
 func boundVars(s *logic.Sentence) []bool {
@@ -68,7 +68,7 @@ func atoms(literals []logic.Literal) []*logic.Formula {
 }
 
 func (f *sentenceFlattener) node(node *logic.Formula, negated bool) *logic.Formula {
-	if f.nodes++; f.nodes > MaxLiterals {
+	if f.nodes++; f.nodes > maxLiterals {
 		return node
 	}
 	if node.Op == logic.Atom {

@@ -5,9 +5,9 @@ import "slices"
 // The search for combinations is a beam search over explanations with distinct
 // roots. With these sizes it takes hundredths of a second for 1,000 examples.
 const (
-	// MaxConditions is the most conditions in one combination. Longer ones
+	// maxConditions is the most conditions in one combination. Longer ones
 	// describe the examples more than they explain them.
-	MaxConditions = 4
+	maxConditions = 4
 	poolSize      = 2000
 	beamWidth     = 200
 )
@@ -40,7 +40,7 @@ func (s *search) combine() error {
 	}()
 	for _, operator := range []Operator{And, Or} {
 		beam := pool
-		for size := 2; size <= MaxConditions && toBeat < 1; size++ {
+		for size := 2; size <= maxConditions && toBeat < 1; size++ {
 			next := newRanking(s.graph, beamWidth, 0, true)
 			for _, parent := range beam {
 				if err := c.grow(parent, operator, next); err != nil {

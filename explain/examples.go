@@ -17,10 +17,10 @@ import (
 
 // Limits on the files of examples, prefixes and predicates.
 const (
-	// MaxLineBytes is far above the longest IRI.
-	MaxLineBytes = 1 << 20
-	// MaxListBytes is room for some million examples.
-	MaxListBytes = 256 << 20
+	// maxLineBytes is far above the longest IRI.
+	maxLineBytes = 1 << 20
+	// maxListBytes is room for some million examples.
+	maxListBytes = 256 << 20
 )
 
 // Example puts an entity, named as the graph names it, in a group.
@@ -56,12 +56,12 @@ func readLines(path string) ([]line, error) {
 	defer text.Close()
 	var lines []line
 	scanner := bufio.NewScanner(text)
-	scanner.Buffer(nil, MaxLineBytes)
+	scanner.Buffer(nil, maxLineBytes)
 	pos, size := logic.Pos{File: path}, 0
 	for scanner.Scan() {
 		const bytesPerLine = 64 // so that blank lines count too
-		if size += len(scanner.Bytes()) + bytesPerLine; size > MaxListBytes {
-			return nil, fmt.Errorf("%s: the list is larger than the limit of %d MiB", path, MaxListBytes>>20)
+		if size += len(scanner.Bytes()) + bytesPerLine; size > maxListBytes {
+			return nil, fmt.Errorf("%s: the list is larger than the limit of %d MiB", path, maxListBytes>>20)
 		}
 		for written := range strings.SplitSeq(scanner.Text(), "\r") {
 			pos.Line++
@@ -75,7 +75,7 @@ func readLines(path string) ([]line, error) {
 		}
 	}
 	if pos.Line++; errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return nil, logic.Errorf(pos, "the line is longer than the limit of %d MiB", MaxLineBytes>>20)
+		return nil, logic.Errorf(pos, "the line is longer than the limit of %d MiB", maxLineBytes>>20)
 	} else if scanner.Err() != nil {
 		return nil, fmt.Errorf("%s: cannot read the file: %w", path, scanner.Err())
 	}

@@ -71,7 +71,7 @@ func TestMistakesInListsHaveLineNumbers(t *testing.T) {
 		"1,a\n2,\n":           "f:2: expected a group and an entity",
 		"1,a\n2,caf\xe9\n":    "f:2: this is not UTF-8",
 		"\n\n":                "f: there are no examples",
-		"1,a\n" + strings.Repeat("x", MaxLineBytes): "f:2: the line is longer",
+		"1,a\n" + strings.Repeat("x", maxLineBytes): "f:2: the line is longer",
 	} {
 		if _, err := ReadExamples(save(t, text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %s", text, err, want)

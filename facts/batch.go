@@ -51,7 +51,7 @@ func (d *Domain) touchText(check uint32) byte {
 	for i := check & mask; d.slots[i].id != 0; i = (i + 1) & mask {
 		if slot := d.slots[i]; slot.check == check && slot.span&packedBit == 0 {
 			start := slot.span >> lengthBits
-			return d.text[start] + d.text[start+slot.span&MaxNameBytes-1]
+			return d.text[start] + d.text[start+slot.span&maxNameBytes-1]
 		}
 	}
 	return 0

@@ -54,8 +54,8 @@ func keyOf(name string) nameKey {
 	return nameKey{name: name, packed: packed | packedBit, check: uint32(high ^ low>>32)}
 }
 
-// MaxNameBytes is the longest constant that a Domain can hold.
-const MaxNameBytes = 1<<lengthBits - 1
+// maxNameBytes is the longest constant that a Domain can hold.
+const maxNameBytes = 1<<lengthBits - 1
 
 var (
 	nameSeed   = maphash.MakeSeed()
@@ -144,7 +144,7 @@ func (d *Domain) holds(span uint64, key nameKey) bool {
 		return span == key.packed
 	}
 	start := span >> lengthBits
-	return string(d.text[start:start+span&MaxNameBytes]) == key.name
+	return string(d.text[start:start+span&maxNameBytes]) == key.name
 }
 
 func (d *Domain) grow() {

@@ -15,9 +15,9 @@ import (
 	"github.com/athanor/athanor/parser"
 )
 
-// MaxListedTriples is how many triples are read into memory. It keeps the
+// maxListedTriples is how many triples are read into memory. It keeps the
 // numbers of their nodes within 31 bits.
-const MaxListedTriples = math.MaxInt32 / 2
+const maxListedTriples = math.MaxInt32 / 2
 
 const (
 	// batchBytes of names take about a millisecond to number, which dwarfs the
@@ -158,8 +158,8 @@ func (l *loader) checkSize() error {
 	}
 	l.checkedAt = size
 	l.Log.Step("Reading triples", l.total, 0)
-	if l.total > MaxListedTriples-checkBytes {
-		return fmt.Errorf("the graph reaches the limit of %d triples in memory; convert it to HDT", MaxListedTriples)
+	if l.total > maxListedTriples-checkBytes {
+		return fmt.Errorf("the graph reaches the limit of %d triples in memory; convert it to HDT", maxListedTriples)
 	}
 	// A growing array needs room for its larger copy.
 	return memory.Check(2*float64(size), "reading more than %d triples", l.total)

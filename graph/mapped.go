@@ -15,9 +15,9 @@ import (
 	"github.com/athanor/athanor/internal/memory"
 )
 
-// MaxMappedNodes is how many subjects and objects an HDT file may hold, since a
+// maxMappedNodes is how many subjects and objects an HDT file may hold, since a
 // Node has 32 bits.
-const MaxMappedNodes = math.MaxUint32 - 1
+const maxMappedNodes = math.MaxUint32 - 1
 
 // mapped presents an HDT file. Its nodes are the file's subjects, and then the
 // objects that are not subjects.
@@ -86,8 +86,8 @@ func (g *Graph) present(ctx context.Context, data []byte) error {
 		return err
 	}
 	m := &mapped{file: file, shared: file.Shared(), subjects: file.Count(hdt.Subject), twins: file.Twins()}
-	if m.Nodes() > MaxMappedNodes {
-		return fmt.Errorf("the graph has %d nodes, and the limit is %d", m.Nodes(), MaxMappedNodes)
+	if m.Nodes() > maxMappedNodes {
+		return fmt.Errorf("the graph has %d nodes, and the limit is %d", m.Nodes(), maxMappedNodes)
 	}
 	for id := range file.Count(hdt.Predicate) {
 		g.Predicates = append(g.Predicates, file.Term(hdt.Predicate, id+1))
@@ -150,7 +150,7 @@ func (m *mapped) Find(name string) (Node, bool) {
 
 func (m *mapped) AppendEdges(to []Edge, node Node) []Edge {
 	for predicate, object := range m.file.Edges(uint64(node) + 1) {
-		to = append(to, NewEdge(Predicate(predicate-1), m.objectNode(object)))
+		to = append(to, newEdge(Predicate(predicate-1), m.objectNode(object)))
 	}
 	return to
 }

@@ -12,8 +12,8 @@ import (
 // by predicate and then by node.
 type Edge uint64
 
-// NewEdge returns the edge along a predicate to a node.
-func NewEdge(predicate Predicate, node Node) Edge { return Edge(predicate)<<32 | Edge(node) }
+// newEdge returns the edge along a predicate to a node.
+func newEdge(predicate Predicate, node Node) Edge { return Edge(predicate)<<32 | Edge(node) }
 
 // Predicate returns the edge's label.
 func (e Edge) Predicate() Predicate { return Predicate(e >> 32) }
@@ -45,7 +45,7 @@ func NewRows(nodes, limit int, triples iter.Seq[Triple]) (*Rows, error) {
 	}
 	r := &Rows{starts: starts[:nodes+1], edges: make([]Edge, starts[nodes+1])}
 	for t := range triples {
-		r.edges[starts[t.Subject+1]] = NewEdge(t.Predicate, t.Object)
+		r.edges[starts[t.Subject+1]] = newEdge(t.Predicate, t.Object)
 		starts[t.Subject+1]++
 	}
 	parallel.Each((nodes+rowsPerJob-1)/rowsPerJob, func(_, job int) {

@@ -9,9 +9,9 @@ import (
 	"github.com/athanor/athanor/progress"
 )
 
-// MaxVariables bounds the variables of one formula. No clause with nearly as many
+// maxVariables bounds the variables of one formula. No clause with nearly as many
 // could be grounded.
-const MaxVariables = 200
+const maxVariables = 200
 
 // checker resolves the names of one formula and types its variables. On the way
 // it respells the formula for the learned file's comment.
@@ -347,8 +347,8 @@ func (c *checker) variable(e *parser.Expr, want *logic.Type) logic.Term {
 }
 
 func (c *checker) addVariable(name *parser.Expr, bound bool) int {
-	if len(c.vars) == MaxVariables {
-		c.fail(name.At, "the formula has more than the limit of %d variables", MaxVariables)
+	if len(c.vars) == maxVariables {
+		c.fail(name.At, "the formula has more than the limit of %d variables", maxVariables)
 	}
 	c.vars = append(c.vars, variable{Variable: logic.Variable{Name: name.Text}, at: name.At, bound: bound})
 	return len(c.vars) - 1

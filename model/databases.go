@@ -28,6 +28,19 @@ const (
 	bytesPerFact     = 24
 )
 
+// What a database and each of its relations take before they hold a fact.
+const (
+	bytesPerDatabase = 500
+	bytesPerRelation = 500
+)
+
+// Small databases never check for room themselves. After so many of them, this
+// share of the memory in use must still be free.
+const (
+	databasesPerMemoryCheck = 32
+	reserveShare            = 0.25
+)
+
 // roomForCopies refuses to give every database domains that they cannot all hold.
 func roomForCopies(databases int, domains ...*facts.Domain) error {
 	constants, bytes := 0, 0
@@ -47,15 +60,28 @@ func (l *loader) readDatabases() error {
 	if err := roomForCopies(len(groups), l.shared.constants...); err != nil {
 		return err
 	}
+	bytesEach := bytesPerDatabase + len(l.Signature.Predicates)*bytesPerRelation
+	if err := memory.Check(float64(len(groups))*float64(bytesEach), "holding %s of %s",
+		progress.Count(len(groups), "database"), progress.Count(len(l.Signature.Predicates), "predicate")); err != nil {
+		return err
+	}
 	l.Databases = make([]*facts.Database, len(groups))
 	found, errs := make([]findings, len(groups)), make([]error, len(groups))
 	var done atomic.Int64
-	parallel.Each(len(groups), func(_, i int) {
+	err := parallel.Try(l.ctx, len(groups), func(_, i int) error {
 		l.Databases[i], found[i], errs[i] = l.readDatabase(i, groups[i])
+		count := int(done.Add(1))
 		if len(groups) > 1 {
-			l.options.Log.Step("reading databases", int(done.Add(1)), len(groups))
+			l.options.Log.Step("reading databases", count, len(groups))
 		}
+		if count%databasesPerMemoryCheck != 0 {
+			return nil
+		}
+		return memory.Check(reserveShare*float64(memory.InUse()), "going on after %d of %d databases", count, len(groups))
 	})
+	if err != nil {
+		return err
+	}
 	if err := gather(len(errs), func(i int) error { return errs[i] }); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/files"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
 	"github.com/athanor/athanor/progress"
@@ -47,6 +49,7 @@ type loader struct {
 
 	including   []string // the model files that are open, outermost first
 	modelFiles  int
+	items       int // statements and queries so far
 	funcs       map[string]*logic.Func
 	tests       map[string]*logic.Test
 	listed      map[*logic.Type]bool
@@ -236,8 +239,11 @@ func (l *loader) warnOfEmptyTypes() {
 	}
 }
 
-// maxListBytes bounds a file of paths. It holds a few million of them.
-const maxListBytes = 256 << 20
+// maxListBytes bounds a file of paths. It holds a million long ones.
+const maxListBytes = 64 << 20
+
+// bytesPerPath covers the copies of a path that loading makes.
+const bytesPerPath = 200
 
 // ReadList returns the paths in a file that has one on each line, as -l takes it.
 // A relative path is looked up in the working directory, and then beside the list.
@@ -253,6 +259,9 @@ func ReadList(path string) ([]string, error) {
 	}
 	if len(text) > maxListBytes {
 		return nil, fmt.Errorf("%s: the list is longer than the limit of %d MB", path, maxListBytes>>20)
+	}
+	if err := memory.Check(float64(bytes.Count(text, []byte("\n")))*bytesPerPath, "reading the files listed in %s", path); err != nil {
+		return nil, err
 	}
 	exists := func(path string) bool {
 		_, err := os.Stat(path)

@@ -1,22 +1,14 @@
 package model
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/athanor/athanor/cnf"
-	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
 	"github.com/athanor/athanor/progress"
-)
-
-const (
-	queriesPerMemoryCheck = 1 << 16
-	// bytesPerQuery covers a query, and its place in a list that is being regrown.
-	bytesPerQuery = 500
 )
 
 func (l *loader) readQueries() error {
@@ -26,10 +18,9 @@ func (l *loader) readQueries() error {
 		if err != nil {
 			return err
 		}
-		if l.Queries = append(l.Queries, q); len(l.Queries)%queriesPerMemoryCheck == 0 {
-			if err := memory.Check(float64(len(l.Queries))*bytesPerQuery, "going on after %d queries", len(l.Queries)); err != nil {
-				return fmt.Errorf("%s: %w", q.Pos, err)
-			}
+		l.Queries = append(l.Queries, q)
+		if err := l.countItem(e.At); err != nil {
+			return err
 		}
 		for _, constant := range l.checker.constants {
 			seen := false

@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// MaxIncludeDepth ends a cycle of #include that links hide from the paths.
-	MaxIncludeDepth = 100
-	// MaxIncludes ends files that each include the next twice over.
-	MaxIncludes = 10_000
+	// maxIncludeDepth ends a cycle of #include that links hide from the paths.
+	maxIncludeDepth = 100
+	// maxIncludes ends files that each include the next twice over.
+	maxIncludes = 10_000
 
 	// propositionType is the argument that Alchemy gives a proposition when it
 	// writes its declaration.
@@ -64,7 +64,28 @@ func (l *loader) readModel(path string) error {
 	})
 }
 
+const (
+	itemsPerMemoryCheck = 1 << 14
+	// bytesPerItem is a statement's or a query's share of the lists and maps that
+	// hold them, which need that much again whenever they grow.
+	bytesPerItem = 250
+)
+
+// countItem counts a statement or a query, and refuses to read on without room.
+func (l *loader) countItem(at parser.Place) error {
+	if l.items++; l.items%itemsPerMemoryCheck != 0 {
+		return nil
+	}
+	if err := memory.Check(float64(l.items)*bytesPerItem, "going on after %d statements and queries", l.items); err != nil {
+		return fmt.Errorf("%s: %w", lineOf(at.Pos()), err)
+	}
+	return nil
+}
+
 func (l *loader) statement(s *parser.Statement) error {
+	if err := l.countItem(s.At); err != nil {
+		return err
+	}
 	switch s.Kind {
 	case parser.Include:
 		return l.include(s)
@@ -114,10 +135,10 @@ func (l *loader) include(s *parser.Statement) error {
 		return s.At.Errorf("cannot open the included file %s, beside this one or in the working directory", s.Name)
 	case slices.Contains(l.including, filepath.Clean(path)):
 		return s.At.Errorf("the file %s includes itself", s.Name)
-	case len(l.including) > MaxIncludeDepth:
-		return s.At.Errorf("#include is nested deeper than the limit of %d files; does %s include itself?", MaxIncludeDepth, s.Name)
-	case l.modelFiles > MaxIncludes:
-		return s.At.Errorf("the model has more than the limit of %d #include lines", MaxIncludes)
+	case len(l.including) > maxIncludeDepth:
+		return s.At.Errorf("#include is nested deeper than the limit of %d files; does %s include itself?", maxIncludeDepth, s.Name)
+	case l.modelFiles > maxIncludes:
+		return s.At.Errorf("the model has more than the limit of %d #include lines", maxIncludes)
 	}
 	err = l.readModel(path)
 	if _, located := errors.AsType[*logic.Error](err); err != nil && !located && l.ctx.Err() == nil {

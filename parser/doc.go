@@ -14,18 +14,18 @@ package parser
 // Limits on input. Each is far above real use, and stops a damaged or hostile
 // file before it exhausts memory or the stack.
 const (
-	// MaxLineBytes leaves room for a type list of some million constants.
-	MaxLineBytes = 64 << 20
-	// MaxLines keeps line numbers, and the rows of a relation, within 32 bits.
-	MaxLines = 2_000_000_000
-	// MaxTokens bounds a statement, apart from the members of a type list. The
+	// maxLineBytes leaves room for a type list of some million constants.
+	maxLineBytes = 64 << 20
+	// maxLines keeps line numbers, and the rows of a relation, within 32 bits.
+	maxLines = 2_000_000_000
+	// maxTokens bounds a statement, apart from the members of a type list. The
 	// grammar needs about a kilobyte for each token.
-	MaxTokens = 100_000
-	// MaxNesting bounds the depth of a formula, which every later stage recurses on.
-	MaxNesting = 1000
-	// MaxNumber bounds a weight, so that sums and squares of weights stay finite.
-	MaxNumber = 1e100
-	// MaxListMembers bounds a type list or an integer range. A constant takes
+	maxTokens = 100_000
+	// maxNesting bounds the depth of a formula, which every later stage recurses on.
+	maxNesting = 1000
+	// maxNumber bounds a weight, so that sums and squares of weights stay finite.
+	maxNumber = 1e100
+	// maxListMembers bounds a type list or an integer range. A constant takes
 	// about 50 bytes in each database.
-	MaxListMembers = 10_000_000
+	maxListMembers = 10_000_000
 )

@@ -83,7 +83,7 @@ func (b *builder) expr(kind ExprKind, r ref, args ...*Expr) *Expr {
 }
 
 func (b *builder) deepen(e, arg *Expr) {
-	if e.depth = max(e.depth, arg.depth+1); e.depth > MaxNesting && b.mistake == nil {
+	if e.depth = max(e.depth, arg.depth+1); e.depth > maxNesting && b.mistake == nil {
 		b.fail(tooDeep(e.At))
 	}
 }

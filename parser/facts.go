@@ -298,7 +298,7 @@ func (s *factScanner) plainFact(text string, i int) int {
 	if s.results && isDigit(byteAt(text, i)) {
 		end := numberEnd(text, i)
 		value, err := strconv.ParseFloat(text[i:end], 64)
-		if i = skipSpaces(text, end); err != nil || value > MaxNumber || !endsLine(text, i) {
+		if i = skipSpaces(text, end); err != nil || value > maxNumber || !endsLine(text, i) {
 			return -1
 		}
 		f.value, f.valued = value, true

@@ -188,7 +188,7 @@ func (c *shapes[T]) parse(grammar func() *participle.Parser[T], tokens []token) 
 }
 
 func tooDeep(at Place) *logic.Error {
-	return at.Errorf("the formula is nested deeper than the limit of %d levels", MaxNesting)
+	return at.Errorf("the formula is nested deeper than the limit of %d levels", maxNesting)
 }
 
 // checkNesting pairs the parentheses, and bounds the grammar's recursion.
@@ -221,7 +221,7 @@ func checkNesting(tokens []token) *logic.Error {
 		default:
 			prefixes = 0
 		}
-		if depth+prefixes > MaxNesting {
+		if depth+prefixes > maxNesting {
 			return tooDeep(t.at)
 		}
 	}

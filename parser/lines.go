@@ -69,16 +69,16 @@ type lineReader struct {
 // fill reports whether there is another line.
 func (r *lineReader) fill() bool {
 	for r.unread == "" && r.err == nil {
-		if len(r.partial) >= MaxLineBytes {
+		if len(r.partial) >= maxLineBytes {
 			pos := logic.Pos{File: r.file, Line: int(r.number) + 1}
-			r.err = logic.Errorf(pos, "the line is longer than the limit of %d MB", MaxLineBytes>>20)
+			r.err = logic.Errorf(pos, "the line is longer than the limit of %d MB", maxLineBytes>>20)
 			break
 		}
-		if r.number > MaxLines {
-			r.err = logic.Errorf(logic.Pos{File: r.file}, "the file has more than the limit of %d lines", MaxLines)
+		if r.number > maxLines {
+			r.err = logic.Errorf(logic.Pos{File: r.file}, "the file has more than the limit of %d lines", maxLines)
 			break
 		}
-		size := max(firstBufferBytes, min(4*len(r.buffer), fullBufferBytes), min(4*len(r.partial), MaxLineBytes))
+		size := max(firstBufferBytes, min(4*len(r.buffer), fullBufferBytes), min(4*len(r.partial), maxLineBytes))
 		if !r.recycle || size > len(r.buffer) {
 			r.buffer = make([]byte, size)
 		}

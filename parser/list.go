@@ -32,8 +32,8 @@ func (l *listReader) add(t token) *logic.Error {
 		}
 		l.dots, l.isRange = t.at, true
 		return nil
-	case len(l.members) == MaxListMembers:
-		return t.at.Errorf("the list is longer than the limit of %d constants", MaxListMembers)
+	case len(l.members) == maxListMembers:
+		return t.at.Errorf("the list is longer than the limit of %d constants", maxListMembers)
 	}
 	l.members = append(l.members, t.text)
 	return constantError(t)
@@ -59,8 +59,8 @@ func (l *listReader) fillRange() *logic.Error {
 		return l.dots.Errorf("the ends of a range take no leading zeros, because 01 and 1 are different constants; list the members instead")
 	case last < first:
 		return l.dots.Errorf("the range ends at %d, before its start %d", last, first)
-	case last-first >= MaxListMembers:
-		return l.dots.Errorf("the range from %d to %d is longer than the limit of %d constants", first, last, MaxListMembers)
+	case last-first >= maxListMembers:
+		return l.dots.Errorf("the range from %d to %d is longer than the limit of %d constants", first, last, maxListMembers)
 	}
 	if err := memory.Check(float64(last-first)*bytesPerMember, "the range from %d to %d", first, last); err != nil {
 		return l.dots.Errorf("%v", err)

@@ -150,7 +150,7 @@ func (s *scanner) token() {
 		s.skipped++
 	}
 	switch {
-	case s.skipped > MaxTokens:
+	case s.skipped > maxTokens:
 		s.giveUp()
 	case kind == 0:
 	case s.list.open:
@@ -159,8 +159,8 @@ func (s *scanner) token() {
 		} else if err := s.list.add(t); err != nil {
 			s.fail(err)
 		}
-	case len(s.tokens) == MaxTokens:
-		tooLong := s.tokens[0].at.Errorf("the statement is longer than the limit of %d names and symbols", MaxTokens)
+	case len(s.tokens) == maxTokens:
+		tooLong := s.tokens[0].at.Errorf("the statement is longer than the limit of %d names and symbols", maxTokens)
 		s.fail(cmp.Or(checkNesting(s.tokens), tooLong))
 		s.giveUp()
 	default:

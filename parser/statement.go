@@ -110,8 +110,8 @@ func (b *builder) statement(n *statementNode, members []string) *Statement {
 func (b *builder) number(r ref) float64 {
 	t := b.token(r)
 	value, err := strconv.ParseFloat(t.text, 64)
-	if err != nil || math.Abs(value) > MaxNumber {
-		b.fail(t.at.Errorf("the number %s is past the limit of %g", t.text, MaxNumber))
+	if err != nil || math.Abs(value) > maxNumber {
+		b.fail(t.at.Errorf("the number %s is past the limit of %g", t.text, maxNumber))
 	}
 	return value
 }

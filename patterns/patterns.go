@@ -83,9 +83,9 @@ type Options struct {
 // DefaultOptions returns PyKEEN's thresholds, without a cache.
 func DefaultOptions() Options { return Options{Thresholds: Thresholds{MinConfidence: 0.95}} }
 
-// FewPairs is the support below which a pattern draws a warning. Nine pairs that
+// fewPairs is the support below which a pattern draws a warning. Nine pairs that
 // all agree still leave a true confidence of 0.72 plausible, at the 5% level.
-const FewPairs = 10
+const fewPairs = 10
 
 // Rules returns every rule that passes the thresholds, in ascending order of
 // pattern, relation, confidence, support and body.
@@ -118,12 +118,12 @@ func (d *Dataset) find(ctx context.Context, options Options, skylineOnly bool) (
 	}
 	few := 0
 	for _, rule := range rules {
-		if rule.Support < FewPairs {
+		if rule.Support < fewPairs {
 			few++
 		}
 	}
 	if few > 0 {
-		options.Log.Warnf("%d of %d patterns rest on fewer than %d pairs and may be chance; -min-support %d drops them", few, len(rules), FewPairs, FewPairs)
+		options.Log.Warnf("%d of %d patterns rest on fewer than %d pairs and may be chance; -min-support %d drops them", few, len(rules), fewPairs, fewPairs)
 	}
 	return rules, nil
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/athanor/athanor/facts"
 )
 
-// MaxDatabases stops a split by a column of names from filling a folder.
-const MaxDatabases = 100_000
+// maxDatabases stops a split by a column of names from filling a folder.
+const maxDatabases = 100_000
 
 // Beside the number of a database, a group is one of these.
 const (
@@ -127,8 +127,8 @@ func (c *Conversion) splitByColumn() ([]string, error) {
 			}
 		}
 	}
-	if values.Len() > MaxDatabases {
-		return nil, fmt.Errorf("%s has %d values, and the limit is %d databases", c.options.Split, values.Len(), MaxDatabases)
+	if values.Len() > maxDatabases {
+		return nil, fmt.Errorf("%s has %d values, and the limit is %d databases", c.options.Split, values.Len(), maxDatabases)
 	}
 	names, taken := values.Names(), nameSet{}
 	for i, name := range names {
@@ -151,7 +151,7 @@ func (c *Conversion) drawFolds() ([]string, error) {
 	first := max(0, slices.IndexFunc(c.tables, func(t *table) bool { return !t.isRelation() }))
 	of, folds := c.tables[first].subject[0].of, c.options.Folds
 	size := of.members.Len()
-	if folds > min(size, MaxDatabases) {
+	if folds > min(size, maxDatabases) {
 		return nil, fmt.Errorf("%d folds are too many for the %d members of %s", folds, size, of.name)
 	}
 	of.startGroups()

@@ -24,13 +24,13 @@ import (
 
 // Limits on a table.
 const (
-	// MaxRowBytes is hundreds of times a spreadsheet's largest cell. It stops
+	// maxRowBytes is hundreds of times a spreadsheet's largest cell. It stops
 	// an endless line, or an unclosed quotation, before that fills memory.
-	MaxRowBytes = 8 << 20
+	maxRowBytes = 8 << 20
 	// MaxColumns is as many as a spreadsheet has.
 	MaxColumns = 16384
-	// MaxRows keeps line numbers within 32 bits.
-	MaxRows = 1 << 30
+	// maxRows keeps line numbers within 32 bits.
+	maxRows = 1 << 30
 )
 
 // Memory is checked as a table grows. Each distinct text also costs its slot
@@ -50,10 +50,10 @@ type input struct {
 	sinceRow int
 }
 
-var errLongRow = fmt.Errorf("a row is longer than the limit of %d MiB; is a quotation mark left open?", MaxRowBytes>>20)
+var errLongRow = fmt.Errorf("a row is longer than the limit of %d MiB; is a quotation mark left open?", maxRowBytes>>20)
 
 func (in *input) Read(buffer []byte) (int, error) {
-	if in.sinceRow > MaxRowBytes {
+	if in.sinceRow > maxRowBytes {
 		return 0, errLongRow
 	}
 	if err := in.ctx.Err(); err != nil {
@@ -189,8 +189,8 @@ func (t *table) readError(err error) error {
 
 // checkMemory makes sure that the table could double, as its arrays do when they grow.
 func (t *table) checkMemory() error {
-	if t.rows() > MaxRows {
-		return fmt.Errorf("%s: the table passes the limit of %d rows", t.Path, MaxRows)
+	if t.rows() > maxRows {
+		return fmt.Errorf("%s: the table passes the limit of %d rows", t.Path, maxRows)
 	}
 	size := 2 * (t.textBytes + t.rows()*(len(t.columns)+1)*bytesPerCell)
 	for _, col := range t.columns {

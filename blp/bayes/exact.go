@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// MaxCells bounds the elimination tables of one piece to about a second's
+	// maxCells bounds the elimination tables of one piece to about a second's
 	// work, beyond what the piece's own tables need.
-	MaxCells = 1 << 25
+	maxCells = 1 << 25
 	// bytesPerCell counts a table's entry, its message and their beliefs.
 	bytesPerCell = 32
 )
@@ -161,7 +161,7 @@ func (k *circuit) prepare() bool {
 	for f := range k.graph.Factors() {
 		own += k.graph.Cells(k.graph.Scope(f))
 	}
-	k.plan = factor.Compile(&k.graph, int(min(MaxCells+4*own, math.MaxInt32)))
+	k.plan = factor.Compile(&k.graph, int(min(maxCells+4*own, math.MaxInt32)))
 	if k.plan == nil {
 		return false
 	}

@@ -115,7 +115,7 @@ func NewLikelihood(ctx context.Context, networks []*Network) (*Likelihood, error
 			}
 			if !k.prepare() {
 				return nil, fmt.Errorf("the missing values around %s are too entangled: summing them out passes the limit of %d table cells",
-					n.Atom(piece[len(piece)-1]), MaxCells)
+					n.Atom(piece[len(piece)-1]), maxCells)
 			}
 			if err := c.check(piece, l.sum(k)); err != nil {
 				return nil, err

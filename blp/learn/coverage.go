@@ -13,9 +13,9 @@ const (
 	// maxListed is the most target atoms for which a bit for each is faster than
 	// counting the covered ones by a join.
 	maxListed = 1 << 19
-	// MaxJoinWork bounds the bindings that one part of a body may try, at about
+	// maxJoinWork bounds the bindings that one part of a body may try, at about
 	// a second. A body beyond it ranks last.
-	MaxJoinWork = 2e7
+	maxJoinWork = 2e7
 	// maxCacheBytes bounds the coverage that is remembered.
 	maxCacheBytes = 512 << 20
 	// minPositives is the fewest positives that a clause must cover.
@@ -164,7 +164,7 @@ func (j *judge) part(b body) *part {
 	}
 	p, size := &part{}, bytesPerEntry
 	plan := join.Compile(j.query(b), 0, 0)
-	if plan.Work <= MaxJoinWork {
+	if plan.Work <= maxJoinWork {
 		heads := j.project(b, plan)
 		if positives := mark(j.numberedPositives, heads); positives.count() >= minPositives {
 			p.positives, p.others = positives, mark(j.numberedOthers, heads)
@@ -179,7 +179,7 @@ func (j *judge) part(b body) *part {
 	if j.knownBytes += size; j.knownBytes > maxCacheBytes {
 		j.known, j.knownBytes = map[body]*part{}, size
 	}
-	j.known[b], j.tooCostly = p, j.tooCostly || plan.Work > MaxJoinWork
+	j.known[b], j.tooCostly = p, j.tooCostly || plan.Work > maxJoinWork
 	return p
 }
 

@@ -11,9 +11,9 @@ import (
 	"github.com/athanor/athanor/logic"
 )
 
-// MaxTemplates bounds the literals to choose from, far beyond what a search of
+// maxTemplates bounds the literals to choose from, far beyond what a search of
 // some thousand bodies could explore.
-const MaxTemplates = 100_000
+const maxTemplates = 100_000
 
 // language holds the literals that bodies are made of.
 type language struct {
@@ -85,8 +85,8 @@ func newLanguage(databases []*facts.Database, options *Options) (*language, erro
 		}
 	}
 	for s := range l.selections {
-		if l.addTemplates(s, nil); len(l.templates) > MaxTemplates {
-			return nil, fmt.Errorf("the predicates and attributes give more than the limit of %d templates; name fewer attribute types", MaxTemplates)
+		if l.addTemplates(s, nil); len(l.templates) > maxTemplates {
+			return nil, fmt.Errorf("the predicates and attributes give more than the limit of %d templates; name fewer attribute types", maxTemplates)
 		}
 	}
 	return l, nil
@@ -150,7 +150,7 @@ func (l *language) addTemplates(selection int, args []join.Arg) {
 	}
 	for v, t := range l.variables {
 		arg := join.Arg(v)
-		if t == s.types[len(args)] && !slices.Contains(args, arg) && (s.pred != nil || l.head.Has(arg)) && len(l.templates) <= MaxTemplates {
+		if t == s.types[len(args)] && !slices.Contains(args, arg) && (s.pred != nil || l.head.Has(arg)) && len(l.templates) <= maxTemplates {
 			l.addTemplates(selection, append(args, arg))
 		}
 	}

@@ -86,7 +86,7 @@ func train(ctx context.Context, databases []*facts.Database, heldOut []*facts.Ta
 		return nil, err
 	}
 	if j.tooCostly {
-		options.Log.Warnf("some bodies were passed over, because their joins pass the limit of %.0f bindings", MaxJoinWork)
+		options.Log.Warnf("some bodies were passed over, because their joins pass the limit of %.0f bindings", maxJoinWork)
 	}
 	// Clauses are of no use without probabilities, so an interrupt waits for those.
 	t.rules = estimate(context.WithoutCancel(ctx), j.tally(memos[0].distinct(bodies), options.Causes), j.positives.Len(), options)

@@ -19,9 +19,9 @@ import (
 // ByDatabase is the number of folds that leaves one database out at a time.
 const ByDatabase = 0
 
-// MaxValidated bounds the target atoms of a cross-validation, which predicts and
+// maxValidated bounds the target atoms of a cross-validation, which predicts and
 // writes every one.
-const MaxValidated = 100_000_000
+const maxValidated = 100_000_000
 
 // Comparison holds a cross-validation of each search, on the same folds.
 type Comparison struct {
@@ -103,8 +103,8 @@ func (c *Comparison) divide(folds, methods int, seed uint64) error {
 		return errors.New("leaving one database out needs at least two")
 	case folds != ByDatabase && (folds < 2 || folds > positives):
 		return fmt.Errorf("the folds must number from 2 to the %d true atoms of %s", positives, c.target.Name)
-	case atoms > MaxValidated:
-		return fmt.Errorf("%s has %.3g atoms, and cross-validation predicts each; the limit is %d", c.target.Name, atoms, MaxValidated)
+	case atoms > maxValidated:
+		return fmt.Errorf("%s has %.3g atoms, and cross-validation predicts each; the limit is %d", c.target.Name, atoms, maxValidated)
 	}
 	if err := memory.Check(atoms*float64(40+16*len(c.target.Args)+8*methods), "predicting all %.0f atoms of %s", atoms, c.target.Name); err != nil {
 		return err

@@ -14,8 +14,8 @@ import (
 	"github.com/athanor/athanor/logic"
 )
 
-// MaxJointStates bounds a joint distribution, whose cost is their square.
-const MaxJointStates = 2048
+// maxJointStates bounds a joint distribution, whose cost is their square.
+const maxJointStates = 2048
 
 // Options adjusts Ask.
 type Options struct {
@@ -175,8 +175,8 @@ func (n asked) tuple(parents []int32, pos logic.Pos) (bayes.Node, error) {
 		}
 		sizes = append(sizes, int32(len(n.Nodes[v].Pred.States)))
 	}
-	if facts.CountTuples(sizes) > MaxJointStates {
-		return bayes.Node{}, logic.Errorf(pos, "the joint distribution has more than the limit of %d states", MaxJointStates)
+	if facts.CountTuples(sizes) > maxJointStates {
+		return bayes.Node{}, logic.Errorf(pos, "the joint distribution has more than the limit of %d states", maxJointStates)
 	}
 	count := int(facts.CountTuples(sizes))
 	pred := &blp.Predicate{Name: "the joint distribution", Kind: blp.Discrete, States: make([]string, count)}

@@ -14,12 +14,12 @@ import (
 // Limits on a proof. They end a search that has no end, as when an atom has
 // infinitely many ancestors.
 const (
-	// MaxTermSize bounds the symbols of one term.
-	MaxTermSize = 1_000_000
-	// MaxNewTerms bounds the structured terms that proofs build.
-	MaxNewTerms = 500_000
-	// MaxItems bounds the goals, answers and groundings together, at about 4 GB.
-	MaxItems = 30_000_000
+	// maxTermSize bounds the symbols of one term.
+	maxTermSize = 1_000_000
+	// maxNewTerms bounds the structured terms that proofs build.
+	maxNewTerms = 500_000
+	// maxItems bounds the goals, answers and groundings together, at about 4 GB.
+	maxItems = 30_000_000
 )
 
 const (
@@ -93,13 +93,13 @@ func (m *Model) goal(r *relation, args []int32) *goal {
 // instance returns the goal that patterns stand for in an attempt.
 func (m *Model) instance(a *attempt, r *relation, patterns []pattern, bound join.Set) *goal {
 	m.tuple = m.build(m.tuple[:0], patterns, a.binding, bound)
-	tooLarge := slices.ContainsFunc(m.tuple, func(id int32) bool { return id != unbound && m.shapes[id].size > MaxTermSize })
-	if tooLarge || len(m.shapes)-m.givenTerms > MaxNewTerms {
+	tooLarge := slices.ContainsFunc(m.tuple, func(id int32) bool { return id != unbound && m.shapes[id].size > maxTermSize })
+	if tooLarge || len(m.shapes)-m.givenTerms > maxNewTerms {
 		m.fail(a, "builds ever more or ever larger terms, beyond the limits of %d terms and %d symbols; an atom may have only finitely many ancestors and groundings",
-			MaxNewTerms, MaxTermSize)
+			maxNewTerms, maxTermSize)
 	}
-	if m.items++; m.items > MaxItems {
-		m.fail(a, "passes the limit of %d goals and groundings", MaxItems)
+	if m.items++; m.items > maxItems {
+		m.fail(a, "passes the limit of %d goals and groundings", maxItems)
 	}
 	if m.items%itemsPerCheck == 0 && m.err == nil {
 		if m.err = m.ctx.Err(); m.err == nil {

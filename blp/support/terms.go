@@ -51,7 +51,7 @@ func (t *terms) structure(functor int32, args []int32) int32 {
 	size := int32(1)
 	for _, arg := range args {
 		t.key = binary.AppendUvarint(t.key, uint64(arg))
-		size = min(size+t.shapes[arg].size, MaxTermSize+1)
+		size = min(size+t.shapes[arg].size, maxTermSize+1)
 	}
 	id := t.keys.AddBytes(t.key)
 	if int(id) == len(t.shapes) {

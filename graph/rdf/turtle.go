@@ -6,9 +6,9 @@ import (
 	"github.com/athanor/athanor/graph/term"
 )
 
-// MaxNesting bounds brackets within brackets, which real files nest a few deep,
+// maxNesting bounds brackets within brackets, which real files nest a few deep,
 // so that no input can exhaust the stack.
-const MaxNesting = 10_000
+const maxNesting = 10_000
 
 // statement reads a directive, or triples up to their dot.
 func (p *parser) statement() error {
@@ -134,8 +134,8 @@ func (p *parser) node(what string) (place, error) {
 	case '_':
 		err = p.blankNode()
 	case '[', '(':
-		if p.depth++; p.depth > MaxNesting {
-			return place{}, p.errorf(p.at, "brackets are nested deeper than the limit of %d", MaxNesting)
+		if p.depth++; p.depth > maxNesting {
+			return place{}, p.errorf(p.at, "brackets are nested deeper than the limit of %d", maxNesting)
 		}
 		if p.at++; next == '[' {
 			err = p.bracketed()

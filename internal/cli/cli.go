@@ -124,12 +124,6 @@ func Main(command Command) {
 	os.Exit(command.execute(watchSignals(console), os.Args[1:], console))
 }
 
-// Execute runs the command without touching signals, and returns its exit
-// status. A Command can be executed once, since its flags keep their values.
-func (c Command) Execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	return c.execute(ctx, args, newConsole(stdout, stderr))
-}
-
 // errUsageShown fails a run that has nothing to add to the usage.
 var errUsageShown = errors.New("no arguments")
 

@@ -71,8 +71,8 @@ const (
 	dotsPerInch = 130
 )
 
-// MaxPanels keeps an image to a size that viewers open.
-const MaxPanels = 60
+// maxPanels keeps an image to a size that viewers open.
+const maxPanels = 60
 
 // palette is Okabe and Ito's, which colour-blind readers can tell apart.
 var palette = []color.RGBA{
@@ -92,8 +92,8 @@ func Write(w io.Writer, format Format, rows ...[]Panel) error {
 	switch panels := columns * len(rows); {
 	case panels == 0:
 		return errors.New("there is nothing to plot")
-	case panels > MaxPanels:
-		return fmt.Errorf("the plot would have %d panels, and the limit is %d", panels, MaxPanels)
+	case panels > maxPanels:
+		return fmt.Errorf("the plot would have %d panels, and the limit is %d", panels, maxPanels)
 	}
 	legendHeight := vg.Length(legendRows) * legendRow
 	width, height := vg.Length(columns)*panelWidth, vg.Length(len(rows))*(panelHeight+legendHeight)
