@@ -2,9 +2,11 @@ package acceptance
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -73,6 +75,25 @@ func EachCase(t *testing.T, set string, test func(t *testing.T, name string, f F
 	}
 }
 
+// Checkout returns the checkout itself, for running the go command. It looks at
+// every source file, because a cached test result knows only the files that the
+// test's own process has seen.
+func Checkout(t testing.TB) Folder {
+	f := Folder{t, Root}
+	f.check(filepath.WalkDir(Root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains([]string{".git", "testdata", "out"}, entry.Name()):
+			return fs.SkipDir
+		case filepath.Ext(path) == ".go":
+			_, err = os.Stat(path)
+		}
+		return err
+	}))
+	return f
+}
+
 // Build compiles commands of the checkout, and returns the folder that holds them.
 func Build(t testing.TB, commands ...string) string {
 	bin := t.TempDir()
@@ -80,7 +101,7 @@ func Build(t testing.TB, commands ...string) string {
 	for _, name := range commands {
 		args = append(args, "./cmd/"+name)
 	}
-	Folder{t, Root}.Run("go", "", args...)
+	Checkout(t).Run("go", "", args...)
 	return bin
 }
 
