@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/athanor/athanor/inference"
 	"github.com/athanor/athanor/internal/acceptance"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/weights"
@@ -157,6 +158,9 @@ func (l learning) confirmed(mixes bool) func(*trial) {
 			Targets: strings.Split(l.targets, ","), Samples: confirmingSamples,
 			Assumptions: model.Assumptions{QueryEvidence: slices.Contains(flags, "-queryEvidence")},
 		}
+		if !mixes {
+			options.Sampler = inference.Gibbs
+		}
 		confirm := func(what string, start weights.Start, restartSweeps int) (bool, string) {
 			// Chains that share random numbers would merge, wherever they start.
 			options.Seed++
@@ -166,7 +170,7 @@ func (l learning) confirmed(mixes bool) func(*trial) {
 		}
 		nearData, fromData := confirm("fresh chains from the data", weights.FromData, 0)
 		nearFalse, fromFalse := confirm("fresh chains from all-false", weights.FromAllFalse, 0)
-		if mixes && !(nearData && nearFalse) {
+		if mixes && (!nearData || !nearFalse) {
 			t.failf("%s; %s", fromData, fromFalse)
 		}
 		t.expect(nearData, "%s", fromData)
@@ -175,6 +179,9 @@ func (l learning) confirmed(mixes bool) func(*trial) {
 			options.Samples = runLength * runs
 			_, fromRuns := confirm(fmt.Sprintf("%d runs of %d sweeps from the data", runs, runLength), weights.FromData, runLength)
 			t.notef("%s", fromRuns)
+			options.Samples, options.Sampler = confirmingSamples, inference.Automatic
+			_, withJumps := confirm("fresh chains from the data that also jump between groups", weights.FromData, 0)
+			t.notef("%s", withJumps)
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (a *axis) bind(binding []int32, position int32) {
 }
 
 // classify groups positions by all that the separable terms can see of them.
-func (a *axis) classify(separable []flipTerm) {
+func (a *axis) classify(w *world, separable []flipTerm) error {
 	type part struct {
 		plan  *join.Plan
 		slots []join.Arg
@@ -52,7 +52,11 @@ func (a *axis) classify(separable []flipTerm) {
 		q, _ := t.Query.Split(own)
 		slots := join.SetOf(t.slots...) & own
 		if len(q.Atoms)+len(q.Filters) > 0 || slots != 0 {
-			parts = append(parts, part{join.Compile(q, a.vars(), slots), slices.Collect(slots.All())})
+			plan := join.Compile(q, a.vars(), slots)
+			if err := w.checkTerm(&t, plan.Work*facts.CountTuples(a.sizes)); err != nil {
+				return err
+			}
+			parts = append(parts, part{plan, slices.Collect(slots.All())})
 		}
 	}
 	classes, binding := sparse.NewSet(), make([]int32, join.MaxVars)
@@ -81,6 +85,7 @@ func (a *axis) classify(separable []flipTerm) {
 		}
 		a.members[class] = append(a.members[class], position)
 	}
+	return nil
 }
 
 type grid struct {
@@ -127,7 +132,9 @@ func (w *world) classChoices(ctx context.Context, pred *logic.Predicate, terms [
 		return nil, err
 	}
 	axes := []*axis{&g.lines, &g.columns}
-	parallel.Each(len(axes), func(_, i int) { axes[i].classify(separable) })
+	if err := parallel.Try(ctx, len(axes), func(_, i int) error { return axes[i].classify(w, separable) }); err != nil {
+		return nil, err
+	}
 	pairs := float64(len(g.lines.members)) * float64(len(g.columns.members))
 	if g.separable, err = w.plan(separable, len(sizes), join.First(len(sizes)), pairs); err != nil {
 		return nil, err

@@ -97,7 +97,7 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, scope Scope) (
 		}
 	}
 	b.finish()
-	g.definitions, g.baselines = append(definitions, b.definitions...), b.baselines
+	g.definitions, g.baselines = slices.Concat(definitions, b.definitions), b.baselines
 	return g, nil
 }
 

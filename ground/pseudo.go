@@ -67,11 +67,18 @@ func (w *world) plan(terms []flipTerm, arity int, given join.Set, runs float64) 
 	for i := range terms {
 		t := &terms[i]
 		planned[i] = plannedTerm{t, join.Compile(t.Query, given, join.First(arity)|join.SetOf(t.slots...))}
-		if err := checkWork(runs * planned[i].Work); err != nil && t.clause != nil {
-			return nil, w.program.blame(t.clause.members[0].weight, err)
+		if err := w.checkTerm(t, runs*planned[i].Work); err != nil {
+			return nil, err
 		}
 	}
 	return planned, nil
+}
+
+func (w *world) checkTerm(t *flipTerm, bindings float64) error {
+	if t.clause == nil {
+		return nil // whole formulas have been evaluated already
+	}
+	return w.program.blame(t.clause.members[0].weight, checkWork(bindings))
 }
 
 // eachCredit runs the terms under a binding, and reports what each match adds.

@@ -269,13 +269,9 @@ func (w *world) spell(c *boundClause, binding []int32) string {
 	return strings.Join(parts, " v ")
 }
 
-// maxWork is the most bindings that one formula may try in one database: about
-// half an hour of one core.
-const maxWork = 1e11
-
 func checkWork(bindings float64) error {
-	if bindings > maxWork {
-		return fmt.Errorf("about %.2g groundings would have to be visited, and the limit is %.0g", bindings, maxWork)
+	if bindings > join.MaxWork {
+		return fmt.Errorf("about %.2g groundings would have to be visited, and the limit is %.0g", bindings, join.MaxWork)
 	}
 	return nil
 }

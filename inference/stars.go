@@ -48,6 +48,7 @@ func (s *Sampler) findStars() {
 type regrouper struct {
 	byKey                 []ground.Truth
 	before, after, likely []ground.Truth
+	changes               []int8 // by atom
 }
 
 // follow returns the truth of a star's atoms if it joined the group of one of its
@@ -85,10 +86,33 @@ func (g *regrouper) ways(c *chain, star []ray, truths []ground.Truth) float64 {
 	return ways
 }
 
+// screenMargin is the loss by the short clauses that the others may well make up for.
+const screenMargin = 6
+
+// shortGain returns what the clauses of one and two literals gain from before to after.
+func (g *regrouper) shortGain(c *chain, star []ray) float64 {
+	gain := 0.0
+	for i, r := range star {
+		change := int8(g.after[i]) - int8(g.before[i])
+		if change == 0 {
+			continue
+		}
+		field := c.gains[c.atomKinds[r.atom]]
+		for _, b := range c.bonds[c.bondStarts[r.atom]:c.bondStarts[r.atom+1]] {
+			field += c.gains[b.kind] * float64(int8(c.state[b.atom])+g.changes[b.atom])
+		}
+		gain, g.changes[r.atom] = gain+float64(change)*field, change
+	}
+	for _, r := range star {
+		g.changes[r.atom] = 0
+	}
+	return gain
+}
+
 // step offers each constant one other group.
 func (g *regrouper) step(c *chain, coldness float64) {
 	if g.byKey == nil {
-		g.byKey = make([]ground.Truth, 2*len(c.stars))
+		g.byKey, g.changes = make([]ground.Truth, 2*len(c.stars)), make([]int8, len(c.state))
 	}
 	for _, star := range c.stars {
 		g.before = g.before[:0]
@@ -99,6 +123,13 @@ func (g *regrouper) step(c *chain, coldness float64) {
 		if slices.Equal(g.after, g.before) {
 			continue
 		}
+		// Most offers are hopeless by the short clauses alone, and are refused before
+		// any flip. The second test makes up for the first (Christen and Fox 2005).
+		screen := coldness * g.shortGain(c, star)
+		screen -= max(-screenMargin, min(screenMargin, screen))
+		if screen < 0 && c.random.uniform() >= math.Exp(screen) {
+			continue
+		}
 		set := func(truths []ground.Truth) {
 			for i, r := range star {
 				c.set(r.atom, truths[i])
@@ -106,7 +137,7 @@ func (g *regrouper) step(c *chain, coldness float64) {
 		}
 		start := c.logWeight
 		set(g.after)
-		odds, u := math.Exp(coldness*(c.logWeight-start)), c.random.uniform()
+		odds, u := math.Exp(coldness*(c.logWeight-start)-screen), c.random.uniform()
 		if u >= odds*float64(len(star)) || !(u*g.ways(c, star, g.after) < odds*g.ways(c, star, g.before)) {
 			set(g.before)
 		}

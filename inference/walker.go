@@ -52,6 +52,14 @@ func (s *Sampler) Suited(asked Method) Method {
 	return Gibbs
 }
 
+// Cheapest returns the cheapest method that can move at all.
+func (s *Sampler) Cheapest() Method {
+	if s.hasHard {
+		return MCSAT
+	}
+	return Gibbs
+}
+
 // maxTempered is the most variables across which tempering carries a state.
 const maxTempered = 500
 

@@ -18,6 +18,10 @@ type Term struct {
 // than its inputs. Larger ones are left to be streamed.
 const smallTable = 1 << 20
 
+// MaxWork is the most bindings that a plan should try: about half an hour of one
+// core. Reduce leaves a sum that needs more undone, for the caller to refuse.
+const MaxWork = 1e11
+
 // Count returns the sum of a query's values over all bindings.
 func Count(q Query) float64 {
 	total := 0.0
@@ -142,7 +146,7 @@ func cheapestSum(q Query, keep Set, onlyBounded bool) (summed, remaining Set, pl
 			return // the last sum costs no more when streamed
 		}
 		candidate := Compile(touching, 0, 0)
-		if (bounded || candidate.Matches <= smallTable) && (plan == nil || candidate.Work < plan.Work) {
+		if (bounded || candidate.Matches <= smallTable) && candidate.Work <= MaxWork && (plan == nil || candidate.Work < plan.Work) {
 			if summed, remaining, plan, maxRows = scope&^others, others, candidate, 2*smallTable; bounded {
 				maxRows = math.MaxInt
 			}

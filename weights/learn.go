@@ -228,7 +228,7 @@ func (l *learner) warnOfGaps() {
 		}
 		if blocks > 0 {
 			missing, incomplete = missing+blocks, append(incomplete, p.Name)
-		} else if listed == 0 && !(l.SumOutMissing && slices.Contains(l.targets, p)) {
+		} else if listed == 0 && (!l.SumOutMissing || !slices.Contains(l.targets, p)) {
 			empty = append(empty, p.Name)
 		}
 	}

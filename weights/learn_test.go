@@ -35,7 +35,8 @@ func posterior(o *oracle.Oracle, options Options) (at func(weights []float64) fl
 	return func(weights []float64) (total float64) {
 		weights = slices.Clone(weights)
 		for i, w := range o.Model.Theory.Weights {
-			total -= math.Pow((weights[i]-w.Mean)/options.PriorStdDevs[0], 2) / 2
+			deviations := (weights[i] - w.Mean) / options.PriorStdDevs[0]
+			total -= deviations * deviations / 2
 			if w.Hard && !options.Generative {
 				weights[i] = math.Inf(1)
 			}

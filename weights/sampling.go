@@ -245,6 +245,7 @@ const (
 // chains would each stay in some mode, and say nothing of how likely that is. So
 // they make many short runs from the data instead, which is contrastive divergence
 // (Hinton 2002): the weights then make the data the mode that chains stay in.
+// Such runs make no jumps, which would take several times as long to converge.
 func (s *sampling) strengthen() {
 	for i, t := range s.terms {
 		t.method = max(t.method, t.sampler.Suited(s.Sampler))
@@ -260,6 +261,9 @@ func (s *sampling) strengthen() {
 	for _, t := range s.terms {
 		if t.sampler.IsLarge() {
 			t.restartEvery = s.precision.RestartSweeps
+		}
+		if t.restartEvery > 0 && s.Sampler == inference.Automatic {
+			t.method = t.sampler.Cheapest()
 		}
 		for _, w := range t.walkers {
 			w.SetMethod(t.method)

@@ -3,13 +3,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"io"
 	"math"
-	"slices"
-	"time"
 
-	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/cli"
 	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/internal/mlnflags"
@@ -71,9 +67,7 @@ func main() {
 func (s *settings) options(env *cli.Env) structure.Options {
 	o := s.search
 	o.Seed, o.Log = uint64(s.seed), env.Log
-	if s.seconds > 0 {
-		o.TimeLimit = max(1, time.Duration(min(s.seconds, math.MaxInt32)*float64(time.Second)))
-	}
+	o.TimeLimit = cli.Seconds(s.seconds)
 	if env.Given("penalty") {
 		o.Penalty = &s.penalty
 	}
@@ -92,8 +86,8 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(m.Databases, func(db *facts.Database) bool { return db.Len() > 0 }) {
-		return errors.New("there are no facts to learn from: give training data with -t or -l")
+	if err := mlnflags.RequireFacts(m, load); err != nil {
+		return err
 	}
 	result, err := structure.Learn(ctx, m, s.options(env))
 	if result == nil {
@@ -101,12 +95,7 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	}
 	learned := func(w io.Writer) error { return result.Model.WriteLearned(w, result.Weights, result.Evidence) }
 	if err != nil {
-		partial := s.training.Output + ".partial"
-		if err := files.Write(context.WithoutCancel(ctx), partial, learned); err != nil {
-			return err
-		}
-		env.Log.Warnf("The best model so far is in %s, and %s is unchanged.", partial, s.training.Output)
-		return err
+		return env.SavePartial(ctx, err, s.training.Output, learned)
 	}
 	if err := files.Write(ctx, s.training.Output, learned); err != nil {
 		return err

@@ -3,13 +3,10 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"slices"
 
 	"github.com/athanor/athanor/cnf"
-	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/cli"
 	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/internal/mlnflags"
@@ -118,11 +115,8 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if s.training.OnlyCheck {
 		return check(ctx, env, m, s.options(env))
 	}
-	if !slices.ContainsFunc(m.Databases, func(db *facts.Database) bool { return db.Len() > 0 }) {
-		if len(load.Databases) > 0 {
-			return fmt.Errorf("there is nothing to learn from: no facts were found in %s", m.Databases[0].Name)
-		}
-		return errors.New("there are no training data: give -t or -l")
+	if err := mlnflags.RequireFacts(m, load); err != nil {
+		return err
 	}
 	result, err := weights.Learn(ctx, m, s.options(env))
 	if result == nil {

@@ -170,7 +170,9 @@ func testRefusals(t *testing.T) {
 		{"six.mln", "t = {1,...,100}\nP(t)\nQ(t)\nR(t,t)\n1 " + chain + " => R(a,f)\n", "(ulimit -v), in the formula " + chain,
 			[]string{"learnwts -d -i @ -t t.db -ne R -o out", "infer -i @ -q R -r out", "infer -m -i @ -q R -r out"}},
 		{"clique.mln", clique, "the limit is 1e+11, in the formula",
-			[]string{"learnwts -g -i @ -t dense.db -o out", "learnstruct -i @ -t dense.db -o out"}},
+			[]string{"learnwts -g -i @ -t dense.db -o out", "learnstruct -i @ -t dense.db -o out",
+				"learnwts -g -ne Q -i @ -t dense.db -o out", "learnwts -d -ne Q -i @ -t dense.db -o out"}},
+		{"asked.mln", clique, "(ulimit -v), in the formula", []string{"infer -i @ -e dense.db -q Q -r out"}},
 		{"six.blp", "type t = {" + repeated(100, "c%d", ",") + `}. bayesian r(t,t). bayesian q(t) combine noisy_or.
 			r(A,B) | A: t, B: t ~ 0.5. q(c1) = true. ?- q(c2).
 			q(A) | r(A,B), r(B,C), r(C,D), r(D,E), r(E,F) ~ {_,_,_,_,_: 0.5}.`, "(ulimit -v)", programReaders},

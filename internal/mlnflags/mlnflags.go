@@ -2,8 +2,11 @@
 package mlnflags
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/inference"
 	"github.com/athanor/athanor/internal/cli"
 	"github.com/athanor/athanor/model"
@@ -48,6 +51,17 @@ func (t *Training) Options(env *cli.Env) (options model.Options, err error) {
 		options.Databases, err = model.ReadList(t.list)
 	}
 	return options, err
+}
+
+// RequireFacts refuses a model that has nothing to learn from.
+func RequireFacts(m *model.Model, options model.Options) error {
+	switch {
+	case slices.ContainsFunc(m.Databases, func(db *facts.Database) bool { return db.Len() > 0 }):
+		return nil
+	case len(options.Databases) > 0:
+		return fmt.Errorf("there are no facts to learn from in %s", m.Databases[0].Name)
+	}
+	return errors.New("there are no training data, and so no facts to learn from: give -t or -l")
 }
 
 // SkipUndeclared declares -skipUndeclared.
