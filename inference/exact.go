@@ -71,6 +71,10 @@ func NewExact(n *ground.Network, costs Costs, maxCells int) *Exact {
 	if e.plan == nil {
 		return nil
 	}
+	// Counting first spares copying tens of millions of charges as they grow.
+	cells := 0
+	e.tables.eachCell(func(int, int32) { cells++ })
+	e.charges = make([]charge, 0, cells)
 	e.tables.eachCell(func(cell int, tally int32) {
 		if tally == forbidden {
 			e.forbidden = append(e.forbidden, int32(cell))

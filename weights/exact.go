@@ -83,9 +83,13 @@ func (t *exactTerm) AddDiagonal(diagonal []float64) {
 	t.combineSquares(diagonal, variances)
 }
 
-// probe is the largest change in a cost by which curvature is measured. The
-// result is then right to about seven digits, which Newton's method does not notice.
-const probe = 1e-7
+// probe returns the largest change in a cost by which curvature is measured. The
+// result is right to six or seven digits. The sums of a large part round more, so
+// it needs a larger change.
+func (p *exactPart) probe() float64 {
+	const least, smallPart = 1e-7, 1e4
+	return least * math.Sqrt(max(1, floats.Sum(p.clauses)/smallPart))
+}
 
 // covary returns the covariance of the part's false counts with their sum along
 // slopes, which it overwrites.
@@ -94,7 +98,7 @@ func (p *exactPart) covary(s *inference.Scratch, slopes []float64) []float64 {
 	if steepest == 0 {
 		return slopes
 	}
-	step := probe / steepest
+	step := p.probe() / steepest
 	p.Sum(s, floats.AddScaledTo(slopes, p.costs, step, slopes))
 	moved := p.Expect(s, slopes)
 	for i := range moved {
