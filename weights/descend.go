@@ -22,6 +22,10 @@ type descent struct {
 	x, gradient []float64
 	// radius is the most that one step may change a variable.
 	radius float64
+	// pace is the share of a Newton step that is taken. It falls when steps
+	// overshoot, as noise makes them do, and the weights then average the samples
+	// of several iterations.
+	pace float64
 	// What the methods remember of the last step.
 	step, direction, lastGradient, rates []float64
 	lastSize                             float64
@@ -29,6 +33,7 @@ type descent struct {
 
 const (
 	firstRadius = 1
+	leastPace   = 0.4
 	// exactStep is the remaining Newton step at which a method that nears the
 	// optimum only linearly has converged.
 	exactStep = 1e-5
@@ -40,7 +45,7 @@ const (
 )
 
 func (l *learner) descend(ctx context.Context, o *objective, start []float64) fit {
-	d := &descent{learner: l, objective: o, x: slices.Clone(start), radius: firstRadius}
+	d := &descent{learner: l, objective: o, x: slices.Clone(start), radius: firstRadius, pace: 1}
 	result := fit{objective: o, stop: minimize.IterationLimit}
 	limit := maxExactIterations
 	if len(o.sampled()) > 0 {
@@ -110,10 +115,6 @@ func (d *descent) bend(direction []float64) float64 {
 	return floats.Dot(direction, product)
 }
 
-// noisyStep is the share that is taken of a step that may be mostly noise. The
-// weights then average the samples of several iterations.
-const noisyStep = 0.7
-
 // propose returns the method's next step.
 func (d *descent) propose(ctx context.Context, newton []float64) []float64 {
 	direction := make([]float64, len(d.x))
@@ -128,11 +129,7 @@ func (d *descent) propose(ctx context.Context, newton []float64) []float64 {
 			d.sampling.solver.Damp(direction)
 			newton = d.sampling.solver.Solve(d.gradient, newtonAccuracy)
 		}
-		length := 1.0
-		if d.sampling.isNoisy {
-			length = noisyStep
-		}
-		floats.ScaleTo(direction, -length, newton)
+		floats.ScaleTo(direction, -d.pace, newton)
 		return d.withinRadius(direction)
 	case Perceptron:
 		floats.MulTo(direction, d.perceptronRates(ctx), d.gradient)
@@ -219,6 +216,12 @@ func (d *descent) try(ctx context.Context, step []float64) {
 		d.radius = longest / 2
 	case gained+noise > predicted*3/4:
 		d.radius = max(d.radius, 2*longest)
+	}
+	// The slopes at the step's ends tell where along it the minimum lay.
+	if rise := floats.Dot(gradient, step) - slope; rise > 0 {
+		d.pace = max(leastPace, min(1, d.pace*-slope/rise))
+	} else {
+		d.pace = 1
 	}
 	d.x, d.gradient, d.step = next, gradient, step
 }

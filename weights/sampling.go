@@ -27,8 +27,6 @@ type sampling struct {
 	shares, lags []float64
 	// decrement is the last Newton step's squared length in posterior deviations.
 	decrement float64
-	// isNoisy says that sampling error could account for that step.
-	isNoisy bool
 	// isStuck says that the chains disagreed and will now run longer or move
 	// differently, so that no step should rest on their last samples.
 	isStuck bool
@@ -167,13 +165,13 @@ func (s *sampling) assess(gradient []float64) (newton []float64, converged bool)
 	newton = s.measure(gradient)
 	before := s.decrement
 	s.decrement = floats.Dot(newton, gradient)
+	s.isStuck = false
 	if s.isTrial && s.precision.Step < trialStep {
 		return newton, true
 	}
 	if s.precision.Converged() {
 		return newton, !s.spendSpare()
 	}
-	s.isStuck = false
 	var sweeps []int
 	for _, t := range s.terms {
 		sweeps = append(sweeps, t.sweeps)
@@ -182,7 +180,7 @@ func (s *sampling) assess(gradient []float64) (newton []float64, converged bool)
 	const largestError = 5
 	// enough samples let the error alone pass the test, most of the time.
 	const enough = 1000
-	if s.isNoisy = s.precision.Step < largestError/math.Sqrt(s.precision.EffectiveSamples); s.isNoisy {
+	if s.precision.Step < largestError/math.Sqrt(s.precision.EffectiveSamples) {
 		s.sampleMore(min(4, max(1.5, enough/s.precision.EffectiveSamples)))
 	} else if s.decrement > 0.7*before && s.Method == Newton {
 		s.sampleMore(1.25)
