@@ -178,7 +178,7 @@ func (c *chain) anneal(share float64, stop func() bool) {
 	sweeps := max(annealingSweeps, min(maxSpareSteps, int(share*annealingWork)/c.Size()))
 	for sweep := 0; sweep < sweeps && !stop(); sweep++ {
 		coldness := firstColdness * math.Pow(lastColdness/firstColdness, float64(sweep)/float64(sweeps-1))
-		if c.hasHard || sweep%sweepsPerJump == 0 {
+		if c.jumpsAt(sweep) {
 			j.jump(c, coldness)
 		}
 		c.sweep(coldness, nil)

@@ -152,6 +152,13 @@ type jumper struct {
 
 func (s *Sampler) hasJumps() bool { return s.hasClusters || len(s.stars) > 0 }
 
+// jumpsAt keeps jumps to about a sixth of a large network's time. In a small one
+// they cost little, and under hard clauses they may be the only moves.
+func (s *Sampler) jumpsAt(sweep int) bool {
+	const sweepsPerJump = 16
+	return s.hasHard || !s.IsLarge() || sweep%sweepsPerJump == 0
+}
+
 func (j *jumper) jump(c *chain, coldness float64) {
 	if c.hasClusters {
 		j.clusterer.step(c, coldness)
@@ -208,9 +215,7 @@ func (s *Sampler) sweepsPerSlice() int {
 }
 
 const (
-	// sweepsPerJump keeps jumps to about a sixth of the time.
-	sweepsPerJump = 16
-	regionSize    = 9
+	regionSize = 9
 	// variablesPerRegion makes regions cost about as much as the step of MC-SAT.
 	variablesPerRegion = 256
 )
@@ -225,8 +230,7 @@ func (w *Walker) Step(sums []float64) {
 			w.mover.region(cold, regionSize, false)
 		}
 	}
-	// Under hard clauses jumps may be the only moves, so none is skipped.
-	if (w.method == Clusters || w.method == MCSAT) && (cold.hasHard || w.steps%sweepsPerJump == 0) {
+	if (w.method == Clusters || w.method == MCSAT) && cold.jumpsAt(w.steps) {
 		w.jumper.jump(cold, 1)
 	}
 	cold.sweep(1, sums)
