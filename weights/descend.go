@@ -64,7 +64,7 @@ func (l *learner) descend(ctx context.Context, o *objective, start []float64) fi
 		var newton []float64
 		converged := false
 		if d.sampling != nil {
-			newton, converged = d.sampling.assess(d.gradient)
+			newton, converged = d.sampling.assess(ctx, d.gradient)
 			result.precision = &d.sampling.precision
 		} else if result.iterations == limit || floats.Norm(d.step, math.Inf(1)) < exactStep && result.iterations%10 == 0 {
 			newton = minimize.NewSolver(o, o.size).Solve(d.gradient, newtonAccuracy)

@@ -2,6 +2,7 @@ package weights
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -29,7 +30,8 @@ type sampling struct {
 	decrement float64
 	// isStuck says that the chains disagreed and will now run longer or move
 	// differently, so that no step should rest on their last samples.
-	isStuck bool
+	isStuck    bool
+	hasResumed bool
 }
 
 const (
@@ -161,20 +163,22 @@ func (s *sampling) measureErrors() float64 {
 
 // assess returns the Newton step and whether it is the last, and sets the effort
 // of the next evaluation.
-func (s *sampling) assess(gradient []float64) (newton []float64, converged bool) {
+func (s *sampling) assess(ctx context.Context, gradient []float64) (newton []float64, converged bool) {
 	newton = s.measure(gradient)
 	before := s.decrement
 	s.decrement = floats.Dot(newton, gradient)
 	s.isStuck = false
-	if s.isTrial && s.precision.Step < trialStep {
-		return newton, true
+	if s.resume(ctx) {
+		return newton, false
 	}
-	if s.precision.Converged() {
+	if s.precision.Converged() || s.isTrial && s.precision.Step < trialStep {
 		return newton, !s.spendSpare()
 	}
+	// Chains that remember a whole batch may remember far longer.
+	var apart []bool
 	var sweeps []int
-	for _, t := range s.terms {
-		sweeps = append(sweeps, t.sweeps)
+	for i, t := range s.terms {
+		apart, sweeps = append(apart, s.lags[i] > 0.75*float64(t.sweeps)/batchesPerChain), append(sweeps, t.sweeps)
 	}
 	// The largest of the weights' errors, here and in the step that led here.
 	const largestError = 5
@@ -186,12 +190,11 @@ func (s *sampling) assess(gradient []float64) (newton []float64, converged bool)
 		s.sampleMore(1.25)
 	}
 	for i, t := range s.terms {
-		// Chains that remember a whole batch may remember far longer.
-		if t.restartEvery == 0 && s.lags[i] <= slowMixing && s.lags[i] > 0.75*float64(sweeps[i])/batchesPerChain {
+		if t.restartEvery == 0 && s.lags[i] <= slowMixing && apart[i] {
 			t.sweeps, s.isStuck = max(t.sweeps, 4*sweeps[i]), true
 		}
 	}
-	s.strengthen()
+	s.strengthen(apart)
 	return newton, false
 }
 
@@ -244,11 +247,12 @@ const (
 // they make many short runs from the data instead, which is contrastive divergence
 // (Hinton 2002): the weights then make the data the mode that chains stay in.
 // Such runs make no jumps, which would take several times as long to converge.
-func (s *sampling) strengthen() {
+func (s *sampling) strengthen(apart []bool) {
 	for i, t := range s.terms {
 		t.method = max(t.method, t.sampler.Suited(s.Sampler))
 		switch {
 		case s.lags[i] <= slowMixing:
+		case t.sampler.IsLarge() && !apart[i]:
 		case t.sampler.IsLarge():
 			s.isStuck = s.isStuck || s.precision.RestartSweeps == 0
 			s.precision.RestartSweeps = restartSweeps
@@ -267,4 +271,25 @@ func (s *sampling) strengthen() {
 			w.SetMethod(t.method)
 		}
 	}
+}
+
+// resume gives unbroken chains one more chance if short runs forget their start
+// quickly: they may have been stuck only at weights that have since been left.
+func (s *sampling) resume(ctx context.Context) bool {
+	if s.precision.RestartSweeps == 0 || s.hasResumed {
+		return false
+	}
+	for i, t := range s.terms {
+		if t.restartEvery > 0 && s.lags[i] > restartSweeps/2 {
+			return false
+		}
+	}
+	s.hasResumed, s.isStuck, s.precision.RestartSweeps = true, true, 0
+	for _, t := range s.terms {
+		if t.restartEvery > 0 {
+			t.restartEvery = 0
+			t.scatter(ctx)
+		}
+	}
+	return true
 }
