@@ -194,3 +194,10 @@ func Pick(dst, tuple []int32, columns []int) []int32 {
 	}
 	return dst
 }
+
+// Place is the inverse of Pick: it copies values into the given columns of a tuple.
+func Place(tuple, values []int32, columns []int) {
+	for i, column := range columns {
+		tuple[column] = values[i]
+	}
+}

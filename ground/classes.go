@@ -37,7 +37,7 @@ func (a *axis) vars() join.Set {
 
 func (a *axis) bind(binding []int32, position int32) {
 	var tuple [facts.MaxArity]int32
-	place(binding, facts.Unrank(tuple[:], int(position), a.sizes), a.args)
+	facts.Place(binding, facts.Unrank(tuple[:], int(position), a.sizes), a.args)
 }
 
 // classify groups positions by all that the separable terms can see of them.

@@ -27,14 +27,7 @@ type Flips struct {
 
 // OfProgram returns the flip counts of the program's own features.
 func (c *Counter) OfProgram(ctx context.Context, pred *logic.Predicate) (Flips, error) {
-	terms, err := c.w.wholeFlips(ctx, pred)
-	for _, clause := range c.w.clauses {
-		more, err := c.w.flipTerms(clause, pred)
-		if err != nil {
-			return Flips{}, c.w.program.blame(clause.members[0].weight, err)
-		}
-		terms = append(terms, more...)
-	}
+	terms, err := c.w.allFlipTerms(ctx, pred)
 	return Flips{len(pred.Args), terms}, err
 }
 

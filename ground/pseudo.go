@@ -27,7 +27,8 @@ func (p *Program) Choices(ctx context.Context, db *facts.Database, targets []*lo
 	})
 }
 
-func (w *world) choices(ctx context.Context, pred *logic.Predicate) (*Choices, error) {
+// allFlipTerms returns the terms of every feature's flip counts on one predicate.
+func (w *world) allFlipTerms(ctx context.Context, pred *logic.Predicate) ([]flipTerm, error) {
 	var terms []flipTerm
 	for _, c := range w.clauses {
 		more, err := w.flipTerms(c, pred)
@@ -37,10 +38,14 @@ func (w *world) choices(ctx context.Context, pred *logic.Predicate) (*Choices, e
 		terms = append(terms, more...)
 	}
 	whole, err := w.wholeFlips(ctx, pred)
+	return append(terms, whole...), err
+}
+
+func (w *world) choices(ctx context.Context, pred *logic.Predicate) (*Choices, error) {
+	terms, err := w.allFlipTerms(ctx, pred)
 	if err != nil {
 		return nil, err
 	}
-	terms = append(terms, whole...)
 	switch {
 	case facts.CountTuples(w.db.Sizes(pred)) == 0:
 		return NewChoices(sparse.NewSet()), nil

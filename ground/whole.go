@@ -147,7 +147,7 @@ func (in *instantiator) build(f *logic.Formula, negated bool) *circuit {
 			sizes[i] = in.size(v)
 		}
 		for values := range facts.Tuples(sizes) {
-			place(in.binding, values, f.Bound)
+			facts.Place(in.binding, values, f.Bound)
 			operands = append(operands, in.build(f.Operands[0], negated))
 		}
 	}

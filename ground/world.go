@@ -105,15 +105,8 @@ func (w *world) blockOf(pred *logic.Predicate) block {
 // eachValue sets the exclusive arguments of an atom to each value in turn.
 func (b block) eachValue(atom []int32, visit func()) {
 	for value := range facts.Tuples(b.valueSizes) {
-		place(atom, value, b.pred.Exclusive)
+		facts.Place(atom, value, b.pred.Exclusive)
 		visit()
-	}
-}
-
-// place is the inverse of facts.Pick.
-func place(tuple, values []int32, columns []int) {
-	for i, column := range columns {
-		tuple[column] = values[i]
 	}
 }
 
@@ -141,7 +134,7 @@ func (w *world) blockRelation(pred *logic.Predicate) (relation, error) {
 		if _, isNew := r.present.Add(key); !isNew {
 			continue
 		}
-		place(atom, key, b.keyArgs)
+		facts.Place(atom, key, b.keyArgs)
 		allowed = allowed[:0]
 		b.eachValue(atom, func() {
 			if listed.Open && !listed.False.Has(atom) || listed.Unknown.Has(atom) {

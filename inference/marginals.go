@@ -33,8 +33,9 @@ type Options struct {
 	Precision float64
 	// BurnIn is the number of sweeps that each chain discards. A negative one is 0.
 	BurnIn int
-	// MinSteps and MaxSteps bound each chain's sweeps after that, or the rounds
-	// of belief propagation. A MaxSteps of 0 leaves only a limit on the total work.
+	// MinSteps and MaxSteps bound each chain's sweeps after that, though MaxSteps
+	// counts the steps of MC-SAT and the rounds of belief propagation. A MaxSteps of
+	// 0 leaves only a limit on the total work.
 	MinSteps, MaxSteps int
 	// Deadline, unless it is zero, ends sampling and local search with what they have.
 	Deadline time.Time

@@ -7,74 +7,6 @@ import (
 	"github.com/athanor/athanor/ground"
 )
 
-// Method is a way to find marginals that cannot be had exactly.
-type Method uint8
-
-// The sampling methods come in order of strength, and of cost.
-const (
-	// Automatic starts with the cheapest sampler that suits the weights, and
-	// moves to a stronger one when chains disagree.
-	Automatic Method = iota
-	// Gibbs draws one variable at a time.
-	Gibbs
-	// Clusters adds changes of whole clusters of bonded variables, and moves
-	// constants between the groups of a transitive relation.
-	Clusters
-	// MCSAT adds steps of MC-SAT and exact draws of small regions to those.
-	MCSAT
-	// Tempering runs Gibbs at a ladder of temperatures, and swaps states between them.
-	Tempering
-	// BeliefPropagation passes messages instead of sampling. It has no error estimate.
-	BeliefPropagation
-)
-
-func (m Method) String() string {
-	return [...]string{"automatic", "Gibbs sampling", "Gibbs sampling with cluster flips", "MC-SAT", "tempering", "belief propagation"}[m]
-}
-
-// strongCost is the cost from which a clause can hold single flips back for long.
-const strongCost = 4
-
-// maxSlicedDensity is the most literals for each atom at which a step of MC-SAT
-// still leaves pieces that can move.
-const maxSlicedDensity = 32
-
-// Suited returns the method to start with.
-func (s *Sampler) Suited(asked Method) Method {
-	switch {
-	case asked != Automatic && asked != BeliefPropagation:
-		return asked
-	case s.hasHard || s.strongest() >= strongCost && s.net.Literals() <= maxSlicedDensity*s.net.Atoms():
-		return MCSAT
-	case s.hasJumps():
-		return Clusters
-	}
-	return Gibbs
-}
-
-// Cheapest returns the cheapest method that can move at all.
-func (s *Sampler) Cheapest() Method {
-	if s.hasHard {
-		return MCSAT
-	}
-	return Gibbs
-}
-
-// maxTempered is the most variables across which tempering carries a state.
-const maxTempered = 500
-
-// IsLarge reports whether the network is too large for a stronger method to help
-// where the suited one fails.
-func (s *Sampler) IsLarge() bool { return s.net.Variables() > maxTempered }
-
-// Stronger returns the method to try when chains disagree, or the same if there is none.
-func (s *Sampler) Stronger(method Method) Method {
-	if s.IsLarge() {
-		return method
-	}
-	return min(max(method+1, MCSAT), Tempering)
-}
-
 // Walker draws a sequence of states whose distribution tends to the network's.
 type Walker struct {
 	method Method
@@ -143,28 +75,6 @@ func (w *Walker) State() []ground.Truth { return w.chains[0].state }
 
 // MoveTo goes on from another legal state.
 func (w *Walker) MoveTo(state []ground.Truth) { w.chains[0].moveTo(state) }
-
-// jumper makes the moves that change many variables at about the cost of their flips.
-type jumper struct {
-	clusterer clusterer
-	regrouper regrouper
-}
-
-func (s *Sampler) hasJumps() bool { return s.hasClusters || len(s.stars) > 0 }
-
-// jumpsAt keeps jumps to about a sixth of a large network's time. In a small one
-// they cost little, and under hard clauses they may be the only moves.
-func (s *Sampler) jumpsAt(sweep int) bool {
-	const sweepsPerJump = 16
-	return s.hasHard || !s.IsLarge() || sweep%sweepsPerJump == 0
-}
-
-func (j *jumper) jump(c *chain, coldness float64) {
-	if c.hasClusters {
-		j.clusterer.step(c, coldness)
-	}
-	j.regrouper.step(c, coldness)
-}
 
 // Scatter moves to a legal state far from where other chains start, and runs a
 // burn-in. Kinds 0 and 1 start with every variable at its first and its last value,

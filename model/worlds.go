@@ -104,9 +104,7 @@ func wholeBlocks(db *facts.Database, p *logic.Predicate, atoms *facts.Table) *fa
 	for row := range atoms.Len() {
 		copy(atom, atoms.Row(row))
 		for value := range facts.Tuples(valueSizes) {
-			for i, column := range p.Exclusive {
-				atom[column] = value[i]
-			}
+			facts.Place(atom, value, p.Exclusive)
 			all.Add(atom)
 		}
 	}

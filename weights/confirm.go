@@ -38,6 +38,9 @@ func Confirm(ctx context.Context, m *model.Model, options Options, weights []flo
 			if t.origin, err = inference.LegalState(t.net, t.at(x), make([]ground.Truth, len(t.start)), l.Seed); err != nil {
 				return Precision{}, err
 			}
+			for _, w := range t.walkers {
+				w.MoveTo(t.origin)
+			}
 		}
 	}
 	draw(ctx, s.terms, x)

@@ -95,7 +95,7 @@ func (l *learner) describe(ctx context.Context, result *Result, f fit) ([]Clause
 		draw(ctx, f.objective.sampled(), f.x)
 		gradient = make([]float64, len(f.x))
 		f.objective.Evaluate(f.x, gradient)
-		variances, _ = minimize.NewSolver(f.objective, len(f.x)).Variances()
+		variances = minimize.NewSolver(f.objective, len(f.x)).Variances()
 	}
 	clauses := make([]Clause, len(counts))
 	for i, w := range l.model.Theory.Weights {

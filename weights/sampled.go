@@ -23,7 +23,7 @@ type sampledTerm struct {
 	// start is where the chains begin: the data, as far as they are known.
 	// Counts are measured from there, so that samples near it are sparse.
 	start []ground.Truth
-	// origin, if not nil, is where the chains go before each evaluation.
+	// origin is where the chains restart. In learning that is the start.
 	origin []ground.Truth
 
 	sampler *inference.Sampler
@@ -33,7 +33,7 @@ type sampledTerm struct {
 
 	// sweeps is how many each chain makes in an evaluation.
 	sweeps int
-	// restartEvery, if positive, sends the chains back to the start after that
+	// restartEvery, if positive, sends the chains back to the origin after that
 	// many sweeps.
 	restartEvery int
 	// samples holds each chain's draws of the true counts, one chain after another.
@@ -44,7 +44,7 @@ type sampledTerm struct {
 
 func (t *sampledTerm) begin(x []float64, o *Options, stream int) {
 	t.sampler = inference.NewSampler(t.net, t.at(x))
-	t.method = t.sampler.Suited(o.Sampler)
+	t.method, t.origin = t.sampler.Suited(o.Sampler), t.start
 	t.walkers = make([]*inference.Walker, o.chains())
 	parallel.Each(len(t.walkers), func(_, i int) {
 		t.walkers[i] = t.sampler.NewWalker(t.method, t.start, o.Seed, stream*len(t.walkers)+i)
@@ -124,11 +124,6 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse
 			w.Step(nil)
 		}
 	}
-	restart := t.start
-	if t.origin != nil {
-		restart = t.origin
-		w.MoveTo(restart)
-	}
 	if t.restartEvery == 0 {
 		// The weights have moved a little, so the first sweeps are discarded.
 		advance(t.sweeps/batchesPerChain + batchesPerChain)
@@ -137,7 +132,7 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse
 	var sample sparse.Vector
 	for i := 0; i < len(samples) && ctx.Err() == nil; i++ {
 		if t.restartEvery > 0 && i%samplesPerRun == 0 {
-			w.MoveTo(restart)
+			w.MoveTo(t.origin)
 			advance(t.restartEvery - samplesPerRun*thinning)
 		}
 		advance(thinning)

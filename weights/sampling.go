@@ -103,7 +103,7 @@ func (s *sampling) measure(gradient []float64) []float64 {
 	}
 	s.solver = minimize.NewSolver(curvature, len(gradient))
 	newton := s.solver.Solve(gradient, newtonAccuracy)
-	steps, _ := s.solver.Variances()
+	steps := s.solver.Variances()
 	for v, variance := range steps {
 		steps[v] = math.Abs(newton[v]) / math.Sqrt(variance)
 	}
@@ -245,7 +245,7 @@ const (
 // No method crosses between the modes of a large component in useful time. Its
 // chains would each stay in some mode, and say nothing of how likely that is. So
 // they make many short runs from the data instead, which is contrastive divergence
-// (Hinton 2002): the weights then make the data the mode that chains stay in.
+// (Hinton 2002): the weights then fit only the states near the data.
 // Such runs make no jumps, which would take several times as long to converge.
 func (s *sampling) strengthen(apart []bool) {
 	for i, t := range s.terms {

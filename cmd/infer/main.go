@@ -67,7 +67,7 @@ func main() {
 			{Title: "Probabilities, where they cannot be exact", Flags: slices.Concat(s.sampling.Flags(), []*cli.Flag{
 				cli.Switch(&s.propagate, "bp", "use belief propagation").Alias("efbp"),
 				cli.Float(&o.Precision, "precision", "sample until every standard error is below `E`").Positive(),
-				cli.Int(&o.MaxSteps, "maxSteps", "stop each chain after `N` sweeps").Alias("mcmcMaxSteps"),
+				cli.Int(&o.MaxSteps, "maxSteps", "stop each chain after `N` sweeps, or N steps of MC-SAT").Alias("mcmcMaxSteps"),
 				cli.Int(&o.MinSteps, "minSteps", "run each chain for at least `N` sweeps"),
 				cli.Float(&s.seconds, "maxSeconds", "stop sampling or searching after `N` seconds").Alias("MaxSeconds"),
 				cli.Int(&o.BurnIn, "burnMaxSteps", "discard each chain's first `N` sweeps"),

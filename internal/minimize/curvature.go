@@ -131,18 +131,18 @@ func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 }
 
 // Variances returns the diagonal of the inverse Hessian. For a large Hessian it
-// returns the inverse of its diagonal instead, which is too small, and false.
-func (s *Solver) Variances() (variances []float64, exact bool) {
+// returns the inverse of its diagonal instead, which is too small.
+func (s *Solver) Variances() (variances []float64) {
 	if s.cholesky == nil {
 		for _, bend := range s.diagonal {
 			variances = append(variances, 1/bend)
 		}
-		return variances, false
+		return variances
 	}
 	var inverse mat.SymDense
 	_ = s.cholesky.InverseTo(&inverse) // as in Solve
 	for i := range inverse.SymmetricDim() {
 		variances = append(variances, inverse.At(i, i))
 	}
-	return variances, true
+	return variances
 }
