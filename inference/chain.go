@@ -29,6 +29,8 @@ type chain struct {
 	// are nil unless asked for.
 	kindDrift, tallyDrift []int32
 	values                []float64
+	// isCalm says that sweepCalm applies and, at the last refresh, would have paid.
+	isCalm bool
 }
 
 type support struct {
@@ -98,6 +100,7 @@ func (c *chain) refresh() {
 			c.fields[s.mixed.Atom()] += sign(s.mixed) * cost
 		}
 	}
+	c.isCalm = c.isMostlyCalm()
 }
 
 // flip changes one atom. A block takes two flips.
@@ -196,6 +199,10 @@ func (c *chain) moveTo(state []ground.Truth) {
 // log-weights multiplied by coldness. If sums is not nil, it adds each atom's
 // probability in that draw, which varies far less than the draw itself.
 func (c *chain) sweep(coldness float64, sums []float64) {
+	if c.isCalm && coldness == 1 && sums == nil {
+		c.sweepCalm()
+		return
+	}
 	table, scale := logisticTable(), coldness*logisticSteps
 	state, fields, r := c.state, c.fields[:len(c.state)], c.random
 	crowdOf, crowdFields := c.crowds.of[:len(state)], c.crowdFields
@@ -207,14 +214,7 @@ func (c *chain) sweep(coldness float64, sums []float64) {
 				continue
 			}
 		}
-		x := (fields[atom]+crowdFields[crowdOf[atom]])*scale + logisticCells/2
-		if x < 0 {
-			x = 0
-		} else if x > logisticCells {
-			x = logisticCells
-		}
-		cell := int(x)
-		p := table[cell] + (x-float64(cell))*(table[cell+1]-table[cell])
+		p := table.at((fields[atom] + crowdFields[crowdOf[atom]]) * scale)
 		if sums != nil {
 			sums[atom] += p
 		}
@@ -251,4 +251,21 @@ func (c *chain) choose(atom int32) {
 func (c *chain) chosen(atom int32) int32 {
 	from, to := c.net.AtomsOf(c.net.VariableOf(atom))
 	return from + int32(slices.Index(c.state[from:to], ground.True))
+}
+
+// trackDrift makes the current state the one that drift is measured from.
+func (c *chain) trackDrift() {
+	c.kindDrift, c.tallyDrift = make([]int32, c.kinds.Len()), make([]int32, len(c.costs))
+}
+
+// drift adds, for each tally, how many more of its clauses have become false.
+func (c *chain) drift(counts []float64) {
+	for kind, drift := range c.kindDrift {
+		if drift != 0 {
+			c.kinds.Row(int32(kind)).AddTo(counts, float64(drift))
+		}
+	}
+	for tally, drift := range c.tallyDrift {
+		counts[tally] += float64(drift)
+	}
 }

@@ -172,21 +172,3 @@ func (s *Sampler) strongest() float64 {
 
 // Size estimates the work of flipping every atom once.
 func (s *Sampler) Size() int { return s.net.Atoms() + len(s.bonds) + len(s.triples) + s.long.Len() }
-
-// The logistic function is read from a table, five times faster than it is
-// computed. Interpolation is off by at most 3e-6, and beyond the table's ends the
-// function is within 4e-11 of 0 or 1.
-const (
-	logisticRange = 24
-	logisticSteps = 64 // for each unit
-	logisticCells = 2 * logisticRange * logisticSteps
-)
-
-var logisticTable = sync.OnceValue(func() *[logisticCells + 2]float64 {
-	var table [logisticCells + 2]float64
-	for i := 1; i < logisticCells; i++ {
-		table[i] = 1 / (1 + math.Exp(logisticRange-float64(i)/logisticSteps))
-	}
-	table[logisticCells], table[logisticCells+1] = 1, 1
-	return &table
-})

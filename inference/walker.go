@@ -180,20 +180,10 @@ func (w *Walker) StepWork() int {
 // TrackDrift makes Drift available. The walker must not have moved yet.
 func (w *Walker) TrackDrift() {
 	for _, c := range w.chains {
-		c.kindDrift, c.tallyDrift = make([]int32, c.kinds.Len()), make([]int32, len(c.costs))
+		c.trackDrift()
 	}
 }
 
 // Drift adds, for each tally, how many more of its clauses are false now than
 // in the first state.
-func (w *Walker) Drift(counts []float64) {
-	c := w.chains[0]
-	for kind, drift := range c.kindDrift {
-		if drift != 0 {
-			c.kinds.Row(int32(kind)).AddTo(counts, float64(drift))
-		}
-	}
-	for tally, drift := range c.tallyDrift {
-		counts[tally] += float64(drift)
-	}
-}
+func (w *Walker) Drift(counts []float64) { w.chains[0].drift(counts) }
