@@ -161,26 +161,22 @@ func (l learning) confirmed(mixes bool) func(*trial) {
 		if !mixes {
 			options.Sampler = inference.Gibbs
 		}
-		confirm := func(what string, start weights.Start, restartSweeps int) (bool, string) {
+		confirm := func(what string, start weights.Start) (bool, string) {
 			// Chains that share random numbers would merge, wherever they start.
 			options.Seed++
-			p, err := weights.Confirm(t.ctx, m, options, learned, start, restartSweeps)
+			p, err := weights.Confirm(t.ctx, m, options, learned, start)
 			t.check(err)
 			return p.Converged(), fmt.Sprintf("%s leave a step of %.2g standard deviations, from %.0f effective samples", what, p.Step, p.EffectiveSamples)
 		}
-		nearData, fromData := confirm("fresh chains from the data", weights.FromData, 0)
-		nearFalse, fromFalse := confirm("fresh chains from all-false", weights.FromAllFalse, 0)
+		nearData, fromData := confirm("fresh chains from the data", weights.FromData)
+		nearFalse, fromFalse := confirm("fresh chains from all-false", weights.FromAllFalse)
 		if mixes && (!nearData || !nearFalse) {
 			t.failf("%s; %s", fromData, fromFalse)
 		}
 		t.expect(nearData, "%s", fromData)
 		if t.notef("%s", fromFalse); !mixes {
-			const runLength, runs = 512, 256
-			options.Samples = runLength * runs
-			_, fromRuns := confirm(fmt.Sprintf("%d runs of %d sweeps from the data", runs, runLength), weights.FromData, runLength)
-			t.notef("%s", fromRuns)
-			options.Samples, options.Sampler = confirmingSamples, inference.Automatic
-			_, withJumps := confirm("fresh chains from the data that also jump between groups", weights.FromData, 0)
+			options.Sampler = inference.Automatic
+			_, withJumps := confirm("fresh chains from the data that also jump between groups", weights.FromData)
 			t.notef("%s", withJumps)
 		}
 	}

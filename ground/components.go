@@ -89,8 +89,8 @@ func (n *Network) Given(state []Truth) Part {
 // Partition divides numbers into groups, each named by its least member.
 type Partition []int32
 
-// newPartition puts each number below n in a group of its own.
-func newPartition(n int32) Partition { return upTo(n) }
+// NewPartition puts each number below n in a group of its own.
+func NewPartition(n int32) Partition { return upTo(n) }
 
 // Root returns the least member of a number's group.
 func (p Partition) Root(member int32) int32 {
@@ -113,7 +113,7 @@ func (n *Network) EachComponent(clauses []int32, visit func(variables, clauses [
 	if clauses == nil {
 		clauses = upTo(n.Clauses())
 	}
-	parent := newPartition(n.Variables())
+	parent := NewPartition(n.Variables())
 	variableOf := func(l Lit) int32 { return n.variableOf[l.Atom()] }
 	for _, clause := range clauses {
 		literals := n.Clause(clause)

@@ -71,7 +71,7 @@ const minBlock = 3
 // absorb lays the variables out again, given the hard clauses of two literals. A
 // new block has a last, defined atom for "none of the others".
 func (g *Grounding) absorb(pairs *facts.Table) (definitions []definition) {
-	equal := newPartition(int32(g.Atoms()))
+	equal := NewPartition(int32(g.Atoms()))
 	for pair := range rowsOf(pairs) {
 		if a, b := Lit(pair[0]), Lit(pair[1]); a.Negated() != b.Negated() && pairs.Has([]int32{int32(a.Not()), int32(b.Not())}) {
 			equal.Join(a.Atom(), b.Atom())

@@ -67,10 +67,7 @@ func (c *chain) refresh() {
 		c.logWeight += c.crowdFields[crowd] * float64(c.crowdSizes[crowd]) / 2
 	}
 	for atom := range int32(len(c.state)) {
-		own, bonded := c.gains[c.atomKinds[atom]], 0.0
-		for _, b := range c.bonds[c.bondStarts[atom]:c.bondStarts[atom+1]] {
-			bonded += c.gains[b.kind] * float64(c.state[b.atom])
-		}
+		own, bonded := c.gains[c.atomKinds[atom]], c.bonded(atom)
 		c.fields[atom] = own + bonded
 		c.logWeight += (own + bonded/2) * float64(c.state[atom])
 		for l := ground.NewLit(atom, false); l.Atom() == atom; l++ {
@@ -101,6 +98,14 @@ func (c *chain) refresh() {
 		}
 	}
 	c.isCalm = c.isMostlyCalm()
+}
+
+// bonded returns the part of an atom's field that comes from its bonds.
+func (c *chain) bonded(atom int32) (field float64) {
+	for _, b := range c.bonds[c.bondStarts[atom]:c.bondStarts[atom+1]] {
+		field += c.gains[b.kind] * float64(c.state[b.atom])
+	}
+	return field
 }
 
 // flip changes one atom. A block takes two flips.

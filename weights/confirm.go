@@ -19,10 +19,9 @@ const (
 )
 
 // Confirm measures how far some weights are from the discriminative optimum, with
-// fresh chains that make options.Samples sweeps in all. If restartSweeps is
-// positive, they go back to their start after each run of that length. It fails if
-// no component needs sampling.
-func Confirm(ctx context.Context, m *model.Model, options Options, weights []float64, start Start, restartSweeps int) (Precision, error) {
+// fresh chains that make options.Samples sweeps in all. It fails if no component
+// needs sampling.
+func Confirm(ctx context.Context, m *model.Model, options Options, weights []float64, start Start) (Precision, error) {
 	l, err := prepare(ctx, m, options)
 	if err != nil {
 		return Precision{}, err
@@ -33,13 +32,14 @@ func Confirm(ctx context.Context, m *model.Model, options Options, weights []flo
 	}
 	x := l.space.variablesAt(weights)
 	s := l.newSampling(o, x, func(*sampledTerm) {})
-	for _, t := range s.terms {
-		if t.restartEvery = restartSweeps; start == FromAllFalse {
-			if t.origin, err = inference.LegalState(t.net, t.at(x), make([]ground.Truth, len(t.start)), l.Seed); err != nil {
+	if start == FromAllFalse {
+		for _, t := range s.terms {
+			state, err := inference.LegalState(t.net, t.at(x), make([]ground.Truth, len(t.start)), l.Seed)
+			if err != nil {
 				return Precision{}, err
 			}
 			for _, w := range t.walkers {
-				w.MoveTo(t.origin)
+				w.MoveTo(state)
 			}
 		}
 	}
@@ -47,6 +47,5 @@ func Confirm(ctx context.Context, m *model.Model, options Options, weights []flo
 	gradient := make([]float64, len(x))
 	o.Evaluate(x, gradient)
 	s.measure(gradient)
-	s.precision.RestartSweeps = restartSweeps
 	return s.precision, ctx.Err()
 }

@@ -72,7 +72,7 @@ func (l *learner) descend(ctx context.Context, o *objective, start []float64) fi
 			converged = result.remaining < exactStep
 		}
 		if converged {
-			floats.Sub(d.x, newton)
+			floats.Add(d.x, d.checked(ctx, newton, func(step []float64) []float64 { return step }))
 			result.stop = minimize.Converged
 			break
 		}
@@ -102,7 +102,7 @@ func (d *descent) fixedRate() bool { return d.Method == Perceptron && d.Learning
 
 func (d *descent) evaluate(ctx context.Context, x []float64) []float64 {
 	if d.sampling != nil {
-		draw(ctx, d.sampling.terms, x)
+		d.sampling.draw(ctx, x)
 	}
 	gradient := make([]float64, len(x))
 	d.objective.Evaluate(x, gradient)
@@ -123,14 +123,13 @@ func (d *descent) propose(ctx context.Context, newton []float64) []float64 {
 		if floats.Norm(newton, math.Inf(1)) > d.radius {
 			// Samples understate the curvature of counts that seldom change. Damping
 			// holds those back without stunting the step of the others.
-			for v, slope := range d.gradient {
+			for v, slope := range d.sampling.smoothPart(d.gradient) {
 				direction[v] = math.Abs(slope) / d.radius
 			}
 			d.sampling.solver.Damp(direction)
-			newton = d.sampling.solver.Solve(d.gradient, newtonAccuracy)
+			newton = d.sampling.solve(d.gradient)
 		}
-		floats.ScaleTo(direction, -d.pace, newton)
-		return d.withinRadius(direction)
+		return d.checked(ctx, newton, d.shorten)
 	case Perceptron:
 		floats.MulTo(direction, d.perceptronRates(ctx), d.gradient)
 	default:
@@ -161,7 +160,24 @@ func (d *descent) propose(ctx context.Context, newton []float64) []float64 {
 	return step
 }
 
-func (d *descent) withinRadius(step []float64) []float64 {
+// checked turns a Newton step into one to take. If a search at its end finds
+// likely modes that it did not allow for, it is solved for again.
+func (d *descent) checked(ctx context.Context, newton []float64, shorten func([]float64) []float64) []float64 {
+	const maxSearches = 3
+	stepOf := func(newton []float64) []float64 {
+		return shorten(floats.ScaleTo(make([]float64, len(d.x)), -1, newton))
+	}
+	step := stepOf(newton)
+	for search, isSurprised := 0, d.sampling != nil && d.sampling.modes() != nil; isSurprised && search < maxSearches; search++ {
+		isSurprised = d.sampling.modes().search(ctx, floats.AddTo(make([]float64, len(d.x)), d.x, step))
+		step = stepOf(d.sampling.solve(d.gradient))
+	}
+	return step
+}
+
+// shorten keeps a step to the pace and the trust region.
+func (d *descent) shorten(step []float64) []float64 {
+	floats.Scale(d.pace, step)
 	if longest := floats.Norm(step, math.Inf(1)); longest > d.radius {
 		floats.Scale(d.radius/longest, step)
 	}

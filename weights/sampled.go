@@ -23,8 +23,6 @@ type sampledTerm struct {
 	// start is where the chains begin: the data, as far as they are known.
 	// Counts are measured from there, so that samples near it are sparse.
 	start []ground.Truth
-	// origin is where the chains restart. In learning that is the start.
-	origin []ground.Truth
 
 	sampler *inference.Sampler
 	method  inference.Method
@@ -33,9 +31,13 @@ type sampledTerm struct {
 
 	// sweeps is how many each chain makes in an evaluation.
 	sweeps int
-	// restartEvery, if positive, sends the chains back to the origin after that
+	// restartEvery, if positive, sends the chains back to the start after that
 	// many sweeps.
 	restartEvery int
+	// scout, if not nil, knows modes that such runs may miss. sightings counts, for
+	// each chain, the samples that were in each of them.
+	scout     *inference.Scout
+	sightings [][]int
 	// samples holds each chain's draws of the true counts, one chain after another.
 	samples []sparse.Vector
 	cuts    shards
@@ -44,7 +46,7 @@ type sampledTerm struct {
 
 func (t *sampledTerm) begin(x []float64, o *Options, stream int) {
 	t.sampler = inference.NewSampler(t.net, t.at(x))
-	t.method, t.origin = t.sampler.Suited(o.Sampler), t.start
+	t.method = t.sampler.Suited(o.Sampler)
 	t.walkers = make([]*inference.Walker, o.chains())
 	parallel.Each(len(t.walkers), func(_, i int) {
 		t.walkers[i] = t.sampler.NewWalker(t.method, t.start, o.Seed, stream*len(t.walkers)+i)
@@ -104,7 +106,7 @@ func draw(ctx context.Context, terms []*sampledTerm, x []float64) {
 			thinnings[i] = t.restartEvery / (samplesPerRun + 1)
 			perBatch = samplesPerRun * max(1, t.sweeps/t.restartEvery/batchesPerChain)
 		}
-		t.samples = make([]sparse.Vector, chains*batchesPerChain*perBatch)
+		t.samples, t.sightings = make([]sparse.Vector, chains*batchesPerChain*perBatch), make([][]int, chains)
 	})
 	parallel.Each(len(terms)*chains, func(_, job int) {
 		t := terms[job/chains]
@@ -129,13 +131,22 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse
 		advance(t.sweeps/batchesPerChain + batchesPerChain)
 	}
 	falses, counts := make([]float64, t.tallies.Len()), make([]float64, t.size)
-	var sample sparse.Vector
+	var modes []*inference.Mode
+	if t.restartEvery > 0 && t.scout != nil {
+		modes = t.scout.Modes
+	}
+	t.sightings[chain] = make([]int, len(modes))
 	for i := 0; i < len(samples) && ctx.Err() == nil; i++ {
 		if t.restartEvery > 0 && i%samplesPerRun == 0 {
-			w.MoveTo(t.origin)
+			w.MoveTo(t.start)
 			advance(t.restartEvery - samplesPerRun*thinning)
 		}
 		advance(thinning)
+		for m, mode := range modes {
+			if mode.Covers(w.State()) {
+				t.sightings[chain][m]++
+			}
+		}
 		w.Drift(falses)
 		for tally, drift := range falses {
 			if drift != 0 {
@@ -143,14 +154,7 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse
 				falses[tally] = 0
 			}
 		}
-		sample.Reset()
-		for v, count := range counts {
-			if count != 0 {
-				sample.Append(int32(v), count)
-				counts[v] = 0
-			}
-		}
-		samples[i] = sample.Clone()
+		samples[i] = sparse.Drain(counts)
 	}
 }
 

@@ -20,7 +20,6 @@ type sampling struct {
 	*learner
 	objective *objective
 	terms     []*sampledTerm
-	memory    fadingHessian
 	solver    *minimize.Solver
 	precision Precision
 	// shares holds each term's part in the squared error of the last gradient, and
@@ -30,7 +29,9 @@ type sampling struct {
 	decrement float64
 	// isStuck says that the chains disagreed and will now run longer or move
 	// differently, so that no step should rest on their last samples.
-	isStuck    bool
+	isStuck bool
+	// restarts is nil while the chains run unbroken.
+	restarts   *restarts
 	hasResumed bool
 }
 
@@ -59,8 +60,8 @@ func (l *learner) newSampling(o *objective, x []float64, onBegin func(*sampledTe
 		samples := cmp.Or(l.Samples, max(firstSamples, min(o.size, minimize.DenseLimit)))
 		t.sweeps = max(samples/l.chains(), 2*batchesPerChain)
 	})
-	for _, t := range s.terms {
-		s.precision.RestartSweeps = max(s.precision.RestartSweeps, t.restartEvery)
+	if slices.ContainsFunc(s.terms, func(t *sampledTerm) bool { return t.restartEvery > 0 }) {
+		s.beginRestarts()
 	}
 	l.streams += len(s.terms)
 	return s
@@ -96,40 +97,13 @@ func (s *sampling) noise(bend float64) float64 {
 
 // measure returns the Newton step of the last samples, and notes their precision.
 func (s *sampling) measure(gradient []float64) []float64 {
-	var curvature minimize.Curvature = s.objective
-	if s.precision.RestartSweeps > 0 {
-		s.memory.Curvature = s.objective
-		curvature = &s.memory
-	}
-	s.solver = minimize.NewSolver(curvature, len(gradient))
-	newton := s.solver.Solve(gradient, newtonAccuracy)
-	steps := s.solver.Variances()
+	s.solver = minimize.NewSolver(s.curvature(), len(gradient))
+	newton, steps := s.solve(gradient), s.variances()
 	for v, variance := range steps {
 		steps[v] = math.Abs(newton[v]) / math.Sqrt(variance)
 	}
 	s.precision.Step, s.precision.EffectiveSamples = quantile(0.99, steps), s.measureErrors()
 	return newton
-}
-
-// fadingHessian averages the Hessians of recent iterations. A run from the data
-// seldom slips into another mode, but the counts then change by hundreds. Without
-// a memory of that, the prior would pull the weights straight back to where it happens.
-type fadingHessian struct {
-	minimize.Curvature
-	past []float64
-}
-
-// fading is the share of the average that the past keeps.
-const fading = 0.6
-
-func (h *fadingHessian) AddHessian(matrix []float64) {
-	current := make([]float64, len(matrix))
-	if h.Curvature.AddHessian(current); h.past != nil {
-		floats.Scale(1-fading, current)
-		floats.AddScaled(current, fading, h.past)
-	}
-	h.past = current
-	floats.Add(matrix, current)
 }
 
 func quantile(share float64, values []float64) float64 {
@@ -168,7 +142,8 @@ func (s *sampling) assess(ctx context.Context, gradient []float64) (newton []flo
 	before := s.decrement
 	s.decrement = floats.Dot(newton, gradient)
 	s.isStuck = false
-	if s.resume(ctx) {
+	if s.restarts != nil && !s.hasResumed && s.runsForget() {
+		s.resume(ctx)
 		return newton, false
 	}
 	if s.precision.Converged() || s.isTrial && s.precision.Step < trialStep {
@@ -232,64 +207,31 @@ func (s *sampling) sampleMore(factor float64) {
 	}
 }
 
-const (
-	// slowMixing is the number of sweeps for each effective sample from which a
-	// chain needs help.
-	slowMixing = 150
-	// restartSweeps is the length of a run from the data.
-	restartSweeps = 128
-)
+// slowMixing is the number of sweeps for each effective sample from which a chain needs help.
+const slowMixing = 150
 
-// strengthen moves chains that mix too slowly on to the next method.
-//
-// No method crosses between the modes of a large component in useful time. Its
-// chains would each stay in some mode, and say nothing of how likely that is. So
-// they make many short runs from the data instead, which is contrastive divergence
-// (Hinton 2002): the weights then fit only the states near the data.
-// Such runs make no jumps, which would take several times as long to converge.
+// strengthen moves chains that mix too slowly on to the next method. For a large
+// component there is none, so if its chains stay apart, restarts begin.
 func (s *sampling) strengthen(apart []bool) {
 	for i, t := range s.terms {
 		t.method = max(t.method, t.sampler.Suited(s.Sampler))
 		switch {
 		case s.lags[i] <= slowMixing:
-		case t.sampler.IsLarge() && !apart[i]:
 		case t.sampler.IsLarge():
-			s.isStuck = s.isStuck || s.precision.RestartSweeps == 0
-			s.precision.RestartSweeps = restartSweeps
+			if apart[i] && s.restarts == nil {
+				s.beginRestarts()
+			}
 		case s.Sampler == inference.Automatic:
 			t.method = t.sampler.Stronger(t.method)
 		}
 	}
 	for _, t := range s.terms {
-		if t.sampler.IsLarge() {
-			t.restartEvery = s.precision.RestartSweeps
-		}
 		if t.restartEvery > 0 && s.Sampler == inference.Automatic {
+			// Jumps would make the runs take several times as long to converge.
 			t.method = t.sampler.Cheapest()
 		}
 		for _, w := range t.walkers {
 			w.SetMethod(t.method)
 		}
 	}
-}
-
-// resume gives unbroken chains one more chance if short runs forget their start
-// quickly: they may have been stuck only at weights that have since been left.
-func (s *sampling) resume(ctx context.Context) bool {
-	if s.precision.RestartSweeps == 0 || s.hasResumed {
-		return false
-	}
-	for i, t := range s.terms {
-		if t.restartEvery > 0 && s.lags[i] > restartSweeps/2 {
-			return false
-		}
-	}
-	s.hasResumed, s.isStuck, s.precision.RestartSweeps = true, true, 0
-	for _, t := range s.terms {
-		if t.restartEvery > 0 {
-			t.restartEvery = 0
-			t.scatter(ctx)
-		}
-	}
-	return true
 }

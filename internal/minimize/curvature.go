@@ -31,6 +31,7 @@ type Solver struct {
 	matrix, diagonal []float64
 	damping          []float64
 	cholesky         *mat.Cholesky
+	inverse          []float64 // nil until it is needed
 }
 
 // NewSolver prepares the Hessian of n variables.
@@ -62,7 +63,7 @@ func (s *Solver) Damp(damping []float64) {
 
 func (s *Solver) factorise() {
 	matrix, n := s.matrix, s.size
-	s.cholesky = &mat.Cholesky{}
+	s.cholesky, s.inverse = &mat.Cholesky{}, nil
 	// Away from a minimum, or by rounding, the matrix may not be positive definite.
 	for ridge := 1e-12; !s.cholesky.Factorize(mat.NewSymDense(n, matrix)); ridge *= 10 {
 		for i := range n {
@@ -139,10 +140,22 @@ func (s *Solver) Variances() (variances []float64) {
 		}
 		return variances
 	}
-	var inverse mat.SymDense
-	_ = s.cholesky.InverseTo(&inverse) // as in Solve
-	for i := range inverse.SymmetricDim() {
-		variances = append(variances, inverse.At(i, i))
+	for i := range s.size {
+		variances = append(variances, s.invert()[i*s.size+i])
 	}
 	return variances
+}
+
+// invert returns the inverse of a small Hessian, by rows.
+func (s *Solver) invert() []float64 {
+	if n := s.size; s.inverse == nil {
+		s.inverse = make([]float64, n*n)
+		_ = s.cholesky.InverseTo(mat.NewSymDense(n, s.inverse)) // as in Solve
+		for i := range n {
+			for j := range i {
+				s.inverse[i*n+j] = s.inverse[j*n+i]
+			}
+		}
+	}
+	return s.inverse
 }

@@ -104,3 +104,21 @@ func (s *Sum) Take() Vector {
 	s.entries, s.order = s.entries[:0], order
 	return s.result
 }
+
+// Drain returns the entries of a dense vector that are not zero, and clears it.
+func Drain(dense []float64) Vector {
+	entries := 0
+	for _, value := range dense {
+		if value != 0 {
+			entries++
+		}
+	}
+	v := Vector{Index: make([]int32, 0, entries), Value: make([]float64, 0, entries)}
+	for i, value := range dense {
+		if value != 0 {
+			v.Append(int32(i), value)
+			dense[i] = 0
+		}
+	}
+	return v
+}
