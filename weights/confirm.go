@@ -46,6 +46,6 @@ func Confirm(ctx context.Context, m *model.Model, options Options, weights []flo
 	draw(ctx, s.terms, x)
 	gradient := make([]float64, len(x))
 	o.Evaluate(x, gradient)
-	s.measure(gradient)
+	s.measure(ctx, gradient)
 	return s.precision, ctx.Err()
 }

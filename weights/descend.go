@@ -98,7 +98,9 @@ func (l *learner) descend(ctx context.Context, o *objective, start []float64) fi
 // newtonAccuracy is asked of an iterative solution for a Newton step.
 const newtonAccuracy = 0.03
 
-func (d *descent) fixedRate() bool { return d.Method == Perceptron && d.LearningRate > 0 }
+func (l *learner) fixedRate() bool { return l.Method == Perceptron && l.LearningRate > 0 }
+
+func (d *descent) hasModes() bool { return d.sampling != nil && d.sampling.modes() != nil }
 
 func (d *descent) evaluate(ctx context.Context, x []float64) []float64 {
 	if d.sampling != nil {
@@ -115,11 +117,11 @@ func (d *descent) bend(direction []float64) float64 {
 	return floats.Dot(direction, product)
 }
 
-// propose returns the method's next step.
+// propose returns the method's next step. Only a Newton step can allow for modes.
 func (d *descent) propose(ctx context.Context, newton []float64) []float64 {
 	direction := make([]float64, len(d.x))
-	switch d.Method {
-	case Newton:
+	switch {
+	case d.Method == Newton || d.hasModes():
 		if floats.Norm(newton, math.Inf(1)) > d.radius {
 			// Samples understate the curvature of counts that seldom change. Damping
 			// holds those back without stunting the step of the others.
@@ -127,10 +129,10 @@ func (d *descent) propose(ctx context.Context, newton []float64) []float64 {
 				direction[v] = math.Abs(slope) / d.radius
 			}
 			d.sampling.solver.Damp(direction)
-			newton = d.sampling.solve(d.gradient)
+			newton = d.sampling.solve(ctx, d.gradient)
 		}
 		return d.checked(ctx, newton, d.shorten)
-	case Perceptron:
+	case d.Method == Perceptron:
 		floats.MulTo(direction, d.perceptronRates(ctx), d.gradient)
 	default:
 		d.objective.AddDiagonal(direction)
@@ -168,9 +170,9 @@ func (d *descent) checked(ctx context.Context, newton []float64, shorten func([]
 		return shorten(floats.ScaleTo(make([]float64, len(d.x)), -1, newton))
 	}
 	step := stepOf(newton)
-	for search, isSurprised := 0, d.sampling != nil && d.sampling.modes() != nil; isSurprised && search < maxSearches; search++ {
+	for search, isSurprised := 0, d.hasModes(); isSurprised && search < maxSearches; search++ {
 		isSurprised = d.sampling.modes().search(ctx, floats.AddTo(make([]float64, len(d.x)), d.x, step))
-		step = stepOf(d.sampling.solve(d.gradient))
+		step = stepOf(d.sampling.modes().newton(ctx))
 	}
 	return step
 }

@@ -23,6 +23,8 @@ type modeTerm struct {
 	modes [][]mode
 	// x is the point of the last evaluation, if any.
 	x []float64
+	// walled is the plan of the step from there, if any.
+	walled *minimize.Walled
 }
 
 type mode struct {
@@ -45,16 +47,22 @@ const surprising = 3
 func (m *modeTerm) search(ctx context.Context, x []float64) bool {
 	likeliest := make([]float64, len(m.terms))
 	parallel.Each(len(m.terms), func(_, i int) {
-		t, counts := m.terms[i], make([]float64, len(x))
+		t := m.terms[i]
 		t.sampler.SetCosts(t.at(x))
 		likeliest[i] = t.scout.Search(ctx)
+	})
+	counts := make([]float64, len(x))
+	for i, t := range m.terms {
 		for _, found := range t.scout.Modes[len(m.modes[i]):] {
 			for k, tally := range found.Falses.Index {
 				t.tallies.Row(tally).AddTo(counts, -found.Falses.Value[k])
 			}
-			m.modes[i] = append(m.modes[i], mode{counts: sparse.Drain(counts), offset: -found.Falses.Dot(t.offsets)})
+			near := mode{counts: sparse.Drain(counts), offset: -found.Falses.Dot(t.offsets)}
+			if m.modes[i] = append(m.modes[i], near); m.walled != nil {
+				m.addWall(&near)
+			}
 		}
-	})
+	}
 	return floats.Max(likeliest) > surprising
 }
 
@@ -68,14 +76,14 @@ func (m *modeTerm) each(visit func(near *mode)) {
 
 // add uses the sightings that draw left.
 func (m *modeTerm) add(x, gradient []float64) float64 {
-	m.x = slices.Clone(x)
+	m.x, m.walled = slices.Clone(x), nil
 	for i, t := range m.terms {
 		for k := range m.modes[i] {
 			near, sightings := &m.modes[i][k], 0
 			for _, byMode := range t.sightings {
 				sightings += byMode[k]
 			}
-			near.chance = minimize.Logistic(near.offset + near.counts.Dot(x))
+			near.chance = minimize.Logistic(near.logOdds(x))
 			near.unseen = max(0, near.chance-float64(sightings)/float64(len(t.samples)))
 		}
 	}
@@ -87,20 +95,26 @@ func (m *modeTerm) addUnseen(gradient []float64, scale float64) {
 	m.each(func(near *mode) { near.counts.AddTo(gradient, scale*near.unseen) })
 }
 
-// solve returns the Newton step for the last gradient, in which only the solver's
+// plan prepares the Newton step for the last gradient, in which only the solver's
 // part of the objective is taken as quadratic. A mode's log-odds may change by
 // hundreds within one step.
-func (m *modeTerm) solve(solver *minimize.Solver, gradient []float64) []float64 {
-	var walls []minimize.Wall
+func (m *modeTerm) plan(solver *minimize.Solver, gradient []float64) {
 	gradient = slices.Clone(gradient)
-	m.each(func(near *mode) {
-		walls = append(walls, minimize.Wall{Normal: near.counts, Height: near.offset + near.counts.Dot(m.x)})
-		near.counts.AddTo(gradient, -near.chance)
-	})
-	step := solver.StepWithin(walls, gradient, newtonAccuracy)
-	floats.Scale(-1, step)
-	return step
+	m.each(func(near *mode) { near.counts.AddTo(gradient, -near.chance) })
+	m.walled = solver.WithWalls(gradient)
+	m.each(m.addWall)
 }
+
+func (m *modeTerm) addWall(near *mode) {
+	m.walled.Add(minimize.Wall{Normal: near.counts, Height: near.logOdds(m.x)})
+}
+
+// newton returns the planned step, to be subtracted. It allows for the modes found since.
+func (m *modeTerm) newton(ctx context.Context) []float64 {
+	return floats.ScaleTo(make([]float64, len(m.x)), -1, m.walled.Step(ctx))
+}
+
+func (near *mode) logOdds(x []float64) float64 { return near.offset + near.counts.Dot(x) }
 
 func (near *mode) bend() float64 { return near.unseen * (1 - near.chance) }
 

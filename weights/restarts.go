@@ -32,9 +32,9 @@ func (s *sampling) beginRestarts() {
 		if !t.sampler.IsLarge() {
 			continue
 		}
-		// Only Newton steps can allow for modes, and with missing values there is no
-		// one state of the data for them to rival.
-		if t.restartEvery = restartSweeps; t.scout == nil && s.Method == Newton && !s.SumOutMissing {
+		// Steps at a given rate cannot allow for modes, and with missing values there is
+		// no one state of the data for them to rival.
+		if t.restartEvery = restartSweeps; t.scout == nil && !s.fixedRate() && !s.SumOutMissing {
 			t.scout = t.sampler.NewScout(t.start)
 		}
 		if t.scout != nil {
@@ -94,19 +94,20 @@ func (s *sampling) curvature() minimize.Curvature {
 }
 
 // solve returns the Newton step, which leads downhill when it is subtracted.
-func (s *sampling) solve(gradient []float64) []float64 {
+func (s *sampling) solve(ctx context.Context, gradient []float64) []float64 {
 	if m := s.modes(); m != nil {
-		return m.solve(s.solver, gradient)
+		m.plan(s.solver, gradient)
+		return m.newton(ctx)
 	}
 	return s.solver.Solve(gradient, newtonAccuracy)
 }
 
-// variances returns those of the posterior, which modes make smaller.
-func (s *sampling) variances() []float64 {
+// posterior returns the solver that gives the posterior's variances, which modes make smaller.
+func (s *sampling) posterior() *minimize.Solver {
 	if s.modes() != nil {
-		return minimize.NewSolver(s.objective, s.objective.size).Variances()
+		return minimize.NewSolver(s.objective, s.objective.size)
 	}
-	return s.solver.Variances()
+	return s.solver
 }
 
 // smoothPart returns the last gradient without what modes added.

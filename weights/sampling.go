@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -96,9 +97,14 @@ func (s *sampling) noise(bend float64) float64 {
 }
 
 // measure returns the Newton step of the last samples, and notes their precision.
-func (s *sampling) measure(gradient []float64) []float64 {
+func (s *sampling) measure(ctx context.Context, gradient []float64) []float64 {
 	s.solver = minimize.NewSolver(s.curvature(), len(gradient))
-	newton, steps := s.solve(gradient), s.variances()
+	var newton, steps []float64
+	posterior := s.posterior()
+	var solving sync.WaitGroup
+	solving.Go(func() { newton = s.solve(ctx, gradient) })
+	steps = posterior.Variances()
+	solving.Wait()
 	for v, variance := range steps {
 		steps[v] = math.Abs(newton[v]) / math.Sqrt(variance)
 	}
@@ -138,7 +144,7 @@ func (s *sampling) measureErrors() float64 {
 // assess returns the Newton step and whether it is the last, and sets the effort
 // of the next evaluation.
 func (s *sampling) assess(ctx context.Context, gradient []float64) (newton []float64, converged bool) {
-	newton = s.measure(gradient)
+	newton = s.measure(ctx, gradient)
 	before := s.decrement
 	s.decrement = floats.Dot(newton, gradient)
 	s.isStuck = false
@@ -161,7 +167,7 @@ func (s *sampling) assess(ctx context.Context, gradient []float64) (newton []flo
 	const enough = 1000
 	if s.precision.Step < largestError/math.Sqrt(s.precision.EffectiveSamples) {
 		s.sampleMore(min(4, max(1.5, enough/s.precision.EffectiveSamples)))
-	} else if s.decrement > 0.7*before && s.Method == Newton {
+	} else if s.decrement > 0.7*before && (s.Method == Newton || s.modes() != nil) {
 		s.sampleMore(1.25)
 	}
 	for i, t := range s.terms {

@@ -113,10 +113,7 @@ func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 			break
 		}
 		floats.AddScaledTo(direction, scaled, size/previous, direction)
-		if clear(product); s.damping != nil {
-			floats.MulTo(product, s.damping, direction)
-		}
-		s.curvature.AddProduct(product, direction)
+		s.multiply(product, direction)
 		bend := floats.Dot(direction, product)
 		if bend <= 0 {
 			if step == 0 {
@@ -129,6 +126,14 @@ func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 		previous = size
 	}
 	return solution
+}
+
+// multiply sets product to a large Hessian times a direction.
+func (s *Solver) multiply(product, direction []float64) {
+	if clear(product); s.damping != nil {
+		floats.MulTo(product, s.damping, direction)
+	}
+	s.curvature.AddProduct(product, direction)
 }
 
 // Variances returns the diagonal of the inverse Hessian. For a large Hessian it

@@ -1,11 +1,14 @@
 package minimize
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 )
 
@@ -19,70 +22,109 @@ type Wall struct {
 // Logistic is the slope of a wall at some height.
 func Logistic(height float64) float64 { return 1 / (1 + math.Exp(-height)) }
 
-// StepWithin returns the step that minimises the solver's quadratic, with some
-// gradient, plus the walls. It ascends the dual one wall at a time (Shalev-Shwartz
-// and Zhang 2013), so walls that the step stays clear of cost next to nothing.
-func (s *Solver) StepWithin(walls []Wall, gradient []float64, accuracy float64) []float64 {
-	step := s.Solve(gradient, accuracy)
-	floats.Scale(-1, step)
-	// The step has been moved back by each wall's slope times its response.
-	slopes, responses := make([]float64, len(walls)), make([]sparse.Vector, len(walls))
-	stiffnesses := make([]float64, len(walls))
-	balance := func(i int) (moved float64) {
-		height := walls[i].Height + walls[i].Normal.Dot(step)
-		if responses[i].Value == nil {
-			if height < negligibleHeight {
-				return 0
-			}
-			responses[i], stiffnesses[i] = s.respond(walls[i].Normal)
-		}
-		next := balancedHeight(height+stiffnesses[i]*slopes[i], stiffnesses[i])
-		if moved = math.Abs(next - height); moved > heightTolerance/30 {
-			slope := Logistic(next)
-			if r := responses[i]; r.Index == nil {
-				floats.AddScaled(step, slopes[i]-slope, r.Value)
-			} else {
-				r.AddTo(step, slopes[i]-slope)
-			}
-			slopes[i] = slope
-		}
-		return moved
-	}
-	order := rand.New(rand.NewPCG(1, 1))
-	for range maxWallPasses {
-		worst := 0.0
-		for _, i := range order.Perm(len(walls)) {
-			worst = max(worst, balance(i))
-		}
-		if worst < heightTolerance {
-			break
-		}
-	}
-	return step
+// negligibleHeight is where a wall has no slope to speak of.
+const negligibleHeight = -16
+
+// Walled finds the step that minimises a solver's quadratic plus walls. Walls may
+// be added between solutions, and each solution starts from the one before.
+type Walled struct {
+	solver   *Solver
+	gradient []float64
+	walls    []Wall
+	step     []float64
+	// With a small Hessian, the step is the quadratic's own, moved back by each wall's
+	// slope times its response.
+	pushes []push
 }
 
+type push struct {
+	// response is the inverse of the Hessian times the normal, or nil until the
+	// wall matters. stiffness is its product with the normal.
+	response         []float64
+	stiffness, slope float64
+}
+
+// WithWalls begins with the quadratic alone, which has some gradient.
+func (s *Solver) WithWalls(gradient []float64) *Walled {
+	return &Walled{solver: s, gradient: gradient}
+}
+
+// Add adds a wall.
+func (w *Walled) Add(wall Wall) { w.walls, w.pushes = append(w.walls, wall), append(w.pushes, push{}) }
+
+// Step returns the solution, which is valid until the next call.
+func (w *Walled) Step(ctx context.Context) []float64 {
+	if w.solver.cholesky == nil {
+		w.descend(ctx)
+	} else {
+		w.ascendDual(ctx)
+	}
+	return w.step
+}
+
+func (w *Walled) height(i int) float64 { return w.walls[i].Height + w.walls[i].Normal.Dot(w.step) }
+
 const (
-	negligibleHeight = -16
-	heightTolerance  = 0.1
-	maxWallPasses    = 200
+	heightTolerance = 0.1
+	maxWallPasses   = 80
 )
 
-// respond returns the inverse of the Hessian times a vector, and its product with
-// the vector. For a small Hessian the result is dense and has no indices. For a
-// large one the diagonal stands in.
-func (s *Solver) respond(v sparse.Vector) (response sparse.Vector, stiffness float64) {
-	if s.cholesky == nil {
-		response = v.Clone()
-		for k, i := range v.Index {
-			response.Value[k] /= s.diagonal[i]
+// ascendDual balances one wall at a time (Shalev-Shwartz and Zhang 2013), so walls
+// that the step stays clear of cost next to nothing.
+func (w *Walled) ascendDual(ctx context.Context) {
+	if w.step == nil {
+		gradient := slices.Clone(w.gradient)
+		for i, wall := range w.walls {
+			if wall.Height >= negligibleHeight {
+				w.pushes[i].slope = Logistic(wall.Height)
+				wall.Normal.AddTo(gradient, w.pushes[i].slope)
+			}
 		}
-		return response, floats.Dot(v.Value, response.Value)
+		w.step = w.solver.Solve(gradient, 0)
+		floats.Scale(-1, w.step)
 	}
-	response.Value = make([]float64, s.size)
-	for k, i := range v.Index {
-		floats.AddScaled(response.Value, v.Value[k], s.invert()[int(i)*s.size:][:s.size])
+	w.solver.invert()
+	parallel.Each(len(w.walls), func(_, i int) {
+		if w.pushes[i].response == nil && w.walls[i].Height >= negligibleHeight {
+			w.respond(i)
+		}
+	})
+	order := rand.New(rand.NewPCG(1, 1))
+	for pass, worst := 0, math.Inf(1); worst > heightTolerance && pass < maxWallPasses && ctx.Err() == nil; pass++ {
+		worst = 0
+		for _, i := range order.Perm(len(w.walls)) {
+			worst = max(worst, w.balance(i))
+		}
 	}
-	return response, v.Dot(response.Value)
+}
+
+// balance gives a wall the slope that suits the height which results. It returns
+// by how much the height moved.
+func (w *Walled) balance(i int) float64 {
+	p, height := &w.pushes[i], w.height(i)
+	if height < negligibleHeight && p.slope == 0 {
+		return 0
+	}
+	if p.response == nil {
+		w.respond(i)
+	}
+	next := balancedHeight(height+p.stiffness*p.slope, p.stiffness)
+	moved := math.Abs(next - height)
+	if moved > heightTolerance/30 {
+		slope := Logistic(next)
+		floats.AddScaled(w.step, p.slope-slope, p.response)
+		p.slope = slope
+	}
+	return moved
+}
+
+func (w *Walled) respond(i int) {
+	p, normal, n := &w.pushes[i], w.walls[i].Normal, w.solver.size
+	p.response = make([]float64, n)
+	for k, v := range normal.Index {
+		floats.AddScaled(p.response, normal.Value[k], w.solver.invert()[int(v)*n:][:n])
+	}
+	p.stiffness = normal.Dot(p.response)
 }
 
 // balancedHeight solves height + stiffness·Logistic(height) = target.
@@ -98,4 +140,43 @@ func balancedHeight(target, stiffness float64) float64 {
 		step = (height + stiffness*slope - target) / (1 + stiffness*slope*(1-slope))
 	}
 	return height
+}
+
+const (
+	// wallTolerance bounds the gradient that is left, in standard deviations.
+	wallTolerance     = 0.01
+	maxWallIterations = 300
+)
+
+// descend serves a large Hessian, for which a response would take a whole solution.
+func (w *Walled) descend(ctx context.Context) {
+	if w.step == nil {
+		w.step = make([]float64, w.solver.size)
+	}
+	o := scaledWalls{Walled: w, scales: make([]float64, len(w.step))}
+	for v, bend := range w.solver.diagonal {
+		o.scales[v] = 1 / math.Sqrt(bend)
+	}
+	start := floats.DivTo(make([]float64, len(w.step)), w.step, o.scales)
+	Minimize(ctx, o, start, Settings{Tolerance: wallTolerance, MaxIterations: maxWallIterations})
+}
+
+// scaledWalls is the objective of the step divided by scales. An evaluation sets the step.
+type scaledWalls struct {
+	*Walled
+	scales []float64
+}
+
+func (o scaledWalls) Evaluate(scaled, gradient []float64) float64 {
+	o.solver.multiply(gradient, floats.MulTo(o.step, scaled, o.scales))
+	value := floats.Dot(o.step, o.gradient) + floats.Dot(o.step, gradient)/2
+	floats.Add(gradient, o.gradient)
+	for i, wall := range o.walls {
+		if height := o.height(i); height > 2*negligibleHeight {
+			value += max(height, 0) + math.Log1p(math.Exp(-math.Abs(height)))
+			wall.Normal.AddTo(gradient, Logistic(height))
+		}
+	}
+	floats.Mul(gradient, o.scales)
+	return value
 }
