@@ -122,7 +122,8 @@ type Precision struct {
 	// worth, for all but the slowest twentieth of the weights.
 	EffectiveSamples float64
 	// RestartSweeps is 0 unless a large component mixed too slowly. Its expected
-	// counts are then those within that many sweeps of the data.
+	// counts are then those within that many sweeps of the data, plus those of the
+	// regroupings that a search finds in a transitive relation.
 	RestartSweeps int
 }
 

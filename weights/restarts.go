@@ -20,8 +20,13 @@ type restarts struct {
 	modes *modeTerm
 }
 
-// restartSweeps is the length of a run from the data.
-const restartSweeps = 128
+const (
+	// restartSweeps is the length of a run from the data.
+	restartSweeps = 128
+	// firstRuns bounds a chain's runs at first. Effort that was raised for stuck
+	// chains says nothing of what runs need.
+	firstRuns = 24
+)
 
 func (s *sampling) beginRestarts() {
 	smooth := *s.objective
@@ -32,9 +37,10 @@ func (s *sampling) beginRestarts() {
 		if !t.sampler.IsLarge() {
 			continue
 		}
+		t.restartEvery, t.sweeps = restartSweeps, min(t.sweeps, firstRuns*restartSweeps)
 		// Steps at a given rate cannot allow for modes, and with missing values there is
 		// no one state of the data for them to rival.
-		if t.restartEvery = restartSweeps; t.scout == nil && !s.fixedRate() && !s.SumOutMissing {
+		if t.scout == nil && !s.fixedRate() && !s.SumOutMissing {
 			t.scout = t.sampler.NewScout(t.start)
 		}
 		if t.scout != nil {
