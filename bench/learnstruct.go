@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"maps"
 	"os"
 	"regexp"
@@ -78,20 +77,12 @@ func (h heldOutStructure) run(t *trial) {
 		results = append(results, strconv.Itoa(i)+".result")
 		t.exec("infer", "-i", "out.mln", "-e", "evidence.db", "-q", h.target, "-r", results[i])
 	}
-	var report struct {
-		Scores []struct {
-			Mean  map[string]float64
-			Folds []struct{ Measures map[string]float64 }
-		}
-	}
-	scores := t.exec("mlnscore", "-r", strings.Join(results, ","), "-t", t.data(h.databases...), "-q", h.target, "-format", "json")
-	t.check(json.Unmarshal([]byte(scores.stdout), &report))
-	mean := report.Scores[0].Mean
+	scores := scoreResults(t, "-r", strings.Join(results, ","), "-t", t.data(h.databases...), "-q", h.target)[0]
 	var folds []float64
-	for _, fold := range report.Scores[0].Folds {
+	for _, fold := range scores.Folds {
 		folds = append(folds, fold.Measures["auc_pr"])
 	}
-	t.expect(mean["auc_pr"] >= h.leastAUC, "AUC-PR %.3f %.3f, CLL %.4f", mean["auc_pr"], folds, mean["cll"])
+	t.expect(scores.Mean["auc_pr"] >= h.leastAUC, "AUC-PR %.3f %.3f, CLL %.4f", scores.Mean["auc_pr"], folds, scores.Mean["cll"])
 	t.expect(slowest <= foldGoal, "the slowest fold took %.2f s", slowest.Seconds())
 }
 

@@ -81,10 +81,7 @@ func init() {
 		},
 		workload{
 			name: "cora-d", about: "-d on four folds of Cora", data: "mln/cora", goal: goal{wall: 2 * time.Minute, bytes: 3e9},
-			run: learning{
-				model: "er-bnct.mln", databases: []string{"fold1.db", "fold2.db", "fold3.db", "fold4.db"},
-				targets: coraTargets, flags: "-queryEvidence -noAddUnitClauses",
-			}.confirmed(false),
+			run: matchCitations,
 		},
 		workload{name: "uwcse-tuning", about: "choose among five priors on UW-CSE", data: "mln/uwcse", run: tunePrior},
 	)
@@ -179,6 +176,19 @@ func (l learning) confirmed(mixes bool) func(*trial) {
 			_, withJumps := confirm("fresh chains from the data that also jump between groups", weights.FromData)
 			t.notef("%s", withJumps)
 		}
+	}
+}
+
+// matchCitations learns from four folds of Cora, and scores the fifth.
+func matchCitations(t *trial) {
+	learning{
+		model: "er-bnct.mln", databases: []string{"fold1.db", "fold2.db", "fold3.db", "fold4.db"},
+		targets: coraTargets, flags: "-queryEvidence -noAddUnitClauses",
+	}.confirmed(false)(t)
+	// Each chain stays in one mode, so many short ones say more than a few long ones.
+	t.exec("infer", "-i", "out.mln", "-e", t.data("fold5.db"), "-queryEvidence", "-q", coraTargets, "-r", "out.result", "-numChains", "48", "-maxSteps", "500")
+	for _, s := range scoreResults(t, "-r", "out.result", "-t", t.data("fold5.db")) {
+		t.notef("held out, %s has AUC-PR %.3f and CLL %.2f", s.Predicate, s.Mean["auc_pr"], s.Mean["cll"])
 	}
 }
 
