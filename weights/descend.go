@@ -22,6 +22,8 @@ type descent struct {
 	x, gradient []float64
 	// radius is the most that one step may change a variable.
 	radius float64
+	// isDamped says that the radius held the last step back, maybe to far less than itself.
+	isDamped bool
 	// pace is the share of a Newton step that is taken. It falls when steps
 	// overshoot, as noise makes them do, and the weights then average the samples
 	// of several iterations.
@@ -34,6 +36,8 @@ type descent struct {
 const (
 	firstRadius = 1
 	leastPace   = 0.4
+	// dampedGrowth widens the radius after a good step that it held back.
+	dampedGrowth = 1.4
 	// exactStep is the remaining Newton step at which a method that nears the
 	// optimum only linearly has converged.
 	exactStep = 1e-5
@@ -122,7 +126,7 @@ func (d *descent) propose(ctx context.Context, newton []float64) []float64 {
 	direction := make([]float64, len(d.x))
 	switch {
 	case d.Method == Newton || d.hasModes():
-		if floats.Norm(newton, math.Inf(1)) > d.radius {
+		if d.isDamped = floats.Norm(newton, math.Inf(1)) > d.radius; d.isDamped {
 			// Samples understate the curvature of counts that seldom change. Damping
 			// holds those back without stunting the step of the others.
 			for v, slope := range d.sampling.smoothPart(d.gradient) {
@@ -232,6 +236,8 @@ func (d *descent) try(ctx context.Context, step []float64) {
 		return
 	case gained+noise < predicted/4:
 		d.radius = longest / 2
+	case gained+noise > predicted*3/4 && d.isDamped:
+		d.radius = max(dampedGrowth*d.radius, 2*longest)
 	case gained+noise > predicted*3/4:
 		d.radius = max(d.radius, 2*longest)
 	}

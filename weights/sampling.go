@@ -147,6 +147,7 @@ func (s *sampling) assess(ctx context.Context, gradient []float64) (newton []flo
 	newton = s.measure(ctx, gradient)
 	before := s.decrement
 	s.decrement = floats.Dot(newton, gradient)
+	isNearing := s.decrement < 0.7*before
 	s.isStuck = false
 	if s.restarts != nil && !s.hasResumed && s.runsForget() {
 		s.resume(ctx)
@@ -167,11 +168,12 @@ func (s *sampling) assess(ctx context.Context, gradient []float64) (newton []flo
 	const enough = 1000
 	if s.precision.Step < largestError/math.Sqrt(s.precision.EffectiveSamples) {
 		s.sampleMore(min(4, max(1.5, enough/s.precision.EffectiveSamples)))
-	} else if s.decrement > 0.7*before && (s.Method == Newton || s.modes() != nil) {
+	} else if !isNearing && (s.Method == Newton || s.modes() != nil) {
 		s.sampleMore(1.25)
 	}
 	for i, t := range s.terms {
-		if t.restartEvery == 0 && s.lags[i] <= slowMixing && apart[i] {
+		// While steps still help, they may leave the weights at which chains are slow.
+		if t.restartEvery == 0 && s.lags[i] <= slowMixing && apart[i] && !isNearing {
 			t.sweeps, s.isStuck = max(t.sweeps, 4*sweeps[i]), true
 		}
 	}
