@@ -8,12 +8,12 @@ import (
 	"github.com/athanor/athanor/internal/sparse"
 )
 
-// Mode is a state that single flips do not improve. It differs from a scout's base
-// by one regrouping, and by the flips that follow from that.
+// Mode is a state that differs from a scout's origin by one regrouping, and by the
+// flips that follow from that.
 type Mode struct {
-	// Falses holds, for each tally, how many more of its clauses are false than in the base.
+	// Falses holds, for each tally, how many more of its clauses are false than in the origin.
 	Falses sparse.Vector
-	// changed holds the literals that are true here and false in the base.
+	// changed holds the literals that are true here and false in the origin.
 	changed []ground.Lit
 }
 
@@ -37,8 +37,11 @@ type Scout struct {
 	// favouring it.
 	Modes []*Mode
 
-	chain  *chain
-	origin []ground.Truth
+	// chain searches from the base, which is the origin after all flips that gain, so
+	// that no regrouping takes credit for those. home stays at the origin.
+	chain, home *chain
+	// slips lists the atoms in which the base differs from the origin.
+	slips []slip
 	// bySeed lists the modes by the hash of their regrouping, and shapes holds the
 	// hashes of their changes.
 	bySeed map[uint64][]*Mode
@@ -49,7 +52,12 @@ type Scout struct {
 	shortFields []float64
 	// The rest is scratch space, and zero between uses.
 	pushes, falses []float64
-	isMarked       []bool
+}
+
+// slip is an atom, and what its flip gains at the origin.
+type slip struct {
+	atom int32
+	gain float64
 }
 
 // NewScout returns a scout around a legal state, or nil if the network has no
@@ -59,9 +67,9 @@ func (s *Sampler) NewScout(origin []ground.Truth) *Scout {
 		return nil
 	}
 	return &Scout{
-		chain: s.newChain(origin, 0), origin: origin, bySeed: map[uint64][]*Mode{}, shapes: map[uint64]bool{},
+		chain: s.newChain(origin, 0), home: s.newChain(origin, 0), bySeed: map[uint64][]*Mode{}, shapes: map[uint64]bool{},
 		shortFields: make([]float64, len(origin)), pushes: make([]float64, len(origin)),
-		falses: make([]float64, len(s.costs)), isMarked: make([]bool, len(origin)),
+		falses: make([]float64, len(s.costs)),
 	}
 }
 
@@ -75,7 +83,7 @@ const (
 )
 
 // Search adds the modes that matter under the sampler's present costs. It returns
-// the greatest log-odds among them, against the base.
+// the greatest log-odds among them, against the origin.
 func (k *Scout) Search(ctx context.Context) (likeliest float64) {
 	c, tried := k.chain, map[uint64]bool{}
 	k.settleBase()
@@ -96,32 +104,63 @@ func (k *Scout) Search(ctx context.Context) (likeliest float64) {
 			continue
 		}
 		tried[seed] = true
-		logOdds := k.visit(atoms, followers)
-		m := &Mode{changed: k.changed()}
-		// If the base has slid far, the way back to the origin is no rival of it.
-		if shape := hashLiterals(m.changed); logOdds > least && len(m.changed) >= leastChange && !k.shapes[shape] && !m.Covers(k.origin) {
-			c.drift(k.falses)
-			m.Falses = sparse.Drain(k.falses)
-			k.Modes, k.bySeed[seed], k.shapes[shape] = append(k.Modes, m), append(k.bySeed[seed], m), true
-			likeliest = max(likeliest, logOdds)
+		if k.visit(atoms, followers) > least {
+			m := k.carryHome()
+			logOdds, shape := -m.Falses.Dot(c.costs), hashLiterals(m.changed)
+			if logOdds > least && len(m.changed) >= leastChange && !k.shapes[shape] {
+				k.Modes, k.bySeed[seed], k.shapes[shape] = append(k.Modes, m), append(k.bySeed[seed], m), true
+				likeliest = max(likeliest, logOdds)
+			}
 		}
 		k.undo(0)
 	}
 	return likeliest
 }
 
-// settleBase moves to the base state, which is the origin after all flips that gain.
+// carryHome makes the changes since the base in the origin instead, with the slips
+// that they encourage. The base depends on the costs, so counts that were measured
+// from it would be wrong under later ones.
+func (k *Scout) carryHome() *Mode {
+	m := &Mode{}
+	follow := func(atom int32) {
+		if truth := k.chain.state[atom]; k.home.state[atom] != truth {
+			k.home.flip(atom)
+			m.changed = append(m.changed, ground.NewLit(atom, truth == ground.False))
+		}
+	}
+	for _, atom := range k.flipped {
+		follow(atom)
+	}
+	for _, s := range k.slips {
+		if k.home.gainOfFlip(s.atom) > max(0, s.gain)+leastGain {
+			follow(s.atom)
+		}
+	}
+	k.home.drift(k.falses)
+	m.Falses = sparse.Drain(k.falses)
+	for _, l := range m.changed {
+		k.home.flip(l.Atom())
+	}
+	return m
+}
+
+func (c *chain) gainOfFlip(atom int32) float64 { return -c.field(atom) * lossSigns[c.state[atom]] }
+
 func (k *Scout) settleBase() {
 	c := k.chain
-	c.moveTo(k.origin)
+	c.moveTo(k.home.state)
 	c.refresh()
+	k.home.refresh()
+	k.home.trackDrift()
 	for atom := range int32(len(c.state)) {
 		k.improve(atom)
 	}
 	k.settle()
-	k.flipped = k.flipped[:0]
-	c.trackDrift()
+	k.flipped, k.slips = k.flipped[:0], k.slips[:0]
 	for atom := range int32(len(c.state)) {
+		if c.state[atom] != k.home.state[atom] {
+			k.slips = append(k.slips, slip{atom, k.home.gainOfFlip(atom)})
+		}
 		k.shortFields[atom] = c.gains[c.atomKinds[atom]] + c.bonded(atom) + c.crowdFields[c.crowds.of[atom]]
 	}
 }
@@ -184,7 +223,7 @@ func (k *Scout) visit(atoms, followers []int32) float64 {
 const leastGain = 1e-4
 
 func (k *Scout) improve(atom int32) {
-	if c := k.chain; c.field(atom)*lossSigns[c.state[atom]] < -leastGain && c.isAlone(atom) {
+	if k.chain.gainOfFlip(atom) > leastGain && k.chain.isAlone(atom) {
 		k.flip(atom)
 	}
 }
@@ -218,19 +257,6 @@ func (k *Scout) undo(kept int) {
 		k.chain.flip(atom)
 	}
 	k.flipped = k.flipped[:kept]
-}
-
-// changed returns the true literals of the atoms that differ from the base.
-func (k *Scout) changed() (literals []ground.Lit) {
-	for _, atom := range k.flipped {
-		k.isMarked[atom] = !k.isMarked[atom]
-	}
-	for _, atom := range k.flipped {
-		if k.isMarked[atom] {
-			literals, k.isMarked[atom] = append(literals, ground.NewLit(atom, k.chain.state[atom] == ground.False)), false
-		}
-	}
-	return literals
 }
 
 // opposites returns the false literals of some atoms.

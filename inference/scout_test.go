@@ -91,22 +91,24 @@ func TestScoutFindsTheGroupsThatTheCostsFavour(t *testing.T) {
 	}
 }
 
+// Modes are measured from the origin, even where single flips improve on it.
 func TestModesMatchRecounting(t *testing.T) {
-	n, found := newRecords(12), 0
+	n, found, slips := newRecords(12), 0, 0
 	for seed := range uint64(20) {
 		r, letters := newRandom(seed, 0), make([]byte, len(n.atoms))
 		for i := range letters {
 			letters[i] = byte(r.below(3))
 		}
-		costs := Costs{[]float64{0.5, 2, math.Inf(1)}[seed%3]}
+		costs := Costs{[]float64{0.2, 2, math.Inf(1)}[seed%3]}
 		for range n.Atoms() {
 			costs = append(costs, 4*r.uniform()-2)
 		}
-		scout := NewSampler(n.Network, costs).NewScout(n.grouped(string(letters)))
+		origin := n.grouped(string(letters))
+		scout := NewSampler(n.Network, costs).NewScout(origin)
 		scout.Search(t.Context())
-		base := scout.chain.state
+		slips += len(scout.slips)
 		for _, m := range scout.Modes {
-			state, counts := slices.Clone(base), n.falses(base)
+			state, counts := slices.Clone(origin), n.falses(origin)
 			for _, l := range m.changed {
 				state[l.Atom()] = ground.TruthOf(!l.Negated())
 			}
@@ -116,13 +118,13 @@ func TestModesMatchRecounting(t *testing.T) {
 			if costs.IsHard(0) && counts[0] > 0 {
 				t.Fatalf("seed %d: a mode breaks the hard rule %v times", seed, counts[0])
 			}
-			if !m.Covers(state) || m.Covers(base) {
-				t.Fatalf("seed %d: a mode must cover its own state and not the base", seed)
+			if !m.Covers(state) || m.Covers(origin) {
+				t.Fatalf("seed %d: a mode must cover its own state and not the origin", seed)
 			}
 			found++
 		}
 	}
-	if found < 200 {
-		t.Errorf("only %d modes were checked", found)
+	if found < 200 || slips < 20 {
+		t.Errorf("only %d modes were checked, and only %d atoms slipped from the origins", found, slips)
 	}
 }
