@@ -86,7 +86,7 @@ func Learn(ctx context.Context, m *model.Model, options Options) (*Result, error
 	result.Iterations, result.Converged, result.Precision = best.iterations, best.stop == minimize.Converged, best.precision
 	result.Reason = l.reason(best, ctx.Err() != nil)
 	if p := best.precision; p != nil && p.RestartSweeps > 0 {
-		l.Log.Warnf("The chains of a large component cannot cross between its modes, so they were restarted from the data. The weights fit the states that a few changes to the data lead to, and may not be the optimum over all states.")
+		l.Log.Warnf("The chains of a large component cannot cross between its modes, so they were restarted from the data. The weights fit the states near the data, and may not be the optimum over all states.")
 	}
 	result.Statuses = l.statuses(unbounded)
 	if l.Report && ctx.Err() == nil {
