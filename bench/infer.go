@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -116,17 +115,11 @@ func scoreAreas(t *trial) {
 	}
 	t.time("make", "-C", t.source("experiments"), fmt.Sprint("-j", runtime.GOMAXPROCS(0)), "scores", "METHODS=generative discriminative",
 		"BIN="+bin, "OUT="+t.path("out"), "MLN="+t.data("uw.mln"), "DBS="+strings.ReplaceAll(t.data(areas...), ",", " "), "QUERY=advisedBy")
-	var report struct {
-		Scores []struct {
-			Method string
-			Mean   map[string]float64
-		}
+	scores := parseScores(t, t.read("out/scores.json"))
+	if len(scores) != 2 {
+		t.failf("the scores are %v", scores)
 	}
-	t.check(json.Unmarshal([]byte(t.read("out/scores.json")), &report))
-	if len(report.Scores) != 2 {
-		t.failf("the scores are %v", report.Scores)
-	}
-	for _, s := range report.Scores {
+	for _, s := range scores {
 		auc, cll := s.Mean["auc_pr"], s.Mean["cll"]
 		t.expect(s.Method != "discriminative" || auc >= leastAUC && cll >= leastCLL, "%s: AUC-PR %.3f, CLL %.4f", s.Method, auc, cll)
 	}

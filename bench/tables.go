@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -58,12 +57,8 @@ func scoreCalibrated(atoms, runs int) func(*trial) {
 				}
 			})
 		})
-		var report struct {
-			Scores []struct{ Mean map[string]float64 }
-		}
 		output := t.timeBest(runs, "mlnscore", "-r", "out.result", "-t", "truth.db", "-format", "json").stdout
-		t.check(json.Unmarshal([]byte(output), &report))
-		mean, fourErrors := report.Scores[0].Mean, 2/math.Sqrt(float64(atoms))
+		mean, fourErrors := parseScores(t, output)[0].Mean, 2/math.Sqrt(float64(atoms))
 		if math.Abs(mean["auc_roc"]-5.0/6) > fourErrors || math.Abs(mean["cll"]+0.5) > fourErrors {
 			t.failf("the scores are %v", mean)
 		}

@@ -156,7 +156,7 @@ func (c *chain) repair(clause int32) (flips [2]int32) {
 		switch {
 		case l.Holds(c.state) == wantTrue:
 		case to-from == 1:
-			consider(atom, -1, c.field(atom)*(1-2*float64(c.state[atom])))
+			consider(atom, -1, c.gainOfFlip(atom))
 		case c.state[atom] == ground.False:
 			current := c.chosen(atom)
 			consider(current, atom, c.field(atom)-c.field(current))

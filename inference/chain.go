@@ -144,6 +144,9 @@ func (c *chain) flip(atom int32) {
 // field returns the log-weight that an atom gains by being true.
 func (c *chain) field(atom int32) float64 { return c.fields[atom] + c.crowdFields[c.crowds.of[atom]] }
 
+// gainOfFlip returns the log-weight that an atom's flip would gain.
+func (c *chain) gainOfFlip(atom int32) float64 { return -c.field(atom) * lossSigns[c.state[atom]] }
+
 // moveTriples follows a literal whose falsity has changed by step. Clauses of
 // three keep no state, so their lists are read in order and the rest stays in cache.
 func (c *chain) moveTriples(l ground.Lit, step int32) {

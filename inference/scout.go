@@ -92,8 +92,11 @@ func (k *Scout) Search(ctx context.Context) (likeliest float64) {
 		if ctx.Err() != nil {
 			break
 		}
+		if len(atoms) < 2 {
+			continue
+		}
 		hope, followers := k.screen(atoms)
-		if len(atoms) < 2 || hope < faint {
+		if hope < faint {
 			continue
 		}
 		seed, least := hashLiterals(k.opposites(atoms)), float64(faint)
@@ -143,8 +146,6 @@ func (k *Scout) carryHome() *Mode {
 	}
 	return m
 }
-
-func (c *chain) gainOfFlip(atom int32) float64 { return -c.field(atom) * lossSigns[c.state[atom]] }
 
 func (k *Scout) settleBase() {
 	c := k.chain
