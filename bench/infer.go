@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/athanor/athanor/internal/acceptance"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
 func init() {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/athanor/athanor/inference"
-	"github.com/athanor/athanor/internal/acceptance"
+	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/weights"
 )

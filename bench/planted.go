@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/athanor/athanor/factor"
+	"github.com/athanor/athanor/internal/engine/elimination"
 )
 
 // Seeded generators of data whose labels follow known weights.
@@ -148,7 +148,7 @@ func newCorpus(words, pages int, random *rand.Rand) corpus {
 				own = append(own, word)
 			}
 		}
-		c.pages, c.topics = append(c.pages, own), append(c.topics, factor.Pick(topicsOf(own, c.planted), random.Float64()))
+		c.pages, c.topics = append(c.pages, own), append(c.topics, elimination.Pick(topicsOf(own, c.planted), random.Float64()))
 	}
 	return c
 }
@@ -160,7 +160,7 @@ func topicsOf(page []int, weights [][topics]float64) []float64 {
 			probabilities[topic] += weight
 		}
 	}
-	factor.Normalise(probabilities)
+	elimination.Normalise(probabilities)
 	return probabilities
 }
 
@@ -194,8 +194,8 @@ func writeChain(w io.Writer, steps int, random *rand.Rand) {
 	favour := func(value int, logOdds float64) int {
 		row := make([]float64, chainStates)
 		row[value] = logOdds
-		factor.Normalise(row)
-		return factor.Pick(row, random.Float64())
+		elimination.Normalise(row)
+		return elimination.Pick(row, random.Float64())
 	}
 	for step, state := 0, 0; step < steps; step++ {
 		state = favour(state, plantedStay)

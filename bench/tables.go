@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/athanor/athanor/internal/customers"
 	"github.com/athanor/athanor/internal/files"
+	"github.com/athanor/athanor/internal/testkit/customers"
 )
 
 // tinyGoal is the time for any binary on a tiny input.

@@ -3,7 +3,7 @@ package blp
 import (
 	"slices"
 
-	"github.com/athanor/athanor/join"
+	"github.com/athanor/athanor/internal/engine/join"
 )
 
 func (n *termNode) isVariable() bool {

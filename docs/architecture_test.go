@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/athanor/athanor/internal/acceptance"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
 // layers is the table of packages in architecture.md.

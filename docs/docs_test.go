@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/athanor/athanor/internal/acceptance"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
 var (

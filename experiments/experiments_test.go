@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/athanor/athanor/internal/acceptance"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
 // experiment runs a Makefile with its outputs in a scratch folder.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/ground"
-	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/athanor/athanor/inference"
-	"github.com/athanor/athanor/internal/oracle"
+	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/query"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"

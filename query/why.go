@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/cnf"
-	"github.com/athanor/athanor/ground"
-	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/inference"
 )
 
 // Explanation says what pushes an atom up or down.

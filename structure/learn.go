@@ -9,7 +9,7 @@ import (
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"

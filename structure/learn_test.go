@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/athanor/athanor/internal/oracle"
+	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/weights"
 )

@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
-	"github.com/athanor/athanor/join"
 	"github.com/athanor/athanor/logic"
 )
 

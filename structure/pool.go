@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/cnf"
-	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
-	"github.com/athanor/athanor/join"
 	"github.com/athanor/athanor/logic"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/athanor/athanor/factor"
+	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 )
@@ -118,7 +118,7 @@ func (s *screen) atomMoments(p *panel) *moments {
 		for value, id := range ids {
 			chances[value] = logWeights[id]
 		}
-		factor.Normalise(chances)
+		elimination.Normalise(chances)
 		for value, id := range ids {
 			sum.addVector(t.choices.Tallies.Row(id), chances[value])
 		}

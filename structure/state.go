@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/weights"
 )

@@ -3,8 +3,8 @@ package weights
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/athanor/athanor/factor"
-	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/engine/elimination"
+	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/internal/sparse"
 )
 
@@ -55,7 +55,7 @@ func (t *choiceTerm) add(x, gradient []float64) float64 {
 			p[value] = logWeights[tally] - top
 			loss -= observed[value] * p[value]
 		}
-		into[len(logWeights)] += loss + total*factor.Normalise(p)
+		into[len(logWeights)] += loss + total*elimination.Normalise(p)
 		for value, tally := range tallies {
 			into[tally] += total*p[value] - observed[value]
 		}

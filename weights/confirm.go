@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/athanor/athanor/ground"
-	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/model"
 )
 

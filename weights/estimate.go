@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 )

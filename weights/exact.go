@@ -6,8 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/athanor/athanor/ground"
-	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/internal/parallel"
 )
 

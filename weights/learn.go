@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/ground"
-	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/athanor/athanor/internal/oracle"
+	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/model"
 )
 

@@ -9,7 +9,7 @@ package weights
 import (
 	"time"
 
-	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/progress"

@@ -3,7 +3,7 @@ package weights
 import (
 	"context"
 
-	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"

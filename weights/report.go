@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/ground"
+	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/logic"
 )

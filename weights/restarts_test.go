@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/athanor/athanor/internal/oracle"
+	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/model"
 )
 

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/parallel"
 )

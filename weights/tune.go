@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/ground"
-	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/inference"
 )
 
 // maxFolds bounds the fits that tuning makes. More databases than this are held

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/blp"
-	"github.com/athanor/athanor/factor"
+	"github.com/athanor/athanor/internal/engine/elimination"
+	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/memory"
-	"github.com/athanor/athanor/join"
 )
 
 const (
@@ -68,10 +68,10 @@ func (l *link) mixture(states []int32) (kept, draws float64) {
 // circuit is a piece of a network as a factor graph: a factor for each link, and
 // then one for each block.
 type circuit struct {
-	graph  factor.Graph
+	graph  elimination.Graph
 	links  []link
 	blocks []*block
-	plan   *factor.Plan
+	plan   *elimination.Plan
 }
 
 // compiler turns pieces into circuits.
@@ -161,7 +161,7 @@ func (k *circuit) prepare() bool {
 	for f := range k.graph.Factors() {
 		own += k.graph.Cells(k.graph.Scope(f))
 	}
-	k.plan = factor.Compile(&k.graph, int(min(maxCells+4*own, math.MaxInt32)))
+	k.plan = elimination.Compile(&k.graph, int(min(maxCells+4*own, math.MaxInt32)))
 	if k.plan == nil {
 		return false
 	}
@@ -171,13 +171,13 @@ func (k *circuit) prepare() bool {
 
 // evaluator solves circuits, and keeps its memory from one to the next.
 type evaluator struct {
-	solver factor.Solver
+	solver elimination.Solver
 	// states holds a value for each variable. All are 0 between calls of cells.
 	states []int32
 }
 
 // cells calls visit for each cell of a factor, with its assignment in states.
-func (e *evaluator) cells(g *factor.Graph, f int, visit func(cell int)) {
+func (e *evaluator) cells(g *elimination.Graph, f int, visit func(cell int)) {
 	scope := g.Scope(f)
 	for cell := 0; ; cell++ {
 		visit(cell)

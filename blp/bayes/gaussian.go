@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"github.com/athanor/athanor/blp"
-	"github.com/athanor/athanor/factor"
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/join"
+	"github.com/athanor/athanor/internal/engine/elimination"
+	"github.com/athanor/athanor/internal/engine/join"
 )
 
 // maxBlockWork bounds, to a few seconds, the multiplications of one block over
@@ -23,7 +23,7 @@ type block struct {
 	members []member
 	// unknowns lists the unobserved nodes.
 	unknowns []int32
-	steps    []factor.Step
+	steps    []elimination.Step
 	// entries numbers the pairs of unknowns that the factorisation touches.
 	entries *facts.Table
 	// matrix holds the precisions, then their factors, and after invert the covariances.
@@ -48,9 +48,9 @@ type operand struct {
 	value   float64
 }
 
-func (c *compiler) block(g *factor.Graph, nodes []int32) *block {
+func (c *compiler) block(g *elimination.Graph, nodes []int32) *block {
 	b := &block{entries: facts.NewTable(2)}
-	var pattern factor.Graph
+	var pattern elimination.Graph
 	var switches []int32
 	for _, v := range nodes {
 		node := &c.Nodes[v]

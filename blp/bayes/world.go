@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/blp"
-	"github.com/athanor/athanor/factor"
+	"github.com/athanor/athanor/internal/engine/elimination"
 )
 
 // world gives every node a value.
@@ -81,7 +81,7 @@ func (w *world) draw(v int32) {
 		mean, variance := w.normal(cause)
 		w.values[v] = mean + math.Sqrt(variance)*w.random.NormFloat64()
 	} else {
-		w.values[v] = float64(factor.Pick(w.row(cause).P, w.random.Float64()))
+		w.values[v] = float64(elimination.Pick(w.row(cause).P, w.random.Float64()))
 	}
 }
 
@@ -129,6 +129,6 @@ func (w *world) resample(v int32, children []int32) {
 		w.values[v] = float64(state)
 		w.odds = append(w.odds, w.logDensity(v)+w.logDensity(children...))
 	}
-	factor.Normalise(w.odds)
-	w.values[v] = float64(factor.Pick(w.odds, w.random.Float64()))
+	elimination.Normalise(w.odds)
+	w.values[v] = float64(elimination.Pick(w.odds, w.random.Float64()))
 }

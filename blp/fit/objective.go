@@ -7,7 +7,7 @@ import (
 
 	"github.com/athanor/athanor/blp"
 	"github.com/athanor/athanor/blp/bayes"
-	"github.com/athanor/athanor/factor"
+	"github.com/athanor/athanor/internal/engine/elimination"
 )
 
 // objective is minus the logarithm of the likelihood and the prior.
@@ -83,7 +83,7 @@ func (o *objective) Evaluate(x, gradient []float64) float64 {
 			return
 		}
 		row.P[copy(row.P, own)] = 0
-		logPrior += o.Alpha * (floats.Sum(own) - float64(len(row.P))*factor.Normalise(row.P))
+		logPrior += o.Alpha * (floats.Sum(own) - float64(len(row.P))*elimination.Normalise(row.P))
 	})
 	o.tally()
 	o.eachRow(gradient, func(c *blp.Clause, r int, row *blp.Row, own []float64) {

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/join"
+	"github.com/athanor/athanor/internal/engine/join"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/join"
+	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/logic"
 )
 

@@ -17,8 +17,8 @@ import (
 	"github.com/athanor/athanor/blp/fit"
 	"github.com/athanor/athanor/blp/query"
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/internal/acceptance"
-	"github.com/athanor/athanor/join"
+	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 	"github.com/athanor/athanor/model"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/join"
+	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/logic"
 )
 

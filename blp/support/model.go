@@ -9,7 +9,7 @@ import (
 
 	"github.com/athanor/athanor/blp"
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/join"
+	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/logic"
 )
 

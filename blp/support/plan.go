@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/blp"
-	"github.com/athanor/athanor/join"
+	"github.com/athanor/athanor/internal/engine/join"
 )
 
 // step is a join over facts and tests or, without a plan, a call of one literal.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/athanor/athanor/blp"
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/memory"
-	"github.com/athanor/athanor/join"
 	"github.com/athanor/athanor/logic"
 )
 

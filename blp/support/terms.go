@@ -5,7 +5,7 @@ import (
 
 	"github.com/athanor/athanor/blp"
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/join"
+	"github.com/athanor/athanor/internal/engine/join"
 )
 
 // unbound stands for a term that is not known yet.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/athanor/athanor/internal/acceptance"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
 // withoutMethod returns a case's arguments with the default sampler and length.

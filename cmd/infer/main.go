@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/athanor/athanor/inference"
 	"github.com/athanor/athanor/internal/cli"
+	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/internal/mlnflags"
 	"github.com/athanor/athanor/model"

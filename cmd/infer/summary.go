@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/athanor/athanor/inference"
+	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/progress"
 	"github.com/athanor/athanor/query"
 )

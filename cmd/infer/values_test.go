@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/athanor/athanor/internal/acceptance"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
 const letters = "t = {A}; P(t); Q(t); E(t); "

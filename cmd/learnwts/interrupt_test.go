@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/athanor/athanor/internal/acceptance"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
 func TestInterruptWritesTheWeightsSoFar(t *testing.T) {

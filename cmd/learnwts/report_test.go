@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/athanor/athanor/internal/acceptance"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
 // reportRow repeats the report's field names, since users' scripts depend on them.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/athanor/athanor/internal/acceptance"
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
 // The weights in this file are closed forms, or were found by enumerating every

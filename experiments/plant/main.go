@@ -6,8 +6,8 @@ import (
 	"context"
 
 	"github.com/athanor/athanor/internal/cli"
-	"github.com/athanor/athanor/internal/customers"
 	"github.com/athanor/athanor/internal/files"
+	"github.com/athanor/athanor/internal/testkit/customers"
 )
 
 func main() {

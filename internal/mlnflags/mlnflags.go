@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/inference"
 	"github.com/athanor/athanor/internal/cli"
+	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/model"
 )
 

@@ -1,0 +1,144 @@
+package elimination
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// Plan is an elimination order with its table layout. It holds no numbers, so
+// any number of Solvers may share it.
+type Plan struct {
+	buckets []bucket
+	sizes   []int32
+	// tableStarts places each factor's table in a Solver's values. The messages
+	// follow the last table, up to valueCount.
+	tableStarts []int
+	valueCount  int
+	// scalars places the tables and messages that have no variable.
+	scalars     []int
+	valueStarts []int // of each variable among the marginals
+	cells, work int
+}
+
+// bucket eliminates one variable. Its table has a row for each assignment of the
+// neighbours, and in each row a cell for each value of the variable.
+type bucket struct {
+	elimination
+	size, rows int
+	start      int // of its table among the conditionals
+	message    int // of its result among the values
+	inputs     []input
+}
+
+type input struct {
+	start  int
+	layout *layout
+}
+
+// layout maps cell i*len(low)+j of a bucket to place high[i]+low[j] of an input.
+// Two short lists do the work of one as long as the table.
+type layout struct{ high, low []int32 }
+
+// lowCells is the length from which layout.low amortises the outer loop.
+const lowCells = 128
+
+// Cells returns the total size of the plan's elimination tables.
+func (p *Plan) Cells() int { return p.cells }
+
+// Work returns the number of table entries that one pass reads.
+func (p *Plan) Work() int { return p.work }
+
+// Compile plans the elimination of a graph. It returns nil if the elimination
+// tables would hold more than maxCells numbers in total.
+func Compile(g *Graph, maxCells int) *Plan {
+	steps, ok := g.order(maxCells)
+	if !ok {
+		return nil
+	}
+	p := &Plan{buckets: make([]bucket, len(steps)), sizes: g.sizes, valueStarts: make([]int, len(steps)+1)}
+	turn := make([]int, len(steps))
+	for i, step := range steps {
+		turn[step.variable] = i
+		p.valueStarts[i+1] = p.valueStarts[i] + int(g.sizes[i])
+		b := bucket{elimination: step, size: int(g.sizes[step.variable]), rows: int(g.Cells(step.neighbours)), start: p.cells}
+		p.cells += b.size * b.rows
+		p.buckets[i] = b
+	}
+
+	layouts := layouts{sizes: g.sizes, known: map[string]*layout{}}
+	place := func(scope []int32) (start int) {
+		start = p.valueCount
+		p.valueCount += int(g.Cells(scope))
+		if len(scope) == 0 {
+			p.scalars = append(p.scalars, start)
+			return start
+		}
+		first := slices.MinFunc(scope, func(a, b int32) int { return turn[a] - turn[b] })
+		b := &p.buckets[turn[first]]
+		b.inputs = append(b.inputs, input{start, layouts.find(b.elimination, scope)})
+		p.work += b.size * b.rows
+		return start
+	}
+	for f := range g.ends {
+		p.tableStarts = append(p.tableStarts, place(g.Scope(f)))
+	}
+	p.tableStarts = append(p.tableStarts, p.valueCount)
+	for i := range p.buckets {
+		p.buckets[i].message = place(p.buckets[i].neighbours)
+	}
+	return p
+}
+
+// layouts shares equal layouts, of which a long chain has only a few.
+type layouts struct {
+	sizes []int32
+	known map[string]*layout
+	axes  []axis
+	key   []byte
+}
+
+// axis is one variable of a bucket, with its stride in an input.
+type axis struct{ size, stride int32 }
+
+func (l *layouts) find(step elimination, scope []int32) *layout {
+	l.axes, l.key = l.axes[:0], l.key[:0]
+	addAxis := func(v int32) {
+		a := axis{size: l.sizes[v]}
+		if at := slices.Index(scope, v); at >= 0 {
+			a.stride = 1
+			for _, later := range scope[at+1:] {
+				a.stride *= l.sizes[later]
+			}
+		}
+		l.axes = append(l.axes, a)
+		l.key = binary.AppendUvarint(binary.AppendUvarint(l.key, uint64(a.size)), uint64(a.stride))
+	}
+	for _, v := range step.neighbours {
+		addAxis(v)
+	}
+	addAxis(step.variable)
+	if known := l.known[string(l.key)]; known != nil {
+		return known
+	}
+	split := len(l.axes)
+	for cells := 1; split > 0 && cells < lowCells; split-- {
+		cells *= int(l.axes[split-1].size)
+	}
+	made := &layout{high: offsets(l.axes[:split]), low: offsets(l.axes[split:])}
+	l.known[string(l.key)] = made
+	return made
+}
+
+func offsets(axes []axis) []int32 {
+	if len(axes) == 0 {
+		return []int32{0}
+	}
+	outer, last := offsets(axes[:len(axes)-1]), axes[len(axes)-1]
+	all := make([]int32, 0, len(outer)*int(last.size))
+	for _, base := range outer {
+		for value := range last.size {
+			all = append(all, base+value*last.stride)
+		}
+	}
+	return all
+}

@@ -1,0 +1,113 @@
+package ground
+
+import (
+	"context"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/logic"
+)
+
+// Counter gives the flip counts of single atoms in a database that is bound once,
+// for a search that tries many clauses. It is safe for concurrent use.
+type Counter struct{ w *world }
+
+// NewCounter binds a database that has no unknown atoms.
+func (p *Program) NewCounter(db *facts.Database) (*Counter, error) {
+	w, err := p.newWorld(db)
+	return &Counter{w}, err
+}
+
+// Flips is the flip counts of one predicate's atoms, as queries that have yet to run.
+type Flips struct {
+	arity int
+	terms []flipTerm
+}
+
+// OfProgram returns the flip counts of the program's own features.
+func (c *Counter) OfProgram(ctx context.Context, pred *logic.Predicate) (Flips, error) {
+	terms, err := c.w.allFlipTerms(ctx, pred)
+	return Flips{len(pred.Args), terms}, err
+}
+
+// OfClause returns, for each predicate, the flip counts of a clause that need not
+// be in the program. They count towards weight 0.
+func (c *Counter) OfClause(clause *logic.Clause, preds []*logic.Predicate) ([]Flips, error) {
+	all := make([]Flips, len(preds))
+	bound, err := c.w.bind(&family{*clause, len(clause.Vars), []member{{scale: 1}}})
+	for i, pred := range preds {
+		if all[i].arity = len(pred.Args); bound != nil && err == nil {
+			all[i].terms, err = c.w.flipTerms(bound, pred)
+		}
+	}
+	return all, err
+}
+
+// Args returns the arguments that the counts may depend on.
+func (f Flips) Args() join.Set {
+	var args join.Set
+	for _, t := range f.terms {
+		args |= t.Query.Vars() | join.SetOf(t.slots...)
+	}
+	return args & join.First(f.arity)
+}
+
+// AtomList lists atoms by some of their arguments, with a column for each.
+type AtomList struct {
+	*facts.Table
+	Args join.Set
+	// IsGrid says that the rows are all those of facts.Tuples, in its order.
+	IsGrid bool
+}
+
+// Each reports the counts of the atoms in a list, in parts to be added up. The list's
+// arguments include Args. Each gives up, and returns false, once it has met more than
+// limit matches or expects to.
+func (f Flips) Each(atoms AtomList, limit float64, visit func(row int, weight int32, amount float64)) bool {
+	args := atoms.Args
+	columns := slices.Collect(args.All())
+	binding, tuple := make([]int32, join.MaxVars), make([]int32, 0, len(columns))
+	rows := float64(atoms.Len())
+	for i := range f.terms {
+		t := &f.terms[i]
+		row := -1
+		onMatch := func(matches float64) bool {
+			if weight, amount := t.credit(binding, matches); amount != 0 && row >= 0 {
+				visit(row, weight, amount)
+			}
+			limit--
+			return limit >= 0
+		}
+		// The matches either look up their atoms or, where the table is the
+		// shorter list, are searched for from each atom.
+		wanted := args | join.SetOf(t.slots...)
+		fromFacts := join.Compile(t.Query, 0, wanted)
+		if fromFacts.Work > 2*rows {
+			fromAtoms := join.Compile(t.Query, args, wanted)
+			if work := rows * (1 + fromAtoms.Work); work < min(fromFacts.Work, limit) {
+				for row = 0; row < atoms.Len() && limit >= 0; row++ {
+					for k, value := range atoms.Row(row) {
+						binding[columns[k]] = value
+					}
+					fromAtoms.Each(binding, onMatch)
+				}
+				continue
+			}
+		}
+		if fromFacts.Work > limit {
+			return false
+		}
+		fromFacts.Each(binding, func(matches float64) bool {
+			if row = 0; atoms.IsGrid {
+				for _, v := range columns {
+					row = row*int(t.Query.Sizes[v]) + int(binding[v])
+				}
+			} else {
+				row = atoms.Find(join.Values(tuple, columns, binding))
+			}
+			return onMatch(matches)
+		})
+	}
+	return limit >= 0
+}
