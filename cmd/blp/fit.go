@@ -37,7 +37,7 @@ func fitCommand() cli.Command {
 		Groups: []cli.Group{{Title: "Files", Flags: []*cli.Flag{
 			cli.List(&programs, "i", "read the program from the .blp `FILES`").Required(),
 			cli.List(&dataFiles, "t", "read facts and observations from the .blp or .db `FILES`, each a world of its own"),
-			cli.Output(&output, "o", "write the fitted program to `FILE` (default standard output)"),
+			cli.Output(&output, "o", "write the fitted program to `FILE` (default standard output)").Updates(&programs),
 		}}, {Title: "Estimation", Flags: []*cli.Flag{
 			cli.Float(&options.Alpha, "alpha", "add `N` to every count; 0 gives maximum likelihood").Between(0, maxAlpha),
 			cli.Choice(&options.Method, "method", "estimate by `METHOD`", fit.Auto, fit.Counting, fit.Gradient),

@@ -39,6 +39,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -63,6 +64,9 @@ type Command struct {
 	Examples []string
 	Args     Args
 	Groups   []Group
+	// Spellings maps the names that library messages give to options, such as
+	// "Options.Targets", to this command's flags. Subcommands inherit them.
+	Spellings map[string]string
 	// Commands lists subcommands. A command has either these or Run.
 	Commands []Command
 	// Run does the work. Ctrl-C or a termination signal cancels its context.
@@ -143,7 +147,7 @@ func (c Command) execute(ctx context.Context, args []string, console *console) i
 	case errors.Is(err, context.Canceled):
 		return reportInterrupt(ctx, err, console)
 	}
-	console.print(formatError(err))
+	console.print(formatError(err, console.spellings))
 	return statusFailed
 }
 
@@ -276,6 +280,11 @@ func (v *invocation) run(ctx context.Context, line commandLine) error {
 	if err := checkOutputs(line.flags); err != nil {
 		return err
 	}
+	defer files.Guard(line.flags.claims()...)()
+	spellings := map[string]string{}
+	maps.Copy(spellings, v.root.Spellings)
+	maps.Copy(spellings, v.command.Spellings)
+	v.console.spellings = respeller(spellings)
 	if v.threads > 0 {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(v.threads))
 	}
@@ -303,6 +312,22 @@ func checkOutputs(flags flagSet) error {
 		checked = append(checked, flag)
 	}
 	return nil
+}
+
+func (s flagSet) claims() []files.Claim {
+	var claims []files.Claim
+	for _, flag := range s {
+		if flag.output == nil || *flag.output == "" {
+			continue
+		}
+		claim := files.Claim{Path: *flag.output}
+		// A .db file holds data, even among the model files.
+		if models := flag.updates; models != nil && len(*models) > 0 && files.Extension((*models)[0]) != ".db" {
+			claim.Updates = (*models)[0]
+		}
+		claims = append(claims, claim)
+	}
+	return claims
 }
 
 // version is set in releases, with

@@ -28,6 +28,8 @@ type console struct {
 	terminal       bool
 	interval       time.Duration
 	start          time.Time
+	// spellings turns the names of options in messages into flags.
+	spellings *strings.Replacer
 	// lastStep is when progress last showed, as a duration since start.
 	lastStep atomic.Int64
 	// stdoutErr is the first failure to write a result.
@@ -39,7 +41,7 @@ type console struct {
 }
 
 func newConsole(stdout, stderr io.Writer) *console {
-	c := &console{stdout: stdout, stderr: stderr, interval: lineInterval, start: time.Now()}
+	c := &console{stdout: stdout, stderr: stderr, interval: lineInterval, start: time.Now(), spellings: respeller(nil)}
 	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		c.terminal, c.interval = true, barInterval
 	}
@@ -47,9 +49,10 @@ func newConsole(stdout, stderr io.Writer) *console {
 }
 
 func (c *console) log(quiet bool) progress.Log {
-	log := progress.Log{OnWarning: func(line string) { c.print("WARNING: " + line) }}
+	log := progress.Log{OnWarning: func(line string) { c.print("WARNING: " + c.spellings.Replace(line)) }}
 	if !quiet {
-		log.OnNote, log.OnStep = c.print, c.step
+		log.OnNote = func(line string) { c.print(c.spellings.Replace(line)) }
+		log.OnStep = c.step
 	}
 	return log
 }

@@ -14,11 +14,11 @@ const excerptRunes = 100
 
 // formatError gives each mistake in err a line that starts with ERROR, and
 // shows its place in the source if that is known.
-func formatError(err error) string {
+func formatError(err error, spellings *strings.Replacer) string {
 	mistakes := mistakesIn(err)
 	var lines []string
 	for _, mistake := range mistakes[:min(len(mistakes), logic.MaxErrors)] {
-		lines = append(lines, "ERROR: "+printable(mistake.Error()))
+		lines = append(lines, "ERROR: "+printable(spellings.Replace(mistake.Error())))
 		if mistake.Source != "" {
 			lines = append(lines, excerpt(mistake.Source, mistake.Pos.Column)...)
 		}

@@ -22,6 +22,8 @@ type Flag struct {
 	waived *bool
 	// output points to a path that must be writable.
 	output *string
+	// updates points to the inputs, of which the output may replace the first.
+	updates *[]string
 	// low and high bound a number. With aboveLow, low itself is refused.
 	low, high float64
 	aboveLow  bool
@@ -59,7 +61,8 @@ func String(variable *string, name, usage string) *Flag {
 }
 
 // Output declares the path of a file for files.Write. Before Run starts, it is
-// checked to be writable and to differ from the other outputs.
+// checked to be writable and to differ from the other outputs. While Run lasts,
+// the file cannot be opened as an input.
 func Output(path *string, name, usage string) *Flag {
 	f := bind(path, name, usage, func(_ *Flag, text string) (string, error) {
 		if text == "" {
@@ -207,6 +210,13 @@ func (f *Flag) Required() *Flag {
 		}
 		return set(text)
 	}
+	return f
+}
+
+// Updates lets an output replace the first of the model files that a List names,
+// so that a model can be learned in place.
+func (f *Flag) Updates(models *[]string) *Flag {
+	f.updates = models
 	return f
 }
 

@@ -54,7 +54,7 @@ func watchSignals(console *console) context.Context {
 
 // reportInterrupt prints why a cancelled run ended, and returns its exit status.
 func reportInterrupt(ctx context.Context, err error, console *console) int {
-	text := formatError(err)
+	text := formatError(err, console.spellings)
 	console.print(strings.ReplaceAll(text, context.Canceled.Error(), interrupt{}.Error()))
 	if cause, ok := errors.AsType[interrupt](context.Cause(ctx)); ok {
 		return cause.status()

@@ -12,9 +12,10 @@ import (
 	"os"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
@@ -26,12 +27,18 @@ type input struct {
 	io.Closer
 }
 
-// OpenText opens a text file that may be gzipped or start with a byte-order
-// mark, and yields UTF-8.
-func OpenText(path string) (io.ReadCloser, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, cannot("open", path, err)
+// Open opens a file, or Stdin, and unpacks it if it is gzipped.
+func Open(path string) (io.ReadCloser, error) {
+	file, closer := os.Stdin, io.Closer(io.NopCloser(nil))
+	if path != Stdin {
+		named, err := os.Open(path)
+		if err != nil {
+			return nil, cannot("open", path, err)
+		}
+		file, closer = named, named
+	}
+	if err := guarding.Load().admitInput(path, file); err != nil {
+		return nil, errors.Join(err, closer.Close())
 	}
 	buffered := bufio.NewReaderSize(file, readSize)
 	var content io.Reader = buffered
@@ -43,9 +50,9 @@ func OpenText(path string) (io.ReadCloser, error) {
 		content, err = unzip(buffered)
 	}
 	if err != nil {
-		return nil, errors.Join(cannot("read", path, err), file.Close())
+		return nil, errors.Join(cannot("read", path, err), closer.Close())
 	}
-	return input{transform.NewReader(content, unicode.BOMOverride(transform.Nop)), file}, nil
+	return input{content, closer}, nil
 }
 
 // Real data shrink by a factor of 5 to 30, and gzip can reach 1,000. A file that

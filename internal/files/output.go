@@ -3,14 +3,13 @@ package files
 import (
 	"bufio"
 	"context"
-	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/natefinch/atomic"
@@ -34,9 +33,9 @@ type Output struct {
 // or ctx ends, the old file stays as it was. To save partial work after an
 // interrupt, pass context.WithoutCancel(ctx).
 //
-// A replaced file keeps its permissions, and a symbolic link keeps pointing to
-// it. Stdout, pipes and devices are written in place. A path that ends in .gz
-// is compressed.
+// A replaced file keeps its permissions, and its owner and group where the user
+// may set them. A symbolic link keeps pointing to it. Stdout, pipes and devices
+// are written in place. A path that ends in .gz is compressed.
 func Write(ctx context.Context, path string, write func(w io.Writer) error) error {
 	return WriteAll(ctx, Output{path, write})
 }
@@ -44,6 +43,11 @@ func Write(ctx context.Context, path string, write func(w io.Writer) error) erro
 // WriteAll is Write for files that belong together: none is replaced until all
 // are complete.
 func WriteAll(ctx context.Context, outputs ...Output) error {
+	targets, err := targetsOf(outputs)
+	if err != nil {
+		return err
+	}
+	clearLeftovers(targets)
 	var complete []*destination
 	for _, output := range outputs {
 		d, err := create(output.Path)
@@ -70,6 +74,31 @@ func WriteAll(ctx context.Context, outputs ...Output) error {
 	return nil
 }
 
+// targetsOf returns the files that the outputs replace. None may be an input,
+// or be replaced twice.
+func targetsOf(outputs []Output) ([]string, error) {
+	var targets []string
+	taken := map[string]bool{}
+	for _, output := range outputs {
+		if err := guarding.Load().admitOutput(output.Path); err != nil {
+			return nil, err
+		}
+		if IsStream(output.Path) {
+			continue
+		}
+		target, err := resolve(output.Path)
+		if err != nil {
+			return nil, cannot("write", output.Path, err)
+		}
+		if taken[target] {
+			return nil, fmt.Errorf("two outputs would both be %s; give one another name", output.Path)
+		}
+		taken[target] = true
+		targets = append(targets, target)
+	}
+	return targets, nil
+}
+
 // CheckWritable returns the error that Write would meet on opening path. It
 // changes nothing, so a command can call it before long work.
 func CheckWritable(path string) error {
@@ -92,18 +121,6 @@ func Same(a, b string) bool {
 	a, errA := resolve(a)
 	b, errB := resolve(b)
 	return errA == nil && errB == nil && a == b
-}
-
-// temporaries holds the names of unfinished files. It is global because a
-// signal, too, concerns the whole process.
-var temporaries sync.Map
-
-// Abandon removes the temporary files of all writes in progress. It is for a
-// process that is about to exit without waiting for them.
-func Abandon() {
-	for name := range temporaries.Range {
-		os.Remove(name.(string))
-	}
 }
 
 // destination is an open output.
@@ -131,19 +148,9 @@ func create(path string) (*destination, error) {
 	if err != nil {
 		return nil, err
 	}
-	mode := fs.FileMode(0o666)
-	if old != nil {
-		mode = old.Mode().Perm()
-	}
-	name := filepath.Join(filepath.Dir(target), ".athanor-"+rand.Text()[:12]+".tmp")
-	temporaries.Store(name, nil)
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := createTemporary(target, old)
 	if err != nil {
-		temporaries.Delete(name)
 		return nil, err
-	}
-	if old != nil {
-		_ = file.Chmod(mode) // undoes the umask; some file systems have no modes
 	}
 	return &destination{path: path, file: file, target: target}, nil
 }
@@ -249,8 +256,7 @@ func (d *destination) discard() {
 		d.file.Close()
 	}
 	if d.target != "" {
-		os.Remove(d.file.Name())
-		temporaries.Delete(d.file.Name())
+		removeTemporary(d.file.Name())
 	}
 }
 

@@ -30,7 +30,7 @@ type Training struct {
 func (t *Training) Files() []*cli.Flag {
 	return []*cli.Flag{
 		cli.List(&t.Load.Models, "i", "read the model from `FILES`, separated by commas").Required(),
-		cli.Output(&t.Output, "o", "write the learned model to `FILE`").RequiredUnless(&t.OnlyCheck),
+		cli.Output(&t.Output, "o", "write the learned model to `FILE`").Updates(&t.Load.Models).RequiredUnless(&t.OnlyCheck),
 		cli.List(&t.Load.Databases, "t", "read the training data from `FILES`, separated by commas"),
 		cli.String(&t.list, "l", "read the names of the training files from `FILE`, one on each line"),
 		cli.Switch(&t.Load.MultipleDatabases, "multipleDatabases", "make each training file a world of its own"),
