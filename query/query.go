@@ -225,7 +225,7 @@ func (p *problem) solve(ctx context.Context) (*Result, error) {
 	if p.why != nil {
 		result.Explanation = p.explain(*p.why, atoms)
 	}
-	return result, nil
+	return result, ctx.Err()
 }
 
 // cost charges each formula by the sign of its own weight, even where it shares a

@@ -157,7 +157,7 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 	}
 	program := l.model.Program()
 	for _, db := range databases {
-		counter, err := program.NewCounter(db)
+		counter, err := program.NewCounter(ctx, db)
 		if err != nil {
 			return err
 		}

@@ -234,7 +234,7 @@ func (p *panel) tally(ctx context.Context, sources []source) (*tallying, error) 
 			return nil, err
 		}
 		counts := make([]sparse.Vector, p.whole.cells[i].Len())
-		flips.Each(p.whole.cells[i], math.Inf(1), func(row int, weight int32, amount float64) {
+		flips.Each(ctx, p.whole.cells[i], math.Inf(1), func(row int, weight int32, amount float64) {
 			if v := &counts[row]; v.Len() > 0 && v.Index[v.Len()-1] == weight {
 				v.Value[v.Len()-1] += amount
 			} else {

@@ -126,13 +126,11 @@ func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *screen) ([]
 	scratch := make([]accumulator, parallel.Workers(batchSize))
 	for batch := range slices.Chunk(unknown, batchSize) {
 		made := make([]*candidate, len(batch))
-		err := untilDone(ctx, func() error {
-			return parallel.Try(ctx, len(batch), func(worker, i int) error {
-				if made[i] = p.count(clauses[batch[i]], &scratch[worker]); made[i] != nil {
-					made[i].estimate = s.estimate(made[i], &scratch[worker])
-				}
-				return nil
-			})
+		err := parallel.Try(ctx, len(batch), func(worker, i int) error {
+			if made[i] = p.count(ctx, clauses[batch[i]], &scratch[worker]); made[i] != nil {
+				made[i].estimate = s.estimate(made[i], &scratch[worker])
+			}
+			return nil
 		})
 		if err != nil {
 			return nil, err
@@ -147,19 +145,6 @@ func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *screen) ([]
 		found[i] = p.byText[text]
 	}
 	return found, nil
-}
-
-// untilDone waits for work unless ctx ends first. A join cannot be interrupted, so
-// one that is under way is left to finish unheard.
-func untilDone(ctx context.Context, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // reserve keeps a clause from becoming a candidate.
@@ -227,7 +212,7 @@ func (p *pool) makeRoom() {
 }
 
 // count returns a clause with its flip counts, or nil if they are too much work.
-func (p *pool) count(clause *logic.Clause, sum *accumulator) *candidate {
+func (p *pool) count(ctx context.Context, clause *logic.Clause, sum *accumulator) *candidate {
 	if p.hubs.work(clause, p.predicts) > p.workLimit {
 		return nil
 	}
@@ -235,7 +220,7 @@ func (p *pool) count(clause *logic.Clause, sum *accumulator) *candidate {
 	flips := make([][]ground.Flips, len(p.sources))
 	for i, s := range p.sources {
 		var err error
-		if flips[i], err = s.counter.OfClause(clause, preds); err != nil {
+		if flips[i], err = s.counter.OfClause(ctx, clause, preds); err != nil {
 			return nil // each error is a limit on the size of a clause
 		}
 	}
@@ -251,7 +236,7 @@ func (p *pool) count(clause *logic.Clause, sum *accumulator) *candidate {
 		}
 		sum.resize(v.len())
 		for i := range p.sources {
-			if !flips[i][k].Each(v.cells[i], p.workLimit, func(row int, _ int32, amount float64) { sum.add(int32(v.starts[i]+row), amount) }) {
+			if !flips[i][k].Each(ctx, v.cells[i], p.workLimit, func(row int, _ int32, amount float64) { sum.add(int32(v.starts[i]+row), amount) }) {
 				sum.take()
 				return nil
 			}

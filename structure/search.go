@@ -98,11 +98,11 @@ func (l *learner) adopt(ctx context.Context) error {
 		if clause == nil {
 			continue
 		}
-		if counts := l.pool.count(clause, &sum); counts != nil {
+		if counts := l.pool.count(ctx, clause, &sum); counts != nil {
 			l.state.members = append(l.state.members, &member{weight: int32(weight), clause: clause, description: counts.description, counts: counts, isGiven: true})
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 // isAffordable reports whether a clause of some length could pay its penalty, if it

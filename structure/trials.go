@@ -139,7 +139,7 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 	}
 	if l.isSampled {
 		start := l.state.exact.Weights
-		err := untilDone(ctx, func() error { return l.countExactly(ctx, t.state, start) })
+		err := l.countExactly(ctx, t.state, start)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}

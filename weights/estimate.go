@@ -31,7 +31,7 @@ func Estimate(ctx context.Context, m *model.Model, options Options) ([]FormulaCo
 	err = eachDatabase(ctx, l, "estimating", m.Databases,
 		func(db *facts.Database) ([]ground.Cost, error) {
 			if flips {
-				return l.program.CountingCosts(db, l.targets, len(total))
+				return l.program.CountingCosts(ctx, db, l.targets, len(total))
 			}
 			return l.program.GroundingCosts(ctx, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), len(total))
 		},

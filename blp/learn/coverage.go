@@ -103,7 +103,7 @@ func newJudge(w *world, e examples, listLimit float64) *judge {
 	for t := range w.templates {
 		var b body
 		if b.add(int32(t)); w.vars(b)&w.head != 0 {
-			j.alone[t] = mark(j.numberedPositives, w.project(b, join.Compile(w.query(b), 0, 0)))
+			j.alone[t] = mark(j.numberedPositives, w.project(b, join.Compile(w.ctx, w.query(b), 0, 0)))
 		}
 	}
 	return j
@@ -163,7 +163,7 @@ func (j *judge) part(b body) *part {
 		return p
 	}
 	p, size := &part{}, bytesPerEntry
-	plan := join.Compile(j.query(b), 0, 0)
+	plan := join.Compile(j.ctx, j.query(b), 0, 0)
 	if plan.Work <= maxJoinWork {
 		heads := j.project(b, plan)
 		if positives := mark(j.numberedPositives, heads); positives.count() >= minPositives {

@@ -59,7 +59,7 @@ func train(ctx context.Context, databases []*facts.Database, heldOut []*facts.Ta
 	if err != nil {
 		return nil, err
 	}
-	w := newWorld(l, databases)
+	w := newWorld(ctx, l, databases)
 	j := newJudge(w, w.examples(heldOut), maxListed)
 	switch {
 	case j.positives.Len() == 0:
@@ -89,7 +89,13 @@ func train(ctx context.Context, databases []*facts.Database, heldOut []*facts.Ta
 		options.Log.Warnf("some bodies were passed over, because their joins pass the limit of %.0f bindings", maxJoinWork)
 	}
 	// Clauses are of no use without probabilities, so an interrupt waits for those.
-	t.rules = estimate(context.WithoutCancel(ctx), j.tally(memos[0].distinct(bodies), options.Causes), j.positives.Len(), options)
+	w.ctx = context.WithoutCancel(ctx)
+	if err != nil {
+		// Joins that were cut short may have been remembered.
+		clear(j.known)
+		clear(memos[0].bodies)
+	}
+	t.rules = estimate(w.ctx, j.tally(memos[0].distinct(bodies), options.Causes), j.positives.Len(), options)
 	clauses := t.rules[:len(t.rules)-1]
 	if len(clauses) == 0 {
 		options.Log.Warnf("no clause beats the base rate of %s, so every atom gets that rate", l.target.Name)
@@ -100,8 +106,8 @@ func train(ctx context.Context, databases []*facts.Database, heldOut []*facts.Ta
 
 // predict returns the probability of each of some target atoms of a database, as
 // a query to the theory's program would.
-func (t *theory) predict(db *facts.Database, atoms *facts.Table) []float64 {
-	w := newWorld(t.language, []*facts.Database{db})
+func (t *theory) predict(ctx context.Context, db *facts.Database, atoms *facts.Table) []float64 {
+	w := newWorld(ctx, t.language, []*facts.Database{db})
 	p := make([]float64, atoms.Len())
 	for _, r := range t.rules {
 		logFailure := math.Log1p(-r.p)

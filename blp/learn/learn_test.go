@@ -126,7 +126,7 @@ func TestCoverageMatchesEnumeration(t *testing.T) {
 	databases, _ := load(t, "Advises", 9, 12)
 	options := quick("Advises")
 	l := must(newLanguage(databases, &options))
-	w := newWorld(l, databases)
+	w := newWorld(t.Context(), l, databases)
 	listing, counting := newJudge(w, w.examples(nil), maxListed).newMemo(), newJudge(w, w.examples(nil), 0).newMemo()
 	s := &seeker{templates: len(l.templates), random: rand.New(rand.NewPCG(1, 1))}
 	for checked := 0; checked < 60; {
@@ -207,7 +207,7 @@ func TestWrittenProgramAgrees(t *testing.T) {
 			for tuple := range facts.Tuples(databases[2].Sizes(learned.target)) {
 				atoms.Add(tuple)
 			}
-			for row, p := range learned.predict(databases[2], atoms) {
+			for row, p := range learned.predict(t.Context(), databases[2], atoms) {
 				if name := databases[2].AtomName(learned.target, atoms.Row(row)); math.Abs(answers[name]-p) > 1e-12 || len(answers) != atoms.Len() {
 					t.Fatalf("%s, by %s: predicted %v, answered %v", name, causes, p, answers[name])
 				}

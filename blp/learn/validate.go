@@ -168,7 +168,10 @@ func (c *Comparison) try(ctx context.Context, trial *Trial, f int, byDatabase bo
 		if atoms.Len() == 0 {
 			continue
 		}
-		predictions[d] = t.predict(db, atoms)
+		predictions[d] = t.predict(ctx, db, atoms)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		for row, p := range predictions[d] {
 			predictions[d][row] = rounded(parser.Smooth(p))
 			scored = append(scored, score.Prediction{P: predictions[d][row], True: db.Relations[c.target.ID].True.Has(atoms.Row(row))})

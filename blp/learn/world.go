@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"context"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
@@ -12,6 +13,8 @@ import (
 // No two of them share a constant's number.
 type world struct {
 	*language
+	// ctx ends the joins. What they gave is then incomplete.
+	ctx       context.Context
 	databases []*facts.Database
 	// offsets holds the first number of each type in each database.
 	offsets [][]int32
@@ -23,8 +26,8 @@ type world struct {
 	homes []join.Atom
 }
 
-func newWorld(l *language, databases []*facts.Database) *world {
-	w := &world{language: l, databases: databases}
+func newWorld(ctx context.Context, l *language, databases []*facts.Database) *world {
+	w := &world{language: l, ctx: ctx, databases: databases}
 	totals := make([]int32, len(databases[0].Signature.Types))
 	for _, db := range databases {
 		w.offsets = append(w.offsets, slices.Clone(totals))
@@ -116,7 +119,7 @@ func (w *world) causes(b body, kind Causes) join.Query {
 	}
 	q := join.Query{Sizes: w.sizes}
 	for part := range w.parts(b) {
-		q.Atoms = append(q.Atoms, w.project(part, join.Compile(w.query(part), 0, 0)))
+		q.Atoms = append(q.Atoms, w.project(part, join.Compile(w.ctx, w.query(part), 0, 0)))
 	}
 	return q
 }
@@ -128,12 +131,12 @@ func (w *world) total(q join.Query) float64 {
 	for v := range (join.First(len(q.Sizes)) &^ q.Vars()).All() {
 		q.Sizes[v] = 1
 	}
-	return join.Count(q)
+	return join.Count(w.ctx, q)
 }
 
 // eachSum calls visit with the sum of a query at each head where that is not 0.
 func (w *world) eachSum(q join.Query, heads *facts.Table, visit func(row int, sum float64)) {
-	plan, binding := join.Compile(q, w.head, 0), make([]int32, len(w.sizes))
+	plan, binding := join.Compile(w.ctx, q, w.head, 0), make([]int32, len(w.sizes))
 	for row := range heads.Len() {
 		copy(binding, heads.Row(row))
 		if sum := plan.Sum(binding); sum > 0 {

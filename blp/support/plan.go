@@ -40,7 +40,7 @@ func (m *Model) steps(r *rule, bound join.Set) []step {
 			pending, known = slices.Delete(pending, next, next+1), known|varsOf(l.args)
 		}
 		if len(q.Atoms)+len(q.Filters) > 0 {
-			steps = append(steps, step{plan: join.Compile(q, before, 0), bound: before})
+			steps = append(steps, step{plan: join.Compile(m.ctx, q, before, 0), bound: before})
 		}
 	}
 	if r.plans == nil {

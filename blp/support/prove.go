@@ -1,6 +1,7 @@
 package support
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -139,7 +140,7 @@ func (m *Model) complete(g *goal) error {
 			break
 		}
 	}
-	return m.err
+	return cmp.Or(m.err, m.ctx.Err())
 }
 
 func (m *Model) start(g *goal) {

@@ -5,6 +5,7 @@
 package parallel
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -32,7 +33,8 @@ func Each(n int, run func(worker, job int)) {
 }
 
 // Try is Each for jobs that can fail. It starts no job after a failure or after
-// ctx ends, and returns the error of the lowest-numbered job that failed.
+// ctx ends, and returns the error of the lowest-numbered job that failed, or else
+// that of ctx: a job that it cut short may not have noticed.
 func Try(ctx context.Context, n int, run func(worker, job int) error) error {
 	var (
 		mutex    sync.Mutex
@@ -58,5 +60,5 @@ func Try(ctx context.Context, n int, run func(worker, job int) error) error {
 			firstErr = err
 		}
 	})
-	return firstErr
+	return cmp.Or(firstErr, ctx.Err())
 }

@@ -1,6 +1,7 @@
 package ground
 
 import (
+	"context"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
@@ -20,7 +21,7 @@ func (w *world) bindTest(c *boundClause, test logic.Literal) {
 	}
 	if len(vars) <= 1 {
 		only := join.Query{Sizes: c.domains, Filters: []join.Filter{{Args: vars, Holds: fails}}}
-		c.side.Atoms = append(c.side.Atoms, join.Atom{Table: matchesOf(only, vars), Args: vars})
+		c.side.Atoms = append(c.side.Atoms, join.Atom{Table: matchesOf(w.ctx, only, vars), Args: vars})
 		return
 	}
 	for side, result := range test.Args {
@@ -54,9 +55,9 @@ func varsOf(terms ...logic.Term) join.Set {
 }
 
 // matchesOf lists the tuples that the arguments take in a query's matches.
-func matchesOf(q join.Query, args []join.Arg) *facts.Table {
+func matchesOf(ctx context.Context, q join.Query, args []join.Arg) *facts.Table {
 	table, binding, tuple := facts.NewTable(len(args)), make([]int32, len(q.Sizes)), make([]int32, 0, len(args))
-	join.Compile(q, 0, join.SetOf(args...)).Each(binding, func(float64) bool {
+	join.Compile(ctx, q, 0, join.SetOf(args...)).Each(binding, func(float64) bool {
 		table.Add(join.Values(tuple, args, binding))
 		return true
 	})

@@ -1,7 +1,6 @@
 package ground
 
 import (
-	"context"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
@@ -52,7 +51,7 @@ func (a *axis) classify(w *world, separable []flipTerm) error {
 		q, _ := t.Query.Split(own)
 		slots := join.SetOf(t.slots...) & own
 		if len(q.Atoms)+len(q.Filters) > 0 || slots != 0 {
-			plan := join.Compile(q, a.vars(), slots)
+			plan := join.Compile(w.ctx, q, a.vars(), slots)
 			if err := w.checkTerm(&t, plan.Work*facts.CountTuples(a.sizes)); err != nil {
 				return err
 			}
@@ -98,7 +97,7 @@ type grid struct {
 // bytesPerLine is the memory that classifying one line takes.
 const bytesPerLine = 16
 
-func (w *world) classChoices(ctx context.Context, pred *logic.Predicate, terms []flipTerm) (*Choices, error) {
+func (w *world) classChoices(pred *logic.Predicate, terms []flipTerm) (*Choices, error) {
 	sizes := w.db.Sizes(pred)
 	across := slices.Index(sizes, slices.Max(sizes))
 	var g grid
@@ -132,7 +131,7 @@ func (w *world) classChoices(ctx context.Context, pred *logic.Predicate, terms [
 		return nil, err
 	}
 	axes := []*axis{&g.lines, &g.columns}
-	if err := parallel.Try(ctx, len(axes), func(_, i int) error { return axes[i].classify(w, separable) }); err != nil {
+	if err := parallel.Try(w.ctx, len(axes), func(_, i int) error { return axes[i].classify(w, separable) }); err != nil {
 		return nil, err
 	}
 	pairs := float64(len(g.lines.members)) * float64(len(g.columns.members))
@@ -140,7 +139,7 @@ func (w *world) classChoices(ctx context.Context, pred *logic.Predicate, terms [
 		return nil, err
 	}
 	truth := join.Query{Sizes: sizes, Atoms: []join.Atom{{Table: w.relations[pred.ID].truth, Args: head}}}
-	g.trueAtoms = join.Compile(truth, g.lines.vars(), 0)
+	g.trueAtoms = join.Compile(w.ctx, truth, g.lines.vars(), 0)
 
 	// A job takes runs of lines of one class, until it has enough to be worth merging.
 	var jobs [][][]int32
@@ -155,7 +154,7 @@ func (w *world) classChoices(ctx context.Context, pred *logic.Predicate, terms [
 		}
 	}
 	scanners := make([]*lineScanner, parallel.Workers(len(jobs)))
-	return collect(ctx, pred, len(jobs), func(worker, job int, into *Choices) {
+	return collect(w.ctx, pred, len(jobs), func(worker, job int, into *Choices) {
 		if scanners[worker] == nil {
 			scanners[worker] = &lineScanner{grid: &g, binding: make([]int32, join.MaxVars), last: make([]int32, sizes[across])}
 		}

@@ -1,6 +1,7 @@
 package ground
 
 import (
+	"context"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
@@ -11,6 +12,7 @@ import (
 // boundClause is a family of clauses in the numbering of one database.
 type boundClause struct {
 	*family
+	ctx context.Context
 	// domains holds the size of each variable's type.
 	domains  []int32
 	literals []literal
@@ -40,7 +42,7 @@ func (w *world) bind(f *family) (*boundClause, error) {
 	if err := checkVariables(len(f.clause.Vars)); err != nil {
 		return nil, err
 	}
-	c := &boundClause{family: f}
+	c := &boundClause{family: f, ctx: w.ctx}
 	var existential join.Set
 	for i, v := range f.clause.Vars {
 		size := int32(w.db.Domains[v.Type.ID].Len())
@@ -179,7 +181,7 @@ func (c *boundClause) instances(l literal) float64 {
 func (c *boundClause) witnessed(l literal, table *facts.Table, count float64) join.Atom {
 	args := slices.Collect(l.universal().All())
 	matches := join.Query{Sizes: c.domains, Atoms: []join.Atom{{Table: table, Args: l.args}}}
-	counts := join.Compile(matches, 0, 0).Tabulate(c.domains, args)
+	counts := join.Compile(c.ctx, matches, 0, 0).Tabulate(c.domains, args)
 	chosen := facts.NewTable(len(args))
 	for row := range counts.Len() {
 		if count == 0 || counts.Weight(row) == count {

@@ -22,8 +22,8 @@ func (c *Cost) Add(other Cost) {
 }
 
 // CountingCosts estimates, for each weight, the work of Choices.
-func (p *Program) CountingCosts(db *facts.Database, targets []*logic.Predicate, weights int) ([]Cost, error) {
-	w, err := p.newWorld(db)
+func (p *Program) CountingCosts(ctx context.Context, db *facts.Database, targets []*logic.Predicate, weights int) ([]Cost, error) {
+	w, err := p.newWorld(ctx, db)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (p *Program) CountingCosts(db *facts.Database, targets []*logic.Predicate, 
 				for rest := t.Query; rest.Vars() != 0; {
 					var part join.Query
 					part, rest = rest.Split(rest.Linked(join.SetOf(rest.Vars().Lowest())))
-					steps += join.Compile(part, 0, 0).Work
+					steps += join.Compile(w.ctx, part, 0, 0).Work
 				}
 			}
 		}
@@ -48,9 +48,9 @@ func (p *Program) CountingCosts(db *facts.Database, targets []*logic.Predicate, 
 
 // GroundingCosts estimates, for each weight, the work of Ground.
 func (p *Program) GroundingCosts(ctx context.Context, db *facts.Database, weights int) ([]Cost, error) {
-	w, err := p.newWorld(db)
+	w, err := p.newWorld(ctx, db)
 	if err == nil {
-		err = w.restrictTo(ctx, nil)
+		err = w.restrictTo(nil)
 	}
 	if err != nil {
 		return nil, err
@@ -78,5 +78,5 @@ func (w *world) costs(weights int, stepsOf func(c *boundClause) (float64, error)
 		sizes, atoms := (&instantiator{w: w, sentence: f.Whole}).freeSizes()
 		costs[f.Weight].Add(Cost{facts.CountTuples(sizes), atoms})
 	}
-	return costs, nil
+	return costs, w.ctx.Err()
 }

@@ -14,8 +14,8 @@ import (
 type Counter struct{ w *world }
 
 // NewCounter binds a database that has no unknown atoms.
-func (p *Program) NewCounter(db *facts.Database) (*Counter, error) {
-	w, err := p.newWorld(db)
+func (p *Program) NewCounter(ctx context.Context, db *facts.Database) (*Counter, error) {
+	w, err := p.newWorld(ctx, db)
 	return &Counter{w}, err
 }
 
@@ -27,18 +27,19 @@ type Flips struct {
 
 // OfProgram returns the flip counts of the program's own features.
 func (c *Counter) OfProgram(ctx context.Context, pred *logic.Predicate) (Flips, error) {
-	terms, err := c.w.allFlipTerms(ctx, pred)
+	terms, err := c.w.Within(ctx).allFlipTerms(pred)
 	return Flips{len(pred.Args), terms}, err
 }
 
 // OfClause returns, for each predicate, the flip counts of a clause that need not
 // be in the program. They count towards weight 0.
-func (c *Counter) OfClause(clause *logic.Clause, preds []*logic.Predicate) ([]Flips, error) {
+func (c *Counter) OfClause(ctx context.Context, clause *logic.Clause, preds []*logic.Predicate) ([]Flips, error) {
 	all := make([]Flips, len(preds))
-	bound, err := c.w.bind(&family{*clause, len(clause.Vars), []member{{scale: 1}}})
+	w := c.w.Within(ctx)
+	bound, err := w.bind(&family{*clause, len(clause.Vars), []member{{scale: 1}}})
 	for i, pred := range preds {
 		if all[i].arity = len(pred.Args); bound != nil && err == nil {
-			all[i].terms, err = c.w.flipTerms(bound, pred)
+			all[i].terms, err = w.flipTerms(bound, pred)
 		}
 	}
 	return all, err
@@ -63,8 +64,8 @@ type AtomList struct {
 
 // Each reports the counts of the atoms in a list, in parts to be added up. The list's
 // arguments include Args. Each gives up, and returns false, once it has met more than
-// limit matches or expects to.
-func (f Flips) Each(atoms AtomList, limit float64, visit func(row int, weight int32, amount float64)) bool {
+// limit matches or expects to, or when ctx ends.
+func (f Flips) Each(ctx context.Context, atoms AtomList, limit float64, visit func(row int, weight int32, amount float64)) bool {
 	args := atoms.Args
 	columns := slices.Collect(args.All())
 	binding, tuple := make([]int32, join.MaxVars), make([]int32, 0, len(columns))
@@ -82,9 +83,9 @@ func (f Flips) Each(atoms AtomList, limit float64, visit func(row int, weight in
 		// The matches either look up their atoms or, where the table is the
 		// shorter list, are searched for from each atom.
 		wanted := args | join.SetOf(t.slots...)
-		fromFacts := join.Compile(t.Query, 0, wanted)
+		fromFacts := join.Compile(ctx, t.Query, 0, wanted)
 		if fromFacts.Work > 2*rows {
-			fromAtoms := join.Compile(t.Query, args, wanted)
+			fromAtoms := join.Compile(ctx, t.Query, args, wanted)
 			if work := rows * (1 + fromAtoms.Work); work < min(fromFacts.Work, limit) {
 				for row = 0; row < atoms.Len() && limit >= 0; row++ {
 					for k, value := range atoms.Row(row) {
@@ -109,5 +110,5 @@ func (f Flips) Each(atoms AtomList, limit float64, visit func(row int, weight in
 			return onMatch(matches)
 		})
 	}
-	return limit >= 0
+	return limit >= 0 && ctx.Err() == nil
 }

@@ -31,7 +31,7 @@ func logOdds(t *testing.T, f ground.Flips, sizes, atom []int32, weights []float6
 		}
 	}
 	wanted, _ := list.Add(facts.Pick(slices.Clone(atom), atom, columns))
-	finished := f.Each(list, math.Inf(1), func(row int, weight int32, amount float64) {
+	finished := f.Each(t.Context(), list, math.Inf(1), func(row int, weight int32, amount float64) {
 		if row == wanted {
 			total += weights[weight] * amount
 		}
@@ -46,7 +46,7 @@ func logOdds(t *testing.T, f ground.Flips, sizes, atom []int32, weights []float6
 // from the first value's as the whole worlds' log-weights do.
 func TestCounterMatchesEnumeration(t *testing.T) {
 	eachCase(t, 200, func(c oracle.Case, o *oracle.Oracle, weights []float64, r *rand.Rand) {
-		counter, err := o.Model.Program().NewCounter(o.DB)
+		counter, err := o.Model.Program().NewCounter(t.Context(), o.DB)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -68,7 +68,7 @@ func TestCounterMatchesEnumeration(t *testing.T) {
 				if name := o.DB.AtomName(v.Pred, atom); slices.Contains(v.Values, name) {
 					whole, parts := logOdds(t, program, sizes, atom, weights, r.IntN(2) == 0), 0.0
 					for _, f := range features {
-						flips, err := counter.OfClause(f.Clause, []*logic.Predicate{v.Pred})
+						flips, err := counter.OfClause(t.Context(), f.Clause, []*logic.Predicate{v.Pred})
 						if err != nil {
 							t.Fatal(err)
 						}

@@ -20,7 +20,7 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 		db.Relations[i] = facts.NewRelation(r.True.Arity())
 		db.Relations[i].True = r.True
 	}
-	w, err := p.newWorld(db)
+	w, err := p.newWorld(ctx, db)
 	if err != nil {
 		return nil, err
 	}
@@ -34,10 +34,10 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 		untested.clause.Literals = slices.DeleteFunc(slices.Clone(c.clause.Literals), func(l logic.Literal) bool { return l.Test != nil })
 		all, err := w.bind(&untested)
 		if err == nil {
-			err = w.countByMember(ctx, all, all.side, func(m *member, n float64) { counts[m.weight].Groundings += m.scale * n })
+			err = w.countByMember(all, all.side, func(m *member, n float64) { counts[m.weight].Groundings += m.scale * n })
 		}
 		if err == nil {
-			err = w.countByMember(ctx, c, w.falseGroundings(c), func(m *member, n float64) { counts[m.weight].True -= m.scale * n })
+			err = w.countByMember(c, w.falseGroundings(c), func(m *member, n float64) { counts[m.weight].True -= m.scale * n })
 		}
 		if err != nil {
 			return nil, err
@@ -53,7 +53,7 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 		}
 	}
 	for _, f := range w.wholes {
-		err := w.eachCircuit(ctx, f, func(*logic.Predicate, []int32) int32 { return -1 }, func(c *circuit) {
+		err := w.eachCircuit(f, func(*logic.Predicate, []int32) int32 { return -1 }, func(c *circuit) {
 			if counts[f.Weight].Groundings++; c == alwaysTrue {
 				counts[f.Weight].True++
 			}
@@ -66,10 +66,10 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 }
 
 // countByMember reports the matches of a query in parts, which may be negative.
-func (w *world) countByMember(ctx context.Context, c *boundClause, q join.Query, add func(m *member, matches float64)) error {
+func (w *world) countByMember(c *boundClause, q join.Query, add func(m *member, matches float64)) error {
 	binding, slots := make([]int32, len(q.Sizes)), join.SetOf(c.slots...)
-	for _, term := range join.Reduce(q, slots, 0) {
-		plan := join.Compile(term.Query, 0, slots)
+	for _, term := range join.Reduce(w.ctx, q, slots, 0) {
+		plan := join.Compile(w.ctx, term.Query, 0, slots)
 		if err := checkWork(plan.Work); err != nil {
 			return w.program.blame(c.members[0].weight, err)
 		}
@@ -80,7 +80,7 @@ func (w *world) countByMember(ctx context.Context, c *boundClause, q join.Query,
 			return true
 		})
 	}
-	return ctx.Err()
+	return w.ctx.Err()
 }
 
 // Violation is a hard formula that the evidence breaks.
@@ -96,7 +96,7 @@ func (p *Program) Violations(ctx context.Context, db *facts.Database, hard []boo
 	if !slices.Contains(hard, true) {
 		return nil, nil
 	}
-	w, err := p.newWorld(db)
+	w, err := p.newWorld(ctx, db)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (p *Program) Violations(ctx context.Context, db *facts.Database, hard []boo
 			continue
 		}
 		q, broken := w.falseGroundings(c), map[*member]float64{}
-		if err := w.countByMember(ctx, c, q, func(m *member, n float64) { broken[m] += n }); err != nil {
+		if err := w.countByMember(c, q, func(m *member, n float64) { broken[m] += n }); err != nil {
 			return nil, err
 		}
 		left := 0
@@ -120,7 +120,7 @@ func (p *Program) Violations(ctx context.Context, db *facts.Database, hard []boo
 			continue
 		}
 		binding := make([]int32, len(q.Sizes))
-		join.Compile(q, 0, join.First(len(q.Sizes))).Each(binding, func(float64) bool {
+		join.Compile(w.ctx, q, 0, join.First(len(q.Sizes))).Each(binding, func(float64) bool {
 			if m := c.memberAt(c.slots, binding); m != nil && hard[m.weight] && !reported[m.weight] {
 				reported[m.weight] = true
 				found = append(found, Violation{int(m.weight), w.spell(c, binding)})
@@ -139,7 +139,7 @@ func (p *Program) Violations(ctx context.Context, db *facts.Database, hard []boo
 			}
 			return -1
 		}
-		err := w.eachCircuit(ctx, f, unknown, func(c *circuit) {
+		err := w.eachCircuit(f, unknown, func(c *circuit) {
 			if c == alwaysFalse && !reported[int32(f.Weight)] {
 				reported[int32(f.Weight)] = true
 				found = append(found, Violation{Weight: f.Weight})
@@ -149,5 +149,5 @@ func (p *Program) Violations(ctx context.Context, db *facts.Database, hard []boo
 			return nil, err
 		}
 	}
-	return found, nil
+	return found, ctx.Err()
 }

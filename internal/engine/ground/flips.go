@@ -109,7 +109,7 @@ func (w *world) flipTerms(c *boundClause, pred *logic.Predicate) ([]flipTerm, er
 		if product.Coefficient == 0 {
 			continue
 		}
-		for _, term := range join.Reduce(product.Query, join.First(len(e.head))|join.SetOf(product.slots...), 0) {
+		for _, term := range join.Reduce(w.ctx, product.Query, join.First(len(e.head))|join.SetOf(product.slots...), 0) {
 			term.Coefficient *= product.Coefficient
 			terms = append(terms, flipTerm{term, c, product.slots})
 		}

@@ -41,11 +41,11 @@ type Scope struct {
 
 // Ground returns the ground clauses that a database leaves open.
 func (p *Program) Ground(ctx context.Context, db *facts.Database, scope Scope) (*Grounding, error) {
-	w, err := p.newWorld(db)
+	w, err := p.newWorld(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.restrictTo(ctx, scope.Wanted); err != nil {
+	if err := w.restrictTo(scope.Wanted); err != nil {
 		return nil, err
 	}
 	g := &Grounding{Network: NewNetwork(sparse.NewSet()), w: w}
@@ -87,7 +87,7 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, scope Scope) (
 		if !slices.ContainsFunc(f.Predicates(), func(p *logic.Predicate) bool { return w.relations[p.ID].hasOpenAtoms() }) {
 			continue
 		}
-		err := w.eachCircuit(ctx, f, g.Number, func(c *circuit) {
+		err := w.eachCircuit(f, g.Number, func(c *circuit) {
 			if c != alwaysTrue && c != alwaysFalse {
 				b.addGroundings(b.disjuncts(c, false), int32(f.Weight), f.Scale)
 			}
@@ -95,6 +95,9 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, scope Scope) (
 		if err != nil {
 			return nil, err
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	b.finish()
 	g.definitions, g.baselines = slices.Concat(definitions, b.definitions), b.baselines
@@ -149,8 +152,8 @@ func (w *world) groundingJobs(c *boundClause) []groundingJob {
 		if l.wide != 0 {
 			q.Atoms = append(q.Atoms, w.mayBeFalse(c, l))
 		}
-		for _, term := range join.Reduce(q, keep, keep&^join.SetOf(c.slots...)) {
-			jobs = append(jobs, groundingJob{c, term.Coefficient, join.Compile(term.Query, 0, keep), open})
+		for _, term := range join.Reduce(w.ctx, q, keep, keep&^join.SetOf(c.slots...)) {
+			jobs = append(jobs, groundingJob{c, term.Coefficient, join.Compile(w.ctx, term.Query, 0, keep), open})
 		}
 	}
 	return jobs

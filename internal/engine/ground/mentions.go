@@ -30,7 +30,7 @@ func (g *Grounding) EachMention(atom Atom, limit int, visit func(Mention)) {
 				continue
 			}
 			left := limit
-			join.Compile(q, from.universal(), join.First(len(q.Sizes))).Each(binding, func(float64) bool {
+			join.Compile(g.w.ctx, q, from.universal(), join.First(len(q.Sizes))).Each(binding, func(float64) bool {
 				if m := c.memberAt(c.slots, binding); m != nil {
 					open = g.appendOpen(open[:0], c, c.literals, binding, scratch)
 					visit(Mention{int(m.weight), m.scale, open, func() string { return g.w.spell(c, binding) }})

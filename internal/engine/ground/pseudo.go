@@ -1,6 +1,7 @@
 package ground
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -16,19 +17,19 @@ import (
 // atoms or blocks given the rest of a database. The database has no unknown
 // atoms. Blocks without a true atom are left out.
 func (p *Program) Choices(ctx context.Context, db *facts.Database, targets []*logic.Predicate) ([]*Choices, error) {
-	w, err := p.newWorld(db)
+	w, err := p.newWorld(ctx, db)
 	if err != nil {
 		return nil, err
 	}
 	all := make([]*Choices, len(targets))
 	return all, parallel.Try(ctx, len(targets), func(_, i int) (err error) {
-		all[i], err = w.choices(ctx, targets[i])
+		all[i], err = w.choices(targets[i])
 		return err
 	})
 }
 
 // allFlipTerms returns the terms of every feature's flip counts on one predicate.
-func (w *world) allFlipTerms(ctx context.Context, pred *logic.Predicate) ([]flipTerm, error) {
+func (w *world) allFlipTerms(pred *logic.Predicate) ([]flipTerm, error) {
 	var terms []flipTerm
 	for _, c := range w.clauses {
 		more, err := w.flipTerms(c, pred)
@@ -37,12 +38,12 @@ func (w *world) allFlipTerms(ctx context.Context, pred *logic.Predicate) ([]flip
 		}
 		terms = append(terms, more...)
 	}
-	whole, err := w.wholeFlips(ctx, pred)
-	return append(terms, whole...), err
+	whole, err := w.wholeFlips(pred)
+	return append(terms, whole...), cmp.Or(err, w.ctx.Err())
 }
 
-func (w *world) choices(ctx context.Context, pred *logic.Predicate) (*Choices, error) {
-	terms, err := w.allFlipTerms(ctx, pred)
+func (w *world) choices(pred *logic.Predicate) (*Choices, error) {
+	terms, err := w.allFlipTerms(pred)
 	if err != nil {
 		return nil, err
 	}
@@ -50,11 +51,11 @@ func (w *world) choices(ctx context.Context, pred *logic.Predicate) (*Choices, e
 	case facts.CountTuples(w.db.Sizes(pred)) == 0:
 		return NewChoices(sparse.NewSet()), nil
 	case pred.HasBlocks():
-		return w.blockChoices(ctx, pred, terms)
+		return w.blockChoices(pred, terms)
 	case len(pred.Args) <= 1:
-		return w.atomChoices(ctx, pred, terms)
+		return w.atomChoices(pred, terms)
 	}
-	return w.classChoices(ctx, pred, terms)
+	return w.classChoices(pred, terms)
 }
 
 // plannedTerm is a flip term planned for runs with part of the head given.
@@ -71,7 +72,7 @@ func (w *world) plan(terms []flipTerm, arity int, given join.Set, runs float64) 
 	planned := make([]plannedTerm, len(terms))
 	for i := range terms {
 		t := &terms[i]
-		planned[i] = plannedTerm{t, join.Compile(t.Query, given, join.First(arity)|join.SetOf(t.slots...))}
+		planned[i] = plannedTerm{t, join.Compile(w.ctx, t.Query, given, join.First(arity)|join.SetOf(t.slots...))}
 		if err := w.checkTerm(t, runs*planned[i].Work); err != nil {
 			return nil, err
 		}
@@ -151,13 +152,13 @@ func itemsOf(job, items int) (from, to int) {
 }
 
 // atomChoices visits every atom of a predicate with at most one argument.
-func (w *world) atomChoices(ctx context.Context, pred *logic.Predicate, terms []flipTerm) (*Choices, error) {
+func (w *world) atomChoices(pred *logic.Predicate, terms []flipTerm) (*Choices, error) {
 	arity, atoms := len(pred.Args), int(facts.CountTuples(w.db.Sizes(pred)))
 	planned, err := w.plan(terms, arity, join.First(arity), float64(atoms))
 	if err != nil {
 		return nil, err
 	}
-	return collect(ctx, pred, jobsFor(atoms), func(_, job int, into *Choices) {
+	return collect(w.ctx, pred, jobsFor(atoms), func(_, job int, into *Choices) {
 		binding := make([]int32, join.MaxVars)
 		var flip sparse.Sum
 		from, to := itemsOf(job, atoms)
@@ -171,7 +172,7 @@ func (w *world) atomChoices(ctx context.Context, pred *logic.Predicate, terms []
 }
 
 // blockChoices visits every block that has a true atom.
-func (w *world) blockChoices(ctx context.Context, pred *logic.Predicate, terms []flipTerm) (*Choices, error) {
+func (w *world) blockChoices(pred *logic.Predicate, terms []flipTerm) (*Choices, error) {
 	b, truth := w.blockOf(pred), w.relations[pred.ID].truth
 	var key join.Set
 	for _, column := range b.keyArgs {
@@ -185,7 +186,7 @@ func (w *world) blockChoices(ctx context.Context, pred *logic.Predicate, terms [
 	if err := memory.Check(values*itemsPerJob*bytesPerCount, "listing the %.3g values of a block of %s", values, pred.Name); err != nil {
 		return nil, err
 	}
-	return collect(ctx, pred, jobsFor(truth.Len()), func(_, job int, into *Choices) {
+	return collect(w.ctx, pred, jobsFor(truth.Len()), func(_, job int, into *Choices) {
 		binding, scratch := make([]int32, join.MaxVars), slices.Clone(b.valueSizes)
 		value := func() int { return facts.Rank(facts.Pick(scratch, binding, pred.Exclusive), b.valueSizes) }
 		flips, tallies := make([]sparse.Sum, int(values)), make([]int32, int(values))

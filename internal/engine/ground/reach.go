@@ -1,7 +1,6 @@
 package ground
 
 import (
-	"context"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
@@ -45,7 +44,7 @@ type link struct {
 
 // restrictTo lists each predicate's open atoms, leaving out any that cannot
 // affect the wanted ones. A nil wanted keeps all.
-func (w *world) restrictTo(ctx context.Context, wanted *Wanted) error {
+func (w *world) restrictTo(wanted *Wanted) error {
 	predicates := w.db.Signature.Predicates
 	s := search{w: w, complete: make([]bool, len(predicates))}
 	if wanted == nil {
@@ -74,7 +73,7 @@ func (w *world) restrictTo(ctx context.Context, wanted *Wanted) error {
 	for _, atom := range wanted.Atoms {
 		s.reach(atom.Pred, atom.Args)
 	}
-	if err := s.run(ctx); err != nil {
+	if err := s.run(); err != nil {
 		return err
 	}
 	for id, reached := range s.reached {
@@ -100,7 +99,7 @@ func (s *search) reach(pred *logic.Predicate, args []int32) {
 	})
 }
 
-func (s *search) run(ctx context.Context) error {
+func (s *search) run() error {
 	links, err := s.links()
 	if err != nil {
 		return err
@@ -110,7 +109,7 @@ func (s *search) run(ctx context.Context) error {
 	for progress := true; progress; {
 		progress = false
 		for id, reached := range s.reached {
-			for ; followed[id] < reached.Len() && len(links[id]) > 0 && ctx.Err() == nil; followed[id]++ {
+			for ; followed[id] < reached.Len() && len(links[id]) > 0 && s.w.ctx.Err() == nil; followed[id]++ {
 				progress = true
 				for _, k := range links[id] {
 					s.follow(k, reached.Row(followed[id]), binding, scratch)
@@ -125,7 +124,7 @@ func (s *search) run(ctx context.Context) error {
 			}
 		}
 	}
-	return ctx.Err()
+	return s.w.ctx.Err()
 }
 
 func (s *search) listed() int {
@@ -152,10 +151,10 @@ func (s *search) links() ([][]link, error) {
 				continue
 			}
 			q := c.where(func(_ int, l literal) join.Atom { return s.w.mayBeFalse(c, l) })
-			for _, term := range join.Reduce(q, keep, keep) {
+			for _, term := range join.Reduce(s.w.ctx, q, keep, keep) {
 				// Terms that subtract only take away, and reaching too much is safe.
 				if term.Coefficient > 0 {
-					plan := join.Compile(term.Query, from.universal(), keep)
+					plan := join.Compile(s.w.ctx, term.Query, from.universal(), keep)
 					if err := checkWork(plan.Work * float64(max(1, s.reached[from.pred.ID].Len()))); err != nil {
 						return nil, s.w.program.blame(c.members[0].weight, err)
 					}

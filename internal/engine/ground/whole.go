@@ -1,7 +1,6 @@
 package ground
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -69,14 +68,14 @@ type instantiator struct {
 
 // eachCircuit visits every grounding of a sentence that touches no missing block.
 // The binding is indexed by variable.
-func (w *world) eachCircuit(ctx context.Context, f logic.Feature, number func(*logic.Predicate, []int32) int32, visit func(c *circuit)) error {
+func (w *world) eachCircuit(f logic.Feature, number func(*logic.Predicate, []int32) int32, visit func(c *circuit)) error {
 	in := &instantiator{w: w, sentence: f.Whole, number: number}
 	sizes, size := in.freeSizes()
 	if size > maxWholeSize {
 		return w.program.blame(int32(f.Weight), fmt.Errorf("about %.2g ground atoms would have to be evaluated, and the limit is %.0g", size, maxWholeSize))
 	}
 	for free := range facts.Tuples(sizes) {
-		if err := ctx.Err(); err != nil {
+		if err := w.ctx.Err(); err != nil {
 			return err
 		}
 		in.binding, in.touchesMissing = append(in.binding[:0], free...), false
@@ -179,7 +178,7 @@ func (in *instantiator) leaf(l logic.Literal, negated bool) *circuit {
 
 // wholeFlips evaluates each whole formula before and after each flip of one
 // predicate's atoms, and returns the differences as a term.
-func (w *world) wholeFlips(ctx context.Context, pred *logic.Predicate) ([]flipTerm, error) {
+func (w *world) wholeFlips(pred *logic.Predicate) ([]flipTerm, error) {
 	if len(w.wholes) == 0 {
 		return nil, nil
 	}
@@ -199,7 +198,7 @@ func (w *world) wholeFlips(ctx context.Context, pred *logic.Predicate) ([]flipTe
 			row, _ := atoms.Add(args)
 			return int32(row)
 		}
-		err := w.eachCircuit(ctx, f, number, func(c *circuit) {
+		err := w.eachCircuit(f, number, func(c *circuit) {
 			truth, blockOf := make([]bool, atoms.Len()), make([]int, atoms.Len())
 			blocks, key := facts.NewTable(len(keyArgs)), make([]int32, len(keyArgs))
 			for atom := range truth {

@@ -1,6 +1,7 @@
 package ground
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,25 +41,38 @@ func (r *relation) hasOpenAtoms() bool { return r.open == nil || r.open.Len() > 
 
 // world is a database with a program's features bound to its constants.
 type world struct {
-	program   *Program
-	db        *facts.Database
-	relations []relation
-	clauses   []*boundClause
-	wholes    []logic.Feature
+	// ctx ends the joins. What they gave is then incomplete.
+	ctx        context.Context
+	program    *Program
+	db         *facts.Database
+	relations  []relation
+	clauses    []*boundClause
+	wholes     []logic.Feature
+	identities *identities
+}
 
-	mutex      sync.Mutex
-	identities map[[2]*logic.Type]*facts.Table
+// identities keeps the tables of equal constants, by their two types.
+type identities struct {
+	sync.Mutex
+	tables map[[2]*logic.Type]*facts.Table
+}
+
+// Within returns the same world with joins that end with another context.
+func (w *world) Within(ctx context.Context) *world {
+	same := *w
+	same.ctx = ctx
+	return &same
 }
 
 // bytesPerOpenAtom covers an unknown atom from its table to its sampler.
 const bytesPerOpenAtom = 200
 
-func (p *Program) newWorld(db *facts.Database) (*world, error) {
+func (p *Program) newWorld(ctx context.Context, db *facts.Database) (*world, error) {
 	applying, err := p.featuresIn(db)
 	if err != nil {
 		return nil, err
 	}
-	w := &world{program: p, db: db, wholes: applying.wholes, relations: make([]relation, len(db.Relations))}
+	w := &world{ctx: ctx, identities: &identities{}, program: p, db: db, wholes: applying.wholes, relations: make([]relation, len(db.Relations))}
 	for _, pred := range db.Signature.Predicates {
 		listed := db.Relations[pred.ID]
 		switch {
@@ -82,7 +96,7 @@ func (p *Program) newWorld(db *facts.Database) (*world, error) {
 			w.clauses = append(w.clauses, c)
 		}
 	}
-	return w, nil
+	return w, ctx.Err()
 }
 
 // block addresses the atoms of a predicate's blocks.
@@ -205,10 +219,10 @@ func (w *world) listOpenAtoms(pred *logic.Predicate) error {
 
 // identity returns the pairs of equal constants of two types.
 func (w *world) identity(left, right *logic.Type) *facts.Table {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
+	w.identities.Lock()
+	defer w.identities.Unlock()
 	key := [2]*logic.Type{left, right}
-	if table := w.identities[key]; table != nil {
+	if table := w.identities.tables[key]; table != nil {
 		return table
 	}
 	table, from, to := facts.NewTable(2), w.db.Domains[left.ID], w.db.Domains[right.ID]
@@ -221,10 +235,10 @@ func (w *world) identity(left, right *logic.Type) *facts.Table {
 			table.Add([]int32{id, other})
 		}
 	}
-	if w.identities == nil {
-		w.identities = map[[2]*logic.Type]*facts.Table{}
+	if w.identities.tables == nil {
+		w.identities.tables = map[[2]*logic.Type]*facts.Table{}
 	}
-	w.identities[key] = table
+	w.identities.tables[key] = table
 	return table
 }
 

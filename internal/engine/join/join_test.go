@@ -1,12 +1,14 @@
 package join
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
 	"github.com/athanor/athanor/facts"
 )
 
@@ -87,8 +89,8 @@ func TestReduceMatchesEnumeration(t *testing.T) {
 			total += valueAt(q, binding)
 		}
 		binding := make([]int32, len(q.Sizes))
-		for _, term := range Reduce(q, keep, keep&Set(r.Uint64())) {
-			Compile(term.Query, 0, keep).Each(binding, func(weight float64) bool {
+		for _, term := range Reduce(t.Context(), q, keep, keep&Set(r.Uint64())) {
+			Compile(t.Context(), term.Query, 0, keep).Each(binding, func(weight float64) bool {
 				got[fmt.Sprint(Values(nil, kept, binding))] += term.Coefficient * weight
 				return true
 			})
@@ -96,10 +98,10 @@ func TestReduceMatchesEnumeration(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Fatalf("seed %d: sums differ (-want +got):\n%s", seed, diff)
 		}
-		if count := Count(q); count != total {
+		if count := Count(t.Context(), q); count != total {
 			t.Fatalf("seed %d: Count = %v, want %v", seed, count, total)
 		}
-		if found := Compile(q, 0, 0).Any(binding); found != (total > 0) {
+		if found := Compile(t.Context(), q, 0, 0).Any(binding); found != (total > 0) {
 			t.Fatalf("seed %d: Any = %v with a total of %v", seed, found, total)
 		}
 	}
@@ -111,7 +113,7 @@ func TestAntiJoinsNeverLoopOverPairs(t *testing.T) {
 	edges.Add([]int32{1, 2})
 	edges.Add([]int32{2, 3})
 	q := Query{Sizes: []int32{n, n, n}, Atoms: []Atom{{edges, []Arg{0, 1}, true}, {edges, []Arg{1, 2}, true}}}
-	if got, want := Count(q), float64(n*n*n-4*n+1); got != want {
+	if got, want := Count(t.Context(), q), float64(n*n*n-4*n+1); got != want {
 		t.Errorf("Count = %v, want %v", got, want)
 	}
 }
@@ -124,14 +126,34 @@ func TestHubsDoNotBlowUpPartialSums(t *testing.T) {
 		marked.Add([]int32{leaf + 1, leaf + 1})
 	}
 	atoms := []Atom{{spokes, []Arg{0, 2}, false}, {spokes, []Arg{3, 2}, false}, {spokes, []Arg{3, 4}, false}, {spokes, []Arg{1, 4}, false}}
-	terms := Reduce(Query{Sizes: slices.Repeat([]int32{n}, 5), Atoms: append(atoms, Atom{marked, []Arg{3, 3}, false})}, First(2), 0)
+	terms := Reduce(t.Context(), Query{Sizes: slices.Repeat([]int32{n}, 5), Atoms: append(atoms, Atom{marked, []Arg{3, 3}, false})}, First(2), 0)
 	for _, a := range terms[0].Query.Atoms {
 		if a.Table.Len() > 2*smallTable {
 			t.Errorf("a partial sum has %d rows", a.Table.Len())
 		}
 	}
 	binding := []int32{1, 2, 0, 0, 0}
-	if got := Compile(terms[0].Query, First(2), 0).Sum(binding); got != n-1 {
+	if got := Compile(t.Context(), terms[0].Query, First(2), 0).Sum(binding); got != n-1 {
 		t.Errorf("there are %v paths between two leaves, want %d", got, n-1)
+	}
+}
+
+func TestAJoinEndsWithItsContext(t *testing.T) {
+	const size, lastWanted = 1 << 20, 5000
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	for _, variables := range []int{3, 1} {
+		visits := 0
+		plan := Compile(ctx, Query{Sizes: slices.Repeat([]int32{size}, variables)}, 0, First(variables))
+		finished := plan.Each(make([]int32, variables), func(float64) bool {
+			visits++
+			if visits == lastWanted {
+				cancel()
+			}
+			return true
+		})
+		if finished || visits > lastWanted+rowsPerCheck {
+			t.Errorf("%d variables: finished is %t after %d matches", variables, finished, visits)
+		}
 	}
 }

@@ -3,9 +3,14 @@ package join
 // stackKey is the widest key that is built without allocating.
 const stackKey = 8
 
+// rowsPerCheck spaces the looks at the context within a step. A join then tries at
+// most its square between two looks, which takes milliseconds.
+const rowsPerCheck = 1 << 10
+
 // Each calls visit with the query's value at each match, while the binding holds
 // that match. The binding has a place for every variable, and the bound ones are
-// set. Each stops, and returns false, as soon as visit does.
+// set. Each stops, and returns false, as soon as visit does or the plan's
+// context ends.
 func (p *Plan) Each(binding []int32, visit func(weight float64) bool) bool {
 	weight := p.entry.weight(binding)
 	switch {
@@ -14,12 +19,17 @@ func (p *Plan) Each(binding []int32, visit func(weight float64) bool) bool {
 	case len(p.steps) == 0:
 		return visit(weight)
 	}
-	return descend(p.steps, binding, weight, visit)
+	return p.descend(p.steps, binding, weight, visit)
 }
 
 // Any reports whether there is a match, and leaves the first in the binding.
 func (p *Plan) Any(binding []int32) bool {
-	return !p.Each(binding, func(float64) bool { return false })
+	found := false
+	p.Each(binding, func(float64) bool {
+		found = true
+		return false
+	})
+	return found
 }
 
 // Sum returns the total of the query's values over the matches.
@@ -32,7 +42,10 @@ func (p *Plan) Sum(binding []int32) float64 {
 	return total
 }
 
-func descend(steps []step, binding []int32, weight float64, visit func(float64) bool) bool {
+func (p *Plan) descend(steps []step, binding []int32, weight float64, visit func(float64) bool) bool {
+	if len(steps) > 1 && p.ctx.Err() != nil {
+		return false
+	}
 	s := &steps[0]
 	from, to := 0, int(s.size)
 	if s.index != nil {
@@ -41,6 +54,9 @@ func descend(steps []step, binding []int32, weight float64, visit func(float64) 
 	}
 	unchecked := len(s.members)+len(s.atoms)+len(s.filters) == 0
 	for position := from; position < to; position++ {
+		if position%rowsPerCheck == rowsPerCheck-1 && p.ctx.Err() != nil {
+			return false
+		}
 		product := weight
 		if s.index == nil {
 			binding[s.columns[0]] = int32(position)
@@ -63,7 +79,7 @@ func descend(steps []step, binding []int32, weight float64, visit func(float64) 
 			if !visit(product) {
 				return false
 			}
-		} else if !descend(steps[1:], binding, product, visit) {
+		} else if !p.descend(steps[1:], binding, product, visit) {
 			return false
 		}
 	}

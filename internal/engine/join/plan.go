@@ -1,6 +1,7 @@
 package join
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 // Plan lists the matches of a query. It is safe for concurrent use with
 // separate bindings.
 type Plan struct {
+	ctx   context.Context
 	entry checks
 	steps []step
 	// Matches and Work estimate, for one run, the matches found and the
@@ -46,8 +48,10 @@ type membership struct {
 
 // Compile plans a query for runs in which the variables of bound are given. A
 // run binds every other variable that the query mentions or that is in wanted.
-func Compile(q Query, bound, wanted Set) *Plan {
-	plan := &Plan{Matches: 1}
+//
+// Once ctx ends, runs stop early. Whoever uses their results must check it first.
+func Compile(ctx context.Context, q Query, bound, wanted Set) *Plan {
+	plan := &Plan{ctx: ctx, Matches: 1}
 	wanted |= q.Vars()
 	pending := Query{Sizes: q.Sizes, Atoms: slices.Clone(q.Atoms), Filters: slices.Clone(q.Filters)}
 	plan.entry = plan.takeChecks(&pending, bound)

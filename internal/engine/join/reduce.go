@@ -1,6 +1,7 @@
 package join
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -23,11 +24,11 @@ const smallTable = 1 << 20
 const MaxWork = 1e11
 
 // Count returns the sum of a query's values over all bindings.
-func Count(q Query) float64 {
+func Count(ctx context.Context, q Query) float64 {
 	total := 0.0
 	binding := make([]int32, len(q.Sizes))
-	for _, term := range Reduce(q, 0, 0) {
-		total += term.Coefficient * Compile(term.Query, 0, 0).Sum(binding)
+	for _, term := range Reduce(ctx, q, 0, 0) {
+		total += term.Coefficient * Compile(ctx, term.Query, 0, 0).Sum(binding)
 	}
 	return total
 }
@@ -39,16 +40,16 @@ func Count(q Query) float64 {
 // minus the matches", so coefficients can be negative. In each term, the
 // variables of every negated atom are therefore Linked, unless they all lie in
 // listed: those whose combinations the caller goes through in any case.
-func Reduce(q Query, keep, listed Set) []Term {
+func Reduce(ctx context.Context, q Query, keep, listed Set) []Term {
 	var terms []Term
 	var expand func(term Term)
 	expand = func(term Term) {
-		if !term.simplify() {
+		if ctx.Err() != nil || !term.simplify() {
 			return
 		}
 		i := unlinkedNegation(term.Query, listed)
 		if i < 0 {
-			if term.sumOut(keep) {
+			if term.sumOut(ctx, keep) {
 				terms = append(terms, term)
 			}
 			return
@@ -102,12 +103,12 @@ func unlinkedNegation(q Query, listed Set) int {
 
 // sumOut replaces variables outside keep by tables of partial sums, as long as
 // those stay small, and reports whether the term can be other than zero.
-func (t *Term) sumOut(keep Set) bool {
+func (t *Term) sumOut(ctx context.Context, keep Set) bool {
 	for v := range (First(len(t.Query.Sizes)) &^ keep &^ t.Query.Vars()).All() {
 		t.Coefficient *= float64(t.Query.Sizes[v])
 	}
-	for onlyBounded := false; t.Coefficient != 0; {
-		summed, remaining, plan, maxRows := cheapestSum(t.Query, keep, onlyBounded)
+	for onlyBounded := false; t.Coefficient != 0 && ctx.Err() == nil; {
+		summed, remaining, plan, maxRows := cheapestSum(ctx, t.Query, keep, onlyBounded)
 		if plan == nil {
 			return true
 		}
@@ -130,7 +131,7 @@ func (t *Term) sumOut(keep Set) bool {
 // cheapestSum picks the next variables to sum out, the variables of the table
 // that replaces them, the plan that fills it, and the rows at which to give that
 // up. The plan is nil if none pays.
-func cheapestSum(q Query, keep Set, onlyBounded bool) (summed, remaining Set, plan *Plan, maxRows int) {
+func cheapestSum(ctx context.Context, q Query, keep Set, onlyBounded bool) (summed, remaining Set, plan *Plan, maxRows int) {
 	open := q.Vars() &^ keep
 	consider := func(vars Set) {
 		touching, rest := q.Split(vars)
@@ -145,7 +146,7 @@ func cheapestSum(q Query, keep Set, onlyBounded bool) (summed, remaining Set, pl
 		if !bounded && (onlyBounded || open.Within(scope&^others)) {
 			return // the last sum costs no more when streamed
 		}
-		candidate := Compile(touching, 0, 0)
+		candidate := Compile(ctx, touching, 0, 0)
 		if (bounded || candidate.Matches <= smallTable) && candidate.Work <= MaxWork && (plan == nil || candidate.Work < plan.Work) {
 			if summed, remaining, plan, maxRows = scope&^others, others, candidate, 2*smallTable; bounded {
 				maxRows = math.MaxInt
@@ -180,10 +181,11 @@ func (p *Plan) tabulate(sizes []int32, args []Arg, maxRows int) *facts.Table {
 	binding := make([]int32, len(sizes))
 	key := make([]int32, 0, len(args))
 	if len(args) != 1 || !args[0].IsVar() {
-		if !p.Each(binding, func(weight float64) bool {
+		p.Each(binding, func(weight float64) bool {
 			table.AddWeight(Values(key, args, binding), weight)
 			return table.Len() <= maxRows
-		}) {
+		})
+		if table.Len() > maxRows {
 			return nil
 		}
 		return table
