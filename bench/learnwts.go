@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/testkit/acceptance"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/weights"
@@ -156,7 +156,7 @@ func (l learning) confirmed(mixes bool) func(*trial) {
 			Assumptions: model.Assumptions{QueryEvidence: slices.Contains(flags, "-queryEvidence")},
 		}
 		if !mixes {
-			options.Sampler = inference.Gibbs
+			options.Sampler = chains.Gibbs
 		}
 		confirm := func(what string, start weights.Start) (bool, string) {
 			// Chains that share random numbers would merge, wherever they start.
@@ -172,7 +172,7 @@ func (l learning) confirmed(mixes bool) func(*trial) {
 		}
 		t.expect(nearData, "%s", fromData)
 		if t.notef("%s", fromFalse); !mixes {
-			options.Sampler = inference.Automatic
+			options.Sampler = chains.Automatic
 			_, withJumps := confirm("fresh chains from the data that also jump between groups", weights.FromData)
 			t.notef("%s", withJumps)
 		}

@@ -65,7 +65,7 @@ func (t *Theory) reserve(f *Formula, copies float64) error {
 	}
 	estimate := copies * (bytesPerCopy + 2*float64(len(f.Text)) + each.clauses*(bytesPerClause+each.width*bytesPerLiteral))
 	if err := memory.Check(estimate, "filling in every + and * of the formula"); err != nil {
-		return f.errorf("%v", err)
+		return f.errorf("%w", err)
 	}
 	t.Weights = slices.Grow(t.Weights, int(copies))
 	t.Features = slices.Grow(t.Features, int(copies))
@@ -80,7 +80,7 @@ func (t *Theory) addCopy(f *Formula, pick choice) error {
 	// Room for a quarter more is asked for each time a quarter has been used.
 	if n := len(t.Features); n > t.roomFor {
 		if err := memory.Check(float64(n/4)*(bytesPerCopy+bytesPerClause+3*bytesPerLiteral), "going on after %d clauses", n); err != nil {
-			return f.errorf("%v", err)
+			return f.errorf("%w", err)
 		}
 		t.roomFor = n + n/4
 	}

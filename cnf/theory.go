@@ -166,10 +166,10 @@ func (t *Theory) BlocksByWeight() [][]int {
 	return owners
 }
 
-// Portions divides learned weights among their formulas: one number for each of
+// portions divides learned weights among their formulas: one number for each of
 // each block's shares, on the clause and so before Sign. A fixed formula keeps
 // what it was given, and the others take equal parts of the rest.
-func (t *Theory) Portions(weights []float64) [][]float64 {
+func (t *Theory) portions(weights []float64) [][]float64 {
 	rest, takers, shares := slices.Clone(weights), make([]float64, len(weights)), 0
 	for _, block := range t.Blocks {
 		shares += len(block.Shares)
@@ -193,6 +193,31 @@ func (t *Theory) Portions(weights []float64) [][]float64 {
 		}
 	}
 	return portions
+}
+
+// Weighted returns the theory in which every formula that is not hard has its
+// portion of some weights. The two share their features.
+func (t *Theory) Weighted(weights []float64) *Theory {
+	weighted := *t
+	weighted.Weights, weighted.Blocks = slices.Clone(t.Weights), slices.Clone(t.Blocks)
+	for b, portions := range t.portions(weights) {
+		block := &weighted.Blocks[b]
+		if block.Kind == Hard {
+			continue
+		}
+		if block.Kind != Fixed {
+			block.Kind = Weighted
+		}
+		block.Shares = slices.Clone(block.Shares)
+		for i, share := range block.Shares {
+			if t.Weights[share.Weight].Hard {
+				portions[i] = 0
+			}
+			block.Shares[i] = Share{Weight: share.Weight, Sign: share.Sign, Amount: share.Sign * portions[i]}
+		}
+	}
+	weighted.Finish()
+	return &weighted
 }
 
 // Key returns a text that a clause shares with its renamings and reorderings only.

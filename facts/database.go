@@ -4,7 +4,6 @@ package facts
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/athanor/athanor/logic"
 )
@@ -22,6 +21,8 @@ func NewRelation(arity int) Relation {
 	return Relation{True: NewTable(arity), False: NewTable(arity), Unknown: NewTable(arity)}
 }
 
+func (r Relation) tables() [3]*Table { return [3]*Table{r.True, r.False, r.Unknown} }
+
 // Len returns the number of listed atoms.
 func (r Relation) Len() int { return r.True.Len() + r.False.Len() + r.Unknown.Len() }
 
@@ -35,6 +36,8 @@ type SoftFact struct {
 
 // Database is one world: a domain for each type and a relation for each
 // predicate of its signature, both indexed by ID.
+//
+// Several goroutines may read or query a database while none edits it.
 type Database struct {
 	// Name says in messages where the facts came from.
 	Name      string
@@ -43,11 +46,13 @@ type Database struct {
 	Relations []Relation
 	// Soft lists soft evidence. Its atoms are also in their Unknown tables.
 	Soft []SoftFact
+
+	members *membership
 }
 
 // NewDatabase returns an empty database.
 func NewDatabase(name string, signature *logic.Signature) *Database {
-	db := &Database{Name: name, Signature: signature}
+	db := &Database{Name: name, Signature: signature, members: &membership{}}
 	db.Extend()
 	return db
 }
@@ -63,10 +68,11 @@ func (db *Database) Extend() {
 }
 
 // View returns a database that shares this one's domains and tables, but whose
-// relations can be replaced or opened without changing it.
+// domains and relations can be replaced or opened without changing it. A view is
+// not for editing, and lasts until the next edit of its source.
 func (db *Database) View() *Database {
 	view := *db
-	view.Relations = slices.Clone(db.Relations)
+	view.Domains, view.Relations, view.members = slices.Clone(db.Domains), slices.Clone(db.Relations), &membership{}
 	return &view
 }
 
@@ -90,12 +96,9 @@ func (db *Database) Sizes(p *logic.Predicate) []int32 {
 
 // AtomName spells a ground atom as a .db file does.
 func (db *Database) AtomName(p *logic.Predicate, args []int32) string {
-	if len(args) == 0 {
-		return p.Name
-	}
 	names := make([]string, len(args))
 	for i, id := range args {
 		names[i] = db.Domains[p.Args[i].ID].Name(id)
 	}
-	return p.Name + "(" + strings.Join(names, ",") + ")"
+	return Atom{p.Name, names}.String()
 }

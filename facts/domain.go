@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"bytes"
 	"cmp"
 	"hash/maphash"
 	"math/bits"
@@ -109,6 +110,35 @@ func (d *Domain) AddAll(other *Domain) {
 	for id := range int32(other.Len()) {
 		d.Add(other.Name(id))
 	}
+}
+
+// Includes reports whether every constant of another domain is in this one.
+func (d *Domain) Includes(other *Domain) bool {
+	if d.StartsWith(other) {
+		return true
+	}
+	for id := range int32(other.Len()) {
+		if d.Find(other.Name(id)) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// StartsWith reports whether the first constants are another domain's, in its order.
+func (d *Domain) StartsWith(other *Domain) bool {
+	return d == other || d.Len() >= other.Len() && bytes.HasPrefix(d.text, other.text) && slices.Equal(d.ends[:other.Len()], other.ends)
+}
+
+// With returns the domain itself if it includes another, and otherwise a copy that does.
+func (d *Domain) With(other *Domain) *Domain {
+	if d.Includes(other) {
+		return d
+	}
+	both := &Domain{}
+	both.AddAll(d)
+	both.AddAll(other)
+	return both
 }
 
 func (d *Domain) add(key nameKey) int32 {

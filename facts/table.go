@@ -9,8 +9,8 @@ import (
 // Table is a set of tuples of constant numbers, in order of insertion. Each
 // tuple has a weight, which is 1 unless AddWeight is used.
 //
-// A table is safe for concurrent readers. It must not change once Index or
-// Members has been called.
+// A table is safe for concurrent readers. A change drops its indexes, and ends
+// the use of those that were handed out.
 type Table struct {
 	arity   int
 	rows    int
@@ -78,6 +78,7 @@ func (t *Table) Add(tuple []int32) (row int, isNew bool) {
 	if row >= 0 {
 		return row, false
 	}
+	t.changed()
 	t.cells = append(t.cells, tuple...)
 	t.rows++
 	t.slots[free] = uint32(hash>>32)&^uint32(len(t.slots)-1) | uint32(t.rows)
@@ -90,11 +91,57 @@ func (t *Table) AddWeight(tuple []int32, weight float64) {
 	if row, isNew := t.Add(tuple); isNew {
 		t.weights = append(t.weights, weight)
 	} else {
+		t.changed()
 		t.weights[row] += weight
 	}
 }
 
-func (t *Table) probe(tuple []int32, hash uint64) (row int, free uint32) {
+func (t *Table) changed() {
+	if t.indexes != nil || t.members != nil {
+		t.indexes, t.members = nil, nil
+	}
+}
+
+// Remove deletes a tuple, and reports whether it was present. The last row takes
+// its place.
+func (t *Table) Remove(tuple []int32) bool {
+	if t.rows == 0 {
+		return false
+	}
+	row, slot := t.probe(tuple, hashTuple(tuple))
+	if row < 0 {
+		return false
+	}
+	t.changed()
+	t.vacate(slot)
+	last := t.rows - 1
+	if row < last {
+		_, slot = t.probe(t.Row(last), hashTuple(t.Row(last)))
+		t.slots[slot] -= uint32(last - row)
+		copy(t.Row(row), t.Row(last))
+	}
+	if t.weights != nil {
+		t.weights[row] = t.weights[last]
+		t.weights = t.weights[:last]
+	}
+	t.rows, t.cells = last, t.cells[:last*t.arity]
+	return true
+}
+
+// vacate frees a slot, and moves back the entries that a search could no longer
+// reach across the gap (Knuth's algorithm R).
+func (t *Table) vacate(gap uint32) {
+	mask := uint32(len(t.slots) - 1)
+	for i := (gap + 1) & mask; t.slots[i] != 0; i = (i + 1) & mask {
+		home := uint32(hashTuple(t.Row(int(t.slots[i]&mask) - 1)))
+		if (i-home)&mask >= (i-gap)&mask {
+			t.slots[gap], gap = t.slots[i], i
+		}
+	}
+	t.slots[gap] = 0
+}
+
+func (t *Table) probe(tuple []int32, hash uint64) (row int, slot uint32) {
 	mask := uint32(len(t.slots) - 1)
 	check := uint32(hash>>32) &^ mask
 next:

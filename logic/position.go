@@ -1,6 +1,7 @@
 package logic
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -29,12 +30,17 @@ type Error struct {
 	Cause string
 	// Source is the offending line, if known. Commands show it above a caret.
 	Source string
+	// Err is the typed error behind the cause, if there is one.
+	Err error
 }
 
-// Errorf returns an Error at pos.
+// Errorf returns an Error at pos. Its Err is the operand of a %w verb.
 func Errorf(pos Pos, format string, args ...any) *Error {
-	return &Error{Pos: pos, Cause: fmt.Sprintf(format, args...)}
+	cause := fmt.Errorf(format, args...)
+	return &Error{Pos: pos, Cause: cause.Error(), Err: errors.Unwrap(cause)}
 }
+
+func (e *Error) Unwrap() error { return e.Err }
 
 func (e *Error) Error() string {
 	if e.Pos.File == "" {

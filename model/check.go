@@ -89,6 +89,7 @@ func (c *checker) formula(l *loader, s *parser.Statement) (*cnf.Formula, error) 
 	}
 	for _, constant := range c.constants {
 		l.shared.domain(constant.of).Add(constant.name)
+		l.mentioned.domain(constant.of).Add(constant.name)
 	}
 	for _, hole := range c.holes {
 		if !hole.IsStar {

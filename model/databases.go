@@ -65,11 +65,11 @@ func (l *loader) readDatabases() error {
 		progress.Count(len(groups), "database"), progress.Count(len(l.Signature.Predicates), "predicate")); err != nil {
 		return err
 	}
-	l.Databases = make([]*facts.Database, len(groups))
+	l.databases = make([]*facts.Database, len(groups))
 	found, errs := make([]findings, len(groups)), make([]error, len(groups))
 	var done atomic.Int64
 	err := parallel.Try(l.ctx, len(groups), func(_, i int) error {
-		l.Databases[i], found[i], errs[i] = l.readDatabase(i, groups[i])
+		l.databases[i], found[i], errs[i] = l.readDatabase(i, groups[i])
 		count := int(done.Add(1))
 		if len(groups) > 1 {
 			l.options.Log.Step("reading databases", count, len(groups))
@@ -98,11 +98,7 @@ func (l *loader) readDatabase(i int, paths []string) (*facts.Database, findings,
 	var included []string
 	for _, source := range sources {
 		included = append(included, source.factFiles...)
-		for id, domain := range source.constants {
-			if domain != nil {
-				db.Domains[id].AddAll(domain)
-			}
-		}
+		source.declareIn(db)
 	}
 	listedValues := map[*logic.Type]int{}
 	for _, p := range l.Signature.Predicates {

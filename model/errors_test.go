@@ -70,9 +70,9 @@ func TestFactErrors(t *testing.T) {
 	}{
 		{training, "Calm(A,B)", "1:1: Calm takes 1 argument, but is given 2"},
 		{training, "A = dam(B,C)", "1:5: dam takes 1 argument, but is given 2"},
-		{training, "Fitt(A)", "1:1: the predicate Fitt is not declared (-skipUndeclared passes over such facts); did you mean Fit?"},
-		{training, "A = sire(B)", "1:5: the function sire is not declared (-skipUndeclared passes over such facts)"},
-		{training, "?Fit(Bob)", "1:2: Fit(Bob) is unknown, and learning takes only true and false atoms; use -d -withEM to sum it out"},
+		{training, "Fitt(A)", "1:1: the predicate Fitt is not declared (Options.SkipUndeclared passes over such facts); did you mean Fit?"},
+		{training, "A = sire(B)", "1:5: the function sire is not declared (Options.SkipUndeclared passes over such facts)"},
+		{training, "?Fit(Bob)", "1:2: Fit(Bob) is unknown, and learning takes only true and false atoms; use Options.SumOutMissing to sum it out"},
 		{training, "0.7 Fit(Bob)", "1:5: Fit(Bob) has a probability, but soft evidence is for infer, not for training data"},
 		{training, "Fit(B)\nFit(A)\n\n!Fit(A)", "4:2: Fit(A) is false here, but true at d.db:2"},
 		{training, "A = dam(B)\nC = dam(B)", "2:5: C = dam(B) gives the function a second value; it is already A at d.db:1"},
@@ -91,10 +91,10 @@ func TestErrorsAcrossFiles(t *testing.T) {
 	files := folder{"m.mln": stable, "a.db": "Fit(A)", "b.db": "\n!Fit(A)", "c.mln": "rider = {A}"}
 	checkError(t, files, model.Options{Databases: []string{"a.db", "b.db"}}, "b.db:2:2: Fit(A) is false here, but true at a.db:1")
 	checkError(t, files, model.Options{Databases: []string{"gone.db"}}, "gone.db: cannot open the file: file does not exist")
-	checkError(t, files, model.Options{Queries: []string{"Fitt,Fit(r) v Calm(h)"}}, "-q:1:1: the predicate Fitt is not declared; did you mean Fit?\n"+
-		`-q:1:13: a query is a predicate's name, an atom, or atoms joined by "^", over constants and variables`)
+	checkError(t, files, model.Options{Queries: []string{"Fitt,Fit(r) v Calm(h)"}}, "Options.Queries:1:1: the predicate Fitt is not declared; did you mean Fit?\n"+
+		`Options.Queries:1:13: a query is a predicate's name, an atom, or atoms joined by "^", over constants and variables`)
 	checkError(t, files, model.Options{Models: []string{"m.mln", "c.mln", "c.mln"}, Databases: []string{"a.db", "b.db", "a.db"}, MultipleDatabases: true},
-		"2 files follow the first model file, for 3 databases: with -multipleDatabases, give one file of constants for each database, or #include c.mln to share it")
+		"2 files follow the first model file, for 3 databases: with Options.MultipleDatabases, give one file of constants for each database, or #include c.mln to share it")
 
 	_, err := files.mustLoad(t, model.Options{}).Predicates("-ne", []string{"Fit", "rides"})
 	if want := "-ne names rides, which is not a declared predicate; did you mean Rides?"; fmt.Sprint(err) != want {

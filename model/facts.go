@@ -138,7 +138,7 @@ func (r *factReader) resolve(f *parser.Fact) *logic.Predicate {
 	case p.IsFunction:
 		r.refuse(f, "%s is the table of a function, so %s must be true or false", p.Name, f.Atom())
 	case f.Truth == parser.Unknown && !r.options.Unknowns:
-		r.refuse(f, "%s is unknown, and learning takes only true and false atoms; use -d -withEM to sum it out", f.Atom())
+		r.refuse(f, "%s is unknown, and learning takes only true and false atoms; use Options.SumOutMissing to sum it out", f.Atom())
 	case f.Truth == parser.Soft && !r.options.SoftEvidence:
 		r.refuse(f, "%s has a probability, but soft evidence is for infer, not for training data", f.Atom())
 	default:
@@ -159,7 +159,7 @@ func (r *factReader) undeclared(f *parser.Fact) {
 	if !f.IsMapping {
 		noun, suggestion = "predicate", suggestPredicate(r.Signature, f.Predicate)
 	}
-	r.refuse(f, "the %s %s is not declared (-skipUndeclared passes over such facts)%s", noun, f.Predicate, suggestion)
+	r.refuse(f, "the %s %s is not declared (Options.SkipUndeclared passes over such facts)%s", noun, f.Predicate, suggestion)
 }
 
 func (r *factReader) tableFor(p *logic.Predicate, truth parser.Truth) *facts.Table {
@@ -217,7 +217,7 @@ func (r *factReader) contradict(f *parser.Fact, p *logic.Predicate, tuple []int3
 		}
 		return truthNames[truth]
 	}
-	r.refuse(f, "%s is %s here, but %s", f.Atom(), describe(f.Truth, f.Probability), describe(earlier, r.soft[f.Atom()]))
+	r.refuse(f, "%w", logic.Contradictionf("%s is %s here, but %s", f.Atom(), describe(f.Truth, f.Probability), describe(earlier, r.soft[f.Atom()])))
 	r.referTo(p, tuple)
 }
 
@@ -247,11 +247,11 @@ func (r *factReader) claimKey(f *parser.Fact, p *logic.Predicate, tuple []int32)
 	first := table.Row(row)
 	if p.IsFunction {
 		value := r.db.Domains[p.Args[0].ID].Name(first[0])
-		r.refuse(f, "%s gives the function a second value; it is already %s", f.Atom(), value)
+		r.refuse(f, "%w", logic.Contradictionf("%s gives the function a second value; it is already %s", f.Atom(), value))
 		r.referTo(p, first)
 		return
 	}
-	r.refuse(f, "%s is a second true atom where %s allows exactly one; %s is true", f.Atom(), p.Declaration(), r.db.AtomName(p, first))
+	r.refuse(f, "%w", logic.Contradictionf("%s is a second true atom where %s allows exactly one; %s is true", f.Atom(), p.Declaration(), r.db.AtomName(p, first)))
 	r.referTo(p, first)
 }
 

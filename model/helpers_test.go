@@ -42,6 +42,9 @@ func (f folder) load(tb testing.TB, options model.Options) (m *model.Model, warn
 	options.FS = fs
 	options.Log.OnWarning = func(line string) { warnings = append(warnings, line) }
 	m, err = model.Load(tb.Context(), options)
+	if err == nil {
+		m, err = m.Resolve(tb.Context())
+	}
 	return m, warnings, err
 }
 

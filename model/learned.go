@@ -9,34 +9,72 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/cnf"
-	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
 	"github.com/athanor/athanor/progress"
 )
 
-// WriteLearned writes the model with one weight for each of its theory's, in
-// Alchemy's layout. The file reads back as the same model. It tells inference to
-// keep the evidence predicates closed.
-func (m *Model) WriteLearned(w io.Writer, weights []float64, evidence []*logic.Predicate) error {
-	theory := m.Theory
-	if len(weights) != len(theory.Weights) {
-		return fmt.Errorf("the model has %s, not %d", progress.Count(len(theory.Weights), "weight"), len(weights))
+// Weighted returns the MLN that has one of the given weights for each of the theory's,
+// and keeps the evidence predicates closed. Of the databases' constants it keeps only
+// the values of blocks and those that + formulas were filled in for.
+func (m *Model) Weighted(weights []float64, evidence []*logic.Predicate) (*MLN, error) {
+	if len(weights) != len(m.Theory.Weights) {
+		return nil, fmt.Errorf("the model has %s, not %d", progress.Count(len(m.Theory.Weights), "weight"), len(weights))
 	}
 	for i, weight := range weights {
-		if !theory.Weights[i].Hard && (math.IsNaN(weight) || math.IsInf(weight, 0)) {
-			return fmt.Errorf("the weight of %s is not a finite number", theory.Weights[i].Text)
+		if w := m.Theory.Weights[i]; !w.Hard && (math.IsNaN(weight) || math.IsInf(weight, 0)) {
+			return nil, fmt.Errorf("the weight of %s is not a finite number", w.Text)
+		}
+	}
+	weighted := m.WithTheory(m.Theory.Weighted(weights)).MLN
+	weighted.ClosedWorld, weighted.shared, weighted.listed = nil, contents{}, map[*logic.Type]bool{}
+	kept := slices.Clone(m.Theory.PlusTypes)
+	for _, p := range m.Signature.Predicates {
+		for _, arg := range p.Exclusive {
+			kept = append(kept, p.Args[arg])
+		}
+		if !p.IsFunction && (slices.Contains(evidence, p) || slices.Contains(m.starred, p)) {
+			weighted.ClosedWorld = append(weighted.ClosedWorld, p)
+		}
+	}
+	for _, t := range m.Signature.Types {
+		if slices.Contains(kept, t) {
+			weighted.shared.domain(t).AddAll(allConstants(m.Databases, t))
+			weighted.listed[t] = true
+		}
+		if t.ID < len(m.mentioned.constants) && m.mentioned.constants[t.ID] != nil {
+			weighted.shared.domain(t).AddAll(m.mentioned.constants[t.ID])
+		}
+	}
+	return weighted, nil
+}
+
+// WriteLearned writes the MLN that Weighted returns.
+func (m *Model) WriteLearned(w io.Writer, weights []float64, evidence []*logic.Predicate) error {
+	weighted, err := m.Weighted(weights, evidence)
+	if err != nil {
+		return err
+	}
+	return weighted.Write(w)
+}
+
+// Write writes an MLN whose formulas all have weights, in the layout of Alchemy's
+// learned files. It reads back as the same MLN, with weights of six digits.
+func (m *MLN) Write(w io.Writer) error {
+	theory := m.Theory
+	for _, block := range theory.Blocks {
+		if block.Kind == cnf.Unweighted {
+			return logic.Errorf(block.Pos, "the formula %s has no weight to write", block.Text)
 		}
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
-	if _, err := out.WriteString(m.header(evidence)); err != nil {
+	if _, err := out.WriteString(m.header()); err != nil {
 		return err
 	}
-	portions := theory.Portions(weights)
 	for _, existential := range []bool{false, true} {
 		for b := range theory.Blocks {
 			if block := &theory.Blocks[b]; block.Existential == existential {
-				if _, err := out.Write(appendBlock(out.AvailableBuffer(), theory, block, portions[b])); err != nil {
+				if _, err := out.Write(appendBlock(out.AvailableBuffer(), theory, block)); err != nil {
 					return err
 				}
 			}
@@ -45,18 +83,14 @@ func (m *Model) WriteLearned(w io.Writer, weights []float64, evidence []*logic.P
 	return out.Flush()
 }
 
-func (m *Model) header(evidence []*logic.Predicate) string {
+func (m *MLN) header() string {
 	var predicates, functions, closed []string
-	kept := slices.Clone(m.Theory.PlusTypes)
 	for _, p := range m.Signature.Predicates {
 		predicates = append(predicates, p.Declaration())
-		for _, arg := range p.Exclusive {
-			kept = append(kept, p.Args[arg])
-		}
 		if p.IsFunction {
 			call := logic.Predicate{Name: strings.TrimPrefix(p.Name, parser.FunctionPrefix), Args: p.Args[1:]}
 			functions = append(functions, p.Args[0].Name+" "+call.Declaration())
-		} else if slices.Contains(evidence, p) || slices.Contains(m.starred, p) {
+		} else if slices.Contains(m.ClosedWorld, p) {
 			closed = append(closed, p.Name)
 		}
 	}
@@ -68,7 +102,7 @@ func (m *Model) header(evidence []*logic.Predicate) string {
 	}
 	section("//predicate declarations\n", predicates)
 	section("//function declarations\n", functions)
-	section("//type declarations\n", m.typeLists(kept))
+	section("//type declarations\n", m.typeLists())
 	if len(closed) > 0 {
 		section(parser.ClosedWorldComment+" ", []string{strings.Join(closed, ",")})
 	}
@@ -79,17 +113,13 @@ func (m *Model) header(evidence []*logic.Predicate) string {
 // list is too long to read back.
 const listLineBytes = 1 << 20
 
-func (m *Model) typeLists(kept []*logic.Type) []string {
+func (m *MLN) typeLists() []string {
 	var lines []string
 	for _, t := range m.Signature.Types {
-		if !slices.Contains(kept, t) {
+		if !m.listed[t] || t.ID >= len(m.shared.constants) || m.shared.constants[t.ID] == nil {
 			continue
 		}
-		var all facts.Domain
-		for _, db := range m.Databases {
-			all.AddAll(db.Domains[t.ID])
-		}
-		for names := all.Names(); len(names) > 0; {
+		for names := m.shared.constants[t.ID].Names(); len(names) > 0; {
 			n := 0
 			for size := 0; n < len(names) && size < listLineBytes; n++ {
 				size += len(names[n])
@@ -100,15 +130,15 @@ func (m *Model) typeLists(kept []*logic.Type) []string {
 	return lines
 }
 
-func appendBlock(text []byte, theory *cnf.Theory, block *cnf.Block, portions []float64) []byte {
+func appendBlock(text []byte, theory *cnf.Theory, block *cnf.Block) []byte {
 	text = append(text, "// "...)
 	if block.Kind == cnf.Hard {
 		text = append(append(text, block.Text...), ".\n"...)
 	} else {
 		total := 0.0
-		for i, share := range block.Shares {
+		for _, share := range block.Shares {
 			if !theory.Weights[share.Weight].Hard {
-				total += share.Sign * portions[i]
+				total += share.Amount
 			}
 		}
 		text = append(append(appendWeight(text, total, false, weightColumns), block.Text...), '\n')
@@ -117,11 +147,11 @@ func appendBlock(text []byte, theory *cnf.Theory, block *cnf.Block, portions []f
 	if block.Existential {
 		columns = 0
 	}
-	for i, share := range block.Shares {
+	for _, share := range block.Shares {
 		if weight := &theory.Weights[share.Weight]; weight.Hard {
 			text = append(append(text, weight.Text...), ".\n"...)
 		} else {
-			text = append(append(appendWeight(text, portions[i], block.Kind == cnf.Fixed, columns), weight.Text...), '\n')
+			text = append(append(appendWeight(text, share.Sign*share.Amount, block.Kind == cnf.Fixed, columns), weight.Text...), '\n')
 		}
 	}
 	return append(text, '\n')

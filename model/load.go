@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/files"
-	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
 	"github.com/athanor/athanor/progress"
@@ -37,23 +35,28 @@ func (c *contents) domain(t *logic.Type) *facts.Domain {
 	return c.constants[t.ID]
 }
 
-// loader holds the state of one Load.
+func (c *contents) declareIn(db *facts.Database) {
+	for id, domain := range c.constants {
+		if domain != nil {
+			db.Declare(db.Signature.Types[id], domain)
+		}
+	}
+}
+
+// loader holds the state of one reading.
 type loader struct {
-	*Model
+	*MLN
 	options Options
 	ctx     context.Context
 
-	shared contents
-	own    []contents // for each database, if it has a model file of its own
-	target *contents  // where the file in hand puts its lists
+	databases []*facts.Database
+	queries   []Query
+	own       []contents // for each database, if it has a model file of its own
+	target    *contents  // where the file in hand puts its lists
 
 	including   []string // the model files that are open, outermost first
 	modelFiles  int
 	items       int // statements and queries so far
-	funcs       map[string]*logic.Func
-	tests       map[string]*logic.Test
-	listed      map[*logic.Type]bool
-	integerUses []integerUse
 	closedNames []string
 	// waiting holds the first formula with a + variable, and all after it, until
 	// the data have given the constants.
@@ -61,30 +64,74 @@ type loader struct {
 	checker checker
 }
 
-// Load reads and checks a model, its databases and its queries. Mistakes in them
-// come back as a logic.Errors.
-func Load(ctx context.Context, options Options) (*Model, error) {
+func newLoader(ctx context.Context, options Options) *loader {
 	signature := &logic.Signature{}
-	l := &loader{
-		options: options, ctx: ctx, listed: map[*logic.Type]bool{},
-		Model: &Model{Signature: signature, Theory: cnf.NewTheory(signature, options.Priors)},
+	mln := &MLN{Signature: signature, Theory: cnf.NewTheory(signature, options.Priors), listed: map[*logic.Type]bool{}}
+	return &loader{MLN: mln, options: options, ctx: ctx}
+}
+
+// Load reads and checks an MLN, its databases and its queries. There is at least one
+// database, even if no file is given. Mistakes come back as a logic.Errors.
+func Load(ctx context.Context, options Options) (*Model, error) {
+	l := newLoader(ctx, options)
+	m, err := l.run(l.readModels, l.readDatabases, l.readQueries)
+	if err == nil {
+		m.warnOfEmptyTypes(options.Log)
 	}
-	for _, step := range []func() error{l.register, l.readModels, l.readDatabases, l.readQueries, l.convertWaiting, l.checkIntegers} {
+	return m, err
+}
+
+// Parse reads and checks an MLN from the text of a model file. The options that
+// name files or queries play no part.
+func Parse(ctx context.Context, text string, options Options) (*MLN, error) {
+	l := newLoader(ctx, options)
+	l.target = &l.shared
+	m, err := l.run(func() error { return l.readStatements("model", strings.NewReader(text)) })
+	if err != nil {
+		return nil, err
+	}
+	if included := m.shared.factFiles; len(included) > 0 {
+		return nil, logic.Errorf(logic.Pos{File: included[0]}, "the model includes these facts, which belong in a database")
+	}
+	return m.MLN, nil
+}
+
+// LoadDatabases reads the databases that the options name, for this MLN.
+func (m *MLN) LoadDatabases(ctx context.Context, options Options) ([]*facts.Database, error) {
+	l := &loader{MLN: m, options: options, ctx: ctx}
+	err := l.readDatabases()
+	return l.databases, err
+}
+
+// run reads in steps, and finishes the MLN.
+func (l *loader) run(steps ...func() error) (*Model, error) {
+	for _, step := range append([]func() error{l.register}, steps...) {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	if options.AddUnitClauses {
-		l.Theory.AddUnitClauses()
-	}
-	l.Theory.Finish()
-	for _, p := range signature.Predicates {
+	for _, p := range l.Signature.Predicates {
 		if slices.Contains(l.starred, p) || slices.Contains(l.closedNames, p.Name) {
 			l.ClosedWorld = append(l.ClosedWorld, p)
 		}
 	}
-	l.warnOfEmptyTypes()
-	return l.Model, nil
+	if len(l.waiting) > 0 {
+		l.template = &template{before: l.Theory, formulas: l.waiting, addUnitClauses: l.options.AddUnitClauses}
+	} else {
+		finish(l.Theory, l.options.AddUnitClauses)
+	}
+	resolved, err := l.With(l.databases...).Asking(l.queries...).resolve(l.ctx)
+	if err != nil {
+		return nil, err
+	}
+	return resolved.With(l.databases...).Asking(l.queries...), nil
+}
+
+func finish(theory *cnf.Theory, addUnitClauses bool) {
+	if addUnitClauses {
+		theory.AddUnitClauses()
+	}
+	theory.Finish()
 }
 
 // register indexes the computed functions and predicates by name and operator.
@@ -98,13 +145,13 @@ func (l *loader) register() error {
 	}
 	for _, f := range l.options.Funcs {
 		if !parser.IsName(f.Name) || f.Apply == nil || f.Arity < 1 || f.Infix != "" {
-			return fmt.Errorf("the registered function %q needs a legal name, an Arity and Apply, and no Infix", f.Name)
+			return logic.OptionErrorf("Options.Funcs", "the registered function %q needs a legal name, an Arity and Apply, and no Infix", f.Name)
 		}
 		l.funcs[f.Name] = f
 	}
 	for _, t := range l.options.Tests {
 		if !parser.IsName(t.Name) || t.Holds == nil || t.Arity < 1 || t.Infix != "" {
-			return fmt.Errorf("the registered predicate %q needs a legal name, an Arity and Holds, and no Infix", t.Name)
+			return logic.OptionErrorf("Options.Tests", "the registered predicate %q needs a legal name, an Arity and Holds, and no Infix", t.Name)
 		}
 		l.tests[t.Name] = t
 	}
@@ -171,115 +218,18 @@ func (l *loader) add(f *cnf.Formula) error {
 	return l.Theory.Add(l.ctx, f, nil)
 }
 
-// convertWaiting gives every database all the constants of the + types, and then
-// converts the formulas that waited for them.
-func (l *loader) convertWaiting() error {
-	dbs := l.Databases
-	plus := make([]*facts.Domain, len(l.Signature.Types))
-	for _, f := range l.waiting {
-		for _, v := range f.Plus {
-			id := f.Sentence.Vars[v].Type.ID
-			if plus[id] != nil {
-				continue
-			}
-			plus[id] = dbs[0].Domains[id]
-			for _, db := range dbs[1:] {
-				plus[id].AddAll(db.Domains[id])
-			}
-			if err := roomForCopies(len(dbs)-1, plus[id]); err != nil {
-				return err
-			}
-			for _, db := range dbs[1:] {
-				db.Domains[id].AddAll(plus[id])
-			}
-		}
-	}
-	return gather(len(l.waiting), func(i int) error {
-		f := l.waiting[i]
-		l.waiting[i] = nil
-		return l.Theory.Add(l.ctx, f, plus)
-	})
-}
-
-// integerUse is the first place where a type's constants are read as numbers.
-type integerUse struct {
-	of        *logic.Type
-	operation string
-	at        parser.Place
-}
-
-// checkIntegers refuses arithmetic on names, which would be silently undefined.
-func (l *loader) checkIntegers() error {
-	return gather(len(l.integerUses), func(i int) error {
-		use := l.integerUses[i]
-		for _, db := range l.Databases {
-			domain := db.Domains[use.of.ID]
-			for id := range int32(domain.Len()) {
-				if !logic.IsInteger(domain.Name(id)) {
-					return use.at.Errorf("%q needs integers, but the type %s has the constant %s", use.operation, use.of.Name, domain.Name(id))
-				}
-			}
-		}
-		return nil
-	})
-}
-
-func (l *loader) warnOfEmptyTypes() {
+func (m *Model) warnOfEmptyTypes(log progress.Log) {
 	var empty []string
-	for _, t := range l.Signature.Types {
-		if !slices.ContainsFunc(l.Databases, func(db *facts.Database) bool { return db.Domains[t.ID].Len() > 0 }) {
+	asked := constantsOf(m.Queries)
+	for _, t := range m.Signature.Types {
+		if asked.domain(t).Len() == 0 && !slices.ContainsFunc(m.Databases, func(db *facts.Database) bool { return db.Domains[t.ID].Len() > 0 }) {
 			empty = append(empty, t.Name)
 		}
 	}
 	switch {
 	case len(empty) == 1:
-		l.options.Log.Warnf("the type %s has no constants, so its formulas have no groundings", empty[0])
+		log.Warnf("the type %s has no constants, so its formulas have no groundings", empty[0])
 	case len(empty) > 1:
-		l.options.Log.Warnf("the types %s have no constants, so their formulas have no groundings", progress.Some(empty))
+		log.Warnf("the types %s have no constants, so their formulas have no groundings", progress.Some(empty))
 	}
-}
-
-// maxListBytes bounds a file of paths. It holds a million long ones.
-const maxListBytes = 64 << 20
-
-// bytesPerPath covers the copies of a path that loading makes.
-const bytesPerPath = 200
-
-// ReadList returns the paths in a file that has one on each line, as -l takes it.
-// A relative path is looked up in the working directory, and then beside the list.
-func ReadList(path string) ([]string, error) {
-	file, err := files.OpenText(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxListBytes+1))
-	if err != nil {
-		return nil, fmt.Errorf("%s: cannot read the file: %w", path, err)
-	}
-	if len(text) > maxListBytes {
-		return nil, fmt.Errorf("%s: the list is longer than the limit of %d MB", path, maxListBytes>>20)
-	}
-	if err := memory.Check(float64(bytes.Count(text, []byte("\n")))*bytesPerPath, "reading the files listed in %s", path); err != nil {
-		return nil, err
-	}
-	exists := func(path string) bool {
-		_, err := os.Stat(path)
-		return err == nil
-	}
-	var paths []string
-	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		listed := strings.TrimSpace(line)
-		if listed == "" {
-			continue
-		}
-		if beside := filepath.Join(filepath.Dir(path), listed); beside != listed && !exists(listed) && exists(beside) {
-			listed = beside
-		}
-		paths = append(paths, listed)
-	}
-	if len(paths) == 0 {
-		return nil, fmt.Errorf("%s: the list names no database", path)
-	}
-	return paths, nil
 }

@@ -206,6 +206,9 @@ func TestPublishedModelsLoad(t *testing.T) {
 			})
 			options.Models = append(options.Models, path)
 		}
+		if declarations := filepath.Join(filepath.Dir(path), "decl.mln"); slices.Contains(paths, declarations) {
+			options.Models = slices.Compact([]string{declarations, path})
+		}
 		m, err := model.Load(t.Context(), options)
 		switch {
 		case filepath.Base(path) == "robotmap.mln":

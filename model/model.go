@@ -1,9 +1,20 @@
-// Package model loads .mln and .db files into a checked model, and writes a
-// model back with learned weights.
+// Package model reads and writes Markov logic networks, and applies them to data.
+//
+// Three values make a task. An MLN holds declarations and formulas, and never changes.
+// A facts.Database holds one world's facts, and can be edited. A Query says what to
+// ask. A Model puts them side by side for one call of weights.Learn or query.Run,
+// and costs nothing to make:
+//
+//	mln, err := model.Parse(ctx, text, model.Options{})
+//	db := mln.NewDatabase("evidence")
+//	err = db.Set(facts.NewAtom("Smokes", "Ann"), true)
+//	cancer, err := mln.ParseQueries("Cancer")
+//	result, err := query.Run(ctx, mln.With(db).Asking(cancer...), query.Options{})
+//
+// Load reads all three from files.
 package model
 
 import (
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -30,7 +41,7 @@ type Options struct {
 	SkipUndeclared bool
 	// Unknowns accepts ?P(A), and SoftEvidence accepts 0.7 P(A).
 	Unknowns, SoftEvidence bool
-	// Queries are lists of queries as -q takes them, and QueryFiles are paths.
+	// Queries are lists of queries as ParseQueries takes them, and QueryFiles are paths.
 	Queries, QueryFiles []string
 	Priors              cnf.Priors
 	// Funcs and Tests are computed functions and predicates that formulas may
@@ -42,21 +53,58 @@ type Options struct {
 	FS fs.FS
 }
 
-// Model is a checked model with its data.
-type Model struct {
+// MLN is a checked Markov logic network. It is safe for concurrent use.
+type MLN struct {
 	Signature *logic.Signature
-	Theory    *cnf.Theory
-	// Databases has at least one entry, even if no file was given. Each domain
-	// holds the constants of the model, then those of the facts, the queries,
-	// and the other databases if a + variable has its type. No relation is open.
-	Databases []*facts.Database
+	// Theory has a copy of each + formula for the constants that were known when the
+	// MLN was made. Model.Resolve renews it for others.
+	Theory *cnf.Theory
 	// ClosedWorld lists the predicates that are declared with * or named in a
 	// closed-world comment.
 	ClosedWorld []*logic.Predicate
-	Queries     []Query
 
+	// shared is what every database starts with, and mentioned the part that formulas name.
+	shared, mentioned contents
+	listed            map[*logic.Type]bool
+	// template is nil if no formula has a + variable.
+	template     *template
+	funcs        map[string]*logic.Func
+	tests        map[string]*logic.Test
+	integerUses  []integerUse
 	starred      []*logic.Predicate
 	formulaSlips []string
+}
+
+// Model is an MLN with the databases that it is applied to, and what is asked of them.
+type Model struct {
+	*MLN
+	Databases []*facts.Database
+	Queries   []Query
+}
+
+// NewDatabase returns a database with the MLN's constants and no facts. It also
+// serves any MLN that is learned from this one. Messages call it by its name.
+func (m *MLN) NewDatabase(name string) *facts.Database {
+	db := facts.NewDatabase(name, m.Signature)
+	m.shared.declareIn(db)
+	return db
+}
+
+// With applies the MLN to some databases.
+func (m *MLN) With(databases ...*facts.Database) *Model {
+	return &Model{MLN: m, Databases: databases}
+}
+
+// Asking returns the same MLN and databases with other queries.
+func (m *Model) Asking(queries ...Query) *Model {
+	return &Model{MLN: m.MLN, Databases: m.Databases, Queries: queries}
+}
+
+// WithTheory returns the model with other formulas over the same signature.
+func (m *Model) WithTheory(theory *cnf.Theory) *Model {
+	other := *m.MLN
+	other.Theory, other.template = theory, nil
+	return &Model{MLN: &other, Databases: m.Databases, Queries: m.Queries}
 }
 
 // Query is a conjunction of literals over predicates. A bare predicate name is
@@ -69,8 +117,8 @@ type Query struct {
 	Pos  logic.Pos
 }
 
-// Predicates resolves the names given to a flag, without repeats.
-func (m *Model) Predicates(flag string, names []string) ([]*logic.Predicate, error) {
+// Predicates resolves the names given to an option, without repeats.
+func (m *MLN) Predicates(option string, names []string) ([]*logic.Predicate, error) {
 	var found []*logic.Predicate
 	for _, name := range names {
 		if name = strings.TrimSpace(name); name == "" {
@@ -78,8 +126,7 @@ func (m *Model) Predicates(flag string, names []string) ([]*logic.Predicate, err
 		}
 		p := m.Signature.Predicate(name)
 		if p == nil {
-			return nil, fmt.Errorf("-%s names %s, which is not a declared predicate%s",
-				strings.TrimLeft(flag, "-"), name, suggestPredicate(m.Signature, name))
+			return nil, logic.OptionErrorf(option, "%s names %s, which is not a declared predicate%s", option, name, suggestPredicate(m.Signature, name))
 		}
 		if !slices.Contains(found, p) {
 			found = append(found, p)

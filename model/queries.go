@@ -6,47 +6,72 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
 	"github.com/athanor/athanor/progress"
 )
 
-func (l *loader) readQueries() error {
-	var unseen []string
-	visit := func(e *parser.Expr) error {
-		q, err := l.checker.query(l, e)
-		if err != nil {
-			return err
-		}
-		l.Queries = append(l.Queries, q)
-		if err := l.countItem(e.At); err != nil {
-			return err
-		}
-		for _, constant := range l.checker.constants {
-			seen := false
-			for _, db := range l.Databases {
-				domain := db.Domains[constant.of.ID]
-				size := domain.Len()
-				seen = int(domain.Add(constant.name)) < size || seen
-			}
-			if !seen {
-				unseen = append(unseen, constant.name)
-			}
-		}
-		return nil
+// queriesOption is the place of a mistake in queries that come from no file.
+const queriesOption = "Options.Queries"
+
+// ParseQueries reads predicates, atoms and conjunctions, separated by commas. They
+// also serve any MLN that is learned from this one.
+func (m *MLN) ParseQueries(text string) ([]Query, error) {
+	l := &loader{MLN: m}
+	err := parser.ReadQueries(strings.NewReader(text), "query", l.addQuery)
+	return l.queries, err
+}
+
+func (l *loader) addQuery(e *parser.Expr) error {
+	q, err := l.checker.query(l, e)
+	if err != nil {
+		return err
 	}
+	l.queries = append(l.queries, q)
+	return l.countItem(e.At)
+}
+
+func (l *loader) readQueries() error {
 	texts := l.options.Queries
 	err := gather(len(texts)+len(l.options.QueryFiles), func(i int) error {
 		if i < len(texts) {
-			return parser.ReadQueries(strings.NewReader(texts[i]), "-q", visit)
+			return parser.ReadQueries(strings.NewReader(texts[i]), queriesOption, l.addQuery)
 		}
 		path := l.options.QueryFiles[i-len(texts)]
-		return l.read(path, func(r io.Reader) error { return parser.ReadQueries(r, path, visit) })
+		return l.read(path, func(r io.Reader) error { return parser.ReadQueries(r, path, l.addQuery) })
 	})
-	if err == nil && len(unseen) > 0 {
-		l.options.Log.Warnf("the queries add constants that neither the model nor the evidence has: %s", progress.Some(unseen))
+	if err != nil {
+		return err
 	}
-	return err
+	var unseen facts.Domain
+	eachConstant(l.queries, func(t *logic.Type, name string) {
+		if !slices.ContainsFunc(l.databases, func(db *facts.Database) bool { return db.Domains[t.ID].Find(name) >= 0 }) {
+			unseen.Add(name)
+		}
+	})
+	if unseen.Len() > 0 {
+		l.options.Log.Warnf("the queries add constants that neither the model nor the evidence has: %s", progress.Some(unseen.Names()))
+	}
+	return nil
+}
+
+func eachConstant(queries []Query, visit func(t *logic.Type, name string)) {
+	for _, q := range queries {
+		for _, l := range q.Literals {
+			for i, term := range l.Args {
+				if !term.IsVar() {
+					visit(l.Pred.Args[i], term.Constant)
+				}
+			}
+		}
+	}
+}
+
+func constantsOf(queries []Query) *contents {
+	asked := &contents{}
+	eachConstant(queries, func(t *logic.Type, name string) { asked.domain(t).Add(name) })
+	return asked
 }
 
 func (c *checker) query(l *loader, e *parser.Expr) (Query, error) {

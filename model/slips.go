@@ -28,11 +28,7 @@ func (m *Model) Slips() []string {
 	}
 	slips = slices.Concat(slips, caseSlips("predicates", predicates), caseSlips("types", types))
 	for _, t := range m.Signature.Types {
-		var all facts.Domain
-		for _, db := range m.Databases {
-			all.AddAll(db.Domains[t.ID])
-		}
-		slips = append(slips, caseSlips(t.Name+" constants", all.Names())...)
+		slips = append(slips, caseSlips(t.Name+" constants", allConstants(m.Databases, t).Names())...)
 	}
 	return append(slips, factless...)
 }

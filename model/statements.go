@@ -43,7 +43,7 @@ func (l *loader) readModels() error {
 		}
 		onlyLists := predicates == len(l.Signature.Predicates) && formulas == len(l.Theory.Blocks)+len(l.waiting)
 		if i > 1 && onlyLists && l.options.MultipleDatabases && l.own == nil && databases > 1 {
-			return fmt.Errorf("%s follow the first model file, for %s: with -multipleDatabases, give one file of constants for "+
+			return logic.OptionErrorf("Options.Models", "%s follow the first model file, for %s: with Options.MultipleDatabases, give one file of constants for "+
 				"each database, or #include %s to share it", progress.Count(later, "file"), progress.Count(databases, "database"), l.options.Models[i])
 		}
 		return nil
@@ -55,13 +55,15 @@ func (l *loader) readModel(path string) error {
 		l.target.factFiles = append(l.target.factFiles, path)
 		return nil
 	}
+	return l.read(path, func(r io.Reader) error { return l.readStatements(path, r) })
+}
+
+func (l *loader) readStatements(path string, r io.Reader) error {
 	l.including = append(l.including, filepath.Clean(path))
 	defer func() { l.including = l.including[:len(l.including)-1] }()
-	return l.read(path, func(r io.Reader) error {
-		closed, err := parser.ReadModel(r, path, l.statement)
-		l.closedNames = append(l.closedNames, closed...)
-		return err
-	})
+	closed, err := parser.ReadModel(r, path, l.statement)
+	l.closedNames = append(l.closedNames, closed...)
+	return err
 }
 
 const (
@@ -97,7 +99,7 @@ func (l *loader) statement(s *parser.Statement) error {
 		domain := l.target.domain(t)
 		// A growing domain holds its old tables beside the new ones.
 		if err := memory.Check(2*float64(domain.Len()+len(s.Members))*bytesPerConstant, "the type %s", t.Name); err != nil {
-			return s.At.Errorf("%v", err)
+			return s.At.Errorf("%w", err)
 		}
 		for _, member := range s.Members {
 			domain.Add(member)
@@ -142,7 +144,7 @@ func (l *loader) include(s *parser.Statement) error {
 	}
 	err = l.readModel(path)
 	if _, located := errors.AsType[*logic.Error](err); err != nil && !located && l.ctx.Err() == nil {
-		return s.At.Errorf("%v", err)
+		return s.At.Errorf("%w", err)
 	}
 	return err
 }
@@ -282,7 +284,7 @@ func (l *loader) declareFunction(s *parser.Statement) error {
 }
 
 // function returns the table of a declared function, or nil.
-func (m *Model) function(name string) *logic.Predicate {
+func (m *MLN) function(name string) *logic.Predicate {
 	if p := m.Signature.Predicate(parser.FunctionPrefix + name); p != nil && p.IsFunction {
 		return p
 	}

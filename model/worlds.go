@@ -1,24 +1,11 @@
 package model
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/logic"
 )
-
-// Program arranges the model's theory for grounding.
-func (m *Model) Program() *ground.Program {
-	return ground.Compile(ground.Theory{
-		Features: m.Theory.Features,
-		Expand:   m.Theory.Expand,
-		Describe: func(weight int) (string, logic.Pos) {
-			return m.Theory.Weights[weight].Source, m.Theory.Weights[weight].Pos
-		},
-	})
-}
 
 // Assumptions says what a database means by leaving an atom out.
 type Assumptions struct {
@@ -30,11 +17,11 @@ type Assumptions struct {
 	QueryEvidence bool
 }
 
-func (m *Model) resolve(a Assumptions) (open, closed []*logic.Predicate, err error) {
-	if open, err = m.Predicates("-ow", a.Open); err != nil {
+func (m *MLN) assumed(a Assumptions) (open, closed []*logic.Predicate, err error) {
+	if open, err = m.Predicates("Assumptions.Open", a.Open); err != nil {
 		return nil, nil, err
 	}
-	if closed, err = m.Predicates("-cw", a.Closed); err != nil {
+	if closed, err = m.Predicates("Assumptions.Closed", a.Closed); err != nil {
 		return nil, nil, err
 	}
 	return slices.DeleteFunc(open, func(p *logic.Predicate) bool { return slices.Contains(closed, p) }), closed, nil
@@ -43,12 +30,12 @@ func (m *Model) resolve(a Assumptions) (open, closed []*logic.Predicate, err err
 // Targets divides the predicates into those that learning predicts and the
 // evidence, each in declaration order. The targets are those named, or all if none
 // is, and the open ones.
-func (m *Model) Targets(names []string, a Assumptions) (targets, evidence []*logic.Predicate, err error) {
-	named, err := m.Predicates("-ne", names)
+func (m *MLN) Targets(names []string, a Assumptions) (targets, evidence []*logic.Predicate, err error) {
+	named, err := m.Predicates("Options.Targets", names)
 	if err != nil {
 		return nil, nil, err
 	}
-	open, closed, err := m.resolve(a)
+	open, closed, err := m.assumed(a)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -56,9 +43,9 @@ func (m *Model) Targets(names []string, a Assumptions) (targets, evidence []*log
 		asked := slices.Contains(named, p) || slices.Contains(open, p)
 		switch {
 		case asked && p.IsFunction:
-			return nil, nil, fmt.Errorf("%s is the table of a function, which is always evidence", p.Name)
+			return nil, nil, logic.OptionErrorf("Options.Targets", "%s is the table of a function, which is always evidence", p.Name)
 		case asked && slices.Contains(closed, p):
-			return nil, nil, fmt.Errorf("%s is named by both -ne and -cw, but a predicate to predict cannot be closed", p.Name)
+			return nil, nil, logic.OptionErrorf("Assumptions.Closed", "%s is named by both Options.Targets and Assumptions.Closed, but a predicate to predict cannot be closed", p.Name)
 		case asked || len(named) == 0 && !p.IsFunction && !slices.Contains(closed, p):
 			targets = append(targets, p)
 		case !p.IsFunction:
@@ -125,8 +112,8 @@ func MissingBlocks(db *facts.Database, p *logic.Predicate) float64 {
 //
 // Queried predicates are open. So are those without facts, unless the model or the
 // assumptions close them. A block without a true atom is always unknown.
-func (m *Model) Evidence(db *facts.Database, queried []*logic.Predicate, a Assumptions) (view *facts.Database, opened []*logic.Predicate, err error) {
-	open, closed, err := m.resolve(a)
+func (m *MLN) Evidence(db *facts.Database, queried []*logic.Predicate, a Assumptions) (view *facts.Database, opened []*logic.Predicate, err error) {
+	open, closed, err := m.assumed(a)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -138,7 +125,7 @@ func (m *Model) Evidence(db *facts.Database, queried []*logic.Predicate, a Assum
 		r := &view.Relations[p.ID]
 		switch isQueried := slices.Contains(queried, p); {
 		case isQueried && slices.Contains(closed, p):
-			return nil, nil, fmt.Errorf("%s is both queried and named by -cw, but a query predicate cannot be closed", p.Name)
+			return nil, nil, logic.OptionErrorf("Assumptions.Closed", "%s is both queried and named by Assumptions.Closed, but a query predicate cannot be closed", p.Name)
 		case isQueried:
 			r.Open = !a.QueryEvidence
 		case slices.Contains(open, p):

@@ -2,19 +2,18 @@ package query
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/athanor/athanor/internal/engine/ground"
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/sat"
 	"github.com/athanor/athanor/logic"
 )
 
-const breakAdvice = "-breakHardClauses answers with the fewest violations instead"
+const breakAdvice = "Options.BreakHardClauses answers with the fewest violations instead"
 
 // refuse reports the hard formulas that the evidence breaks by itself.
-func (p *problem) refuse(violations []ground.Violation) error {
+func (p *problem) refuse(violations []bind.Violation) error {
 	var mistakes logic.Errors
 	for _, v := range violations[:min(len(violations), logic.MaxErrors)] {
 		w := p.model.Theory.Weights[v.Weight]
@@ -22,14 +21,14 @@ func (p *problem) refuse(violations []ground.Violation) error {
 		if p.BreakHardClauses {
 			p.Log.Warnf("%s: %s.", w.Pos, cause)
 		} else {
-			mistakes = append(mistakes, logic.Errorf(w.Pos, "%s; %s", cause, breakAdvice))
+			mistakes = append(mistakes, logic.Errorf(w.Pos, "%w; %s", &logic.Contradiction{Cause: cause, Proved: true}, breakAdvice))
 		}
 	}
 	return mistakes.Err()
 }
 
 // describe names the ground clauses of a conflict, and their formulas.
-func (p *problem) describe(conflict *inference.Conflict) error {
+func (p *problem) describe(conflict *sat.Conflict) error {
 	lines := []string{"given the evidence and the blocks, these ground clauses of hard formulas cannot all hold:"}
 	if !conflict.Proved {
 		lines[0] = "no state was found that satisfies the hard formulas, which may be contradictory; the best breaks these ground clauses:"
@@ -50,7 +49,7 @@ func (p *problem) describe(conflict *inference.Conflict) error {
 	if !p.BreakHardClauses {
 		lines = append(lines, breakAdvice)
 	}
-	return errors.New(strings.Join(lines, "\n"))
+	return &logic.Contradiction{Cause: strings.Join(lines, "\n"), Proved: conflict.Proved}
 }
 
 func (p *problem) atomName(atom int32) string {

@@ -11,17 +11,40 @@ import (
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/engine/sat"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/progress"
 )
 
-// Options says how to answer. The queries are given when the model is loaded.
+type (
+	// Effort tunes sampling and search. The zero value is ready to use.
+	Effort = chains.Options
+	// Method is a way to find marginals that cannot be had exactly.
+	Method = chains.Method
+	// Estimate is a probability with its standard error.
+	Estimate = inference.Estimate
+)
+
+// The methods. Automatic starts with the cheapest sampler that suits the weights.
+const (
+	Automatic         = chains.Automatic
+	Gibbs             = chains.Gibbs
+	Clusters          = chains.Clusters
+	MCSAT             = chains.MCSAT
+	Tempering         = chains.Tempering
+	BeliefPropagation = chains.BeliefPropagation
+)
+
+// Options says how to answer. The zero value finds marginals.
 type Options struct {
-	inference.Options
+	Effort
 	Assumptions model.Assumptions
 	// MAP asks for the most probable state instead of marginals.
 	MAP bool
@@ -38,7 +61,7 @@ type Answer struct {
 	Pred        *logic.Predicate
 	Args        []string
 	Conjunction string
-	inference.Estimate
+	Estimate
 }
 
 // Result holds the answers in query order, without atoms that the evidence lists.
@@ -52,7 +75,7 @@ type Result struct {
 	Cost float64
 	// Method is the strongest that any component needed for its marginals, and
 	// Steps the most sweeps that a chain made.
-	Method inference.Method
+	Method Method
 	Steps  int
 	// Unsettled counts the atoms whose chains still disagreed, or whose messages
 	// still moved, when a limit was reached.
@@ -65,17 +88,18 @@ type problem struct {
 	Options
 	model    *model.Model
 	evidence *facts.Database
-	program  *ground.Program
+	program  *bind.Program
 	scope    ground.Scope
 	*ground.Grounding
 	// weights holds those of the theory, then that of definitions and that of soft evidence.
 	weights []float64
-	costs   inference.Costs
+	costs   network.Costs
 	asked   []question
 	why     *ground.Atom
 }
 
-// Run answers a model's queries given its one database.
+// Run answers a model's queries given its one database. If the evidence and the hard
+// formulas cannot all hold, the error holds a *logic.Contradiction.
 func Run(ctx context.Context, m *model.Model, options Options) (*Result, error) {
 	p, err := newProblem(ctx, m, options)
 	if err == nil {
@@ -86,37 +110,40 @@ func Run(ctx context.Context, m *model.Model, options Options) (*Result, error) 
 	}
 	p.Log.Notef("Grounded %s over %s.", progress.Count(int(p.Clauses()), "clause"), progress.Count(p.Atoms(), "atom"))
 	result, err := p.solve(ctx)
-	if _, isConflict := errors.AsType[*inference.Conflict](err); isConflict {
+	if _, isConflict := errors.AsType[*sat.Conflict](err); isConflict {
 		// Only clauses can be named or broken.
 		if err := p.ground(ctx, true); err != nil {
 			return nil, err
 		}
 		result, err = p.solve(ctx)
 	}
-	if _, isConflict := errors.AsType[*inference.Conflict](err); isConflict && p.BreakHardClauses {
+	if _, isConflict := errors.AsType[*sat.Conflict](err); isConflict && p.BreakHardClauses {
 		p.Log.Warnf("The hard formulas cannot all hold, so as few of their groundings as possible are broken.")
 		p.soften()
 		result, err = p.solve(ctx)
 	}
-	if conflict, isConflict := errors.AsType[*inference.Conflict](err); isConflict {
+	if conflict, isConflict := errors.AsType[*sat.Conflict](err); isConflict {
 		return nil, p.describe(conflict)
 	}
 	return result, err
 }
 
 func newProblem(ctx context.Context, m *model.Model, options Options) (*problem, error) {
-	p := &problem{Options: options, model: m}
-	if len(m.Databases) != 1 {
-		return nil, errors.New("inference takes one database")
+	if len(m.Databases) > 1 {
+		return nil, logic.OptionErrorf("Model.Databases", "inference takes one database")
 	}
-	var err error
+	m, err := m.Resolve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &problem{Options: options, model: m}
 	if p.scope.Hard, err = p.readWeights(); err != nil {
 		return nil, err
 	}
 	if p.scope.Wanted, err = p.readQueries(); err != nil {
 		return nil, err
 	}
-	p.program = m.Program()
+	p.program = bind.Of(m.Theory)
 	violations, err := p.program.Violations(ctx, p.evidence, p.scope.Hard)
 	if err != nil {
 		return nil, err
@@ -126,7 +153,7 @@ func newProblem(ctx context.Context, m *model.Model, options Options) (*problem,
 
 func (p *problem) ground(ctx context.Context, plain bool) (err error) {
 	p.scope.Plain = plain
-	if p.Grounding, err = p.program.Ground(ctx, p.evidence, p.scope); err != nil {
+	if p.Grounding, err = ground.Ground(ctx, p.program, p.evidence, p.scope); err != nil {
 		return err
 	}
 	p.addSoftEvidence()
@@ -163,7 +190,7 @@ func (p *problem) addSoftEvidence() {
 			continue
 		}
 		tally := sparse.Vector{Index: []int32{int32(len(p.weights) - 1)}, Value: []float64{math.Abs(math.Log(fact.P / (1 - fact.P)))}}
-		p.AddClause(p.Tallies.Add(tally), ground.NewLit(atom, fact.P < 0.5))
+		p.AddClause(p.Tallies.Add(tally), network.NewLit(atom, fact.P < 0.5))
 	}
 }
 
@@ -184,7 +211,7 @@ func (p *problem) soften() {
 	for i, w := range p.model.Theory.Weights {
 		weights[i] = w.Soft
 	}
-	prohibitive := inference.Costs(p.Tallies.Dots(weights)).Prohibitive(p.Network) / least
+	prohibitive := network.Costs(p.Tallies.Dots(weights)).Prohibitive(p.Network) / least
 	for i, w := range p.model.Theory.Weights {
 		if w.Hard {
 			weights[i] += prohibitive
@@ -197,14 +224,14 @@ func (p *problem) solve(ctx context.Context) (*Result, error) {
 	result := &Result{}
 	var atoms []inference.Estimate
 	if p.MAP {
-		best, err := inference.FindBest(ctx, p.Network, p.costs, p.Options.Options)
+		best, err := inference.FindBest(ctx, p.Network, p.costs, p.Effort)
 		if err != nil {
 			return nil, err
 		}
 		atoms, result.Cost = best.Atoms, p.cost(best.State)
 		result.Hidden = p.hidden(best.Atoms)
 	} else {
-		marginals, err := inference.FindMarginals(ctx, p.Network, p.costs, nil, p.Options.Options)
+		marginals, err := inference.FindMarginals(ctx, p.Network, p.costs, nil, p.Effort)
 		if err != nil {
 			return nil, err
 		}
@@ -230,7 +257,7 @@ func (p *problem) solve(ctx context.Context) (*Result, error) {
 
 // cost charges each formula by the sign of its own weight, even where it shares a
 // clause with another.
-func (p *problem) cost(state []ground.Truth) float64 {
+func (p *problem) cost(state []network.Truth) float64 {
 	open, broken := p.Groundings(state, len(p.weights))
 	cost := broken[len(broken)-1] // soft evidence
 	for _, block := range p.model.Theory.Blocks {
@@ -247,7 +274,7 @@ func (p *problem) estimate(atom ground.Atom, atoms []inference.Estimate) inferen
 	if number := p.Number(atom.Pred, atom.Args); number >= 0 {
 		return atoms[number]
 	}
-	return inference.Estimate{Probability: float64(ground.TruthOf(p.IsTrue(atom.Pred, atom.Args))), Exact: true}
+	return inference.Estimate{Probability: float64(network.TruthOf(p.IsTrue(atom.Pred, atom.Args))), Exact: true}
 }
 
 func (p *problem) answer(atom ground.Atom, estimate inference.Estimate) Answer {
@@ -280,11 +307,11 @@ func (p *problem) hidden(atoms []inference.Estimate) []Answer {
 // conjunction multiplies the probability of each literal given those before it.
 func (p *problem) conjunction(ctx context.Context, conjuncts []conjunct, atoms []inference.Estimate) (inference.Estimate, error) {
 	joint := inference.Estimate{Probability: 1, Exact: true}
-	var given []ground.Truth
+	var given []network.Truth
 	for _, c := range conjuncts {
 		if given != nil {
-			marginals, err := inference.FindMarginals(ctx, p.Network, p.costs, given, p.Options.Options)
-			if conflict, isConflict := errors.AsType[*inference.Conflict](err); isConflict && conflict.Proved {
+			marginals, err := inference.FindMarginals(ctx, p.Network, p.costs, given, p.Effort)
+			if conflict, isConflict := errors.AsType[*sat.Conflict](err); isConflict && conflict.Proved {
 				return inference.Estimate{Exact: true}, nil
 			} else if err != nil {
 				return joint, err
@@ -305,16 +332,16 @@ func (p *problem) conjunction(ctx context.Context, conjuncts []conjunct, atoms [
 		}
 		if number := p.Number(c.Pred, c.Args); number >= 0 && !p.MAP {
 			if given == nil {
-				given = slices.Repeat([]ground.Truth{ground.Unknown}, p.Atoms())
+				given = slices.Repeat([]network.Truth{network.Unknown}, p.Atoms())
 			}
-			given[number] = ground.TruthOf(!c.negated)
+			given[number] = network.TruthOf(!c.negated)
 		}
 	}
 	return joint, nil
 }
 
 // spell writes a ground clause of the network.
-func (p *problem) spell(literals []ground.Lit) string {
+func (p *problem) spell(literals []network.Lit) string {
 	parts := make([]string, len(literals))
 	for i, l := range literals {
 		if parts[i] = p.atomName(l.Atom()); l.Negated() {

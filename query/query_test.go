@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/query"
@@ -100,8 +99,8 @@ func (p problem) run(t *testing.T, options query.Options) *query.Result {
 		return result
 	case err == nil && len(p.model.Queries) == len(everyPredicate):
 		t.Fatalf("no world is legal, but there is no error\n%s", p.Case)
-	case err != nil && !strings.Contains(err.Error(), "-breakHardClauses"):
-		t.Fatalf("the error %q does not mention -breakHardClauses", err)
+	case err != nil && !strings.Contains(err.Error(), "Options.BreakHardClauses"):
+		t.Fatalf("the error %q does not mention Options.BreakHardClauses", err)
 	}
 	return nil
 }
@@ -133,7 +132,7 @@ func TestSamplersMatchEnumeration(t *testing.T) {
 	turn := 0
 	eachProblem(t, 45, func(p problem, options query.Options) {
 		turn++
-		options.NoExact, options.Method = true, []inference.Method{inference.Automatic, inference.MCSAT, inference.Tempering}[turn%3]
+		options.NoExact, options.Method = true, []query.Method{query.Automatic, query.MCSAT, query.Tempering}[turn%3]
 		p.checkMarginals(t, options, 0.02)
 	})
 }
@@ -173,8 +172,8 @@ func TestBeliefPropagationIsExactOnTrees(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := query.Run(t.Context(), m, query.Options{Options: inference.Options{Method: inference.BeliefPropagation, NoExact: true}})
-	if err != nil || got.Method != inference.BeliefPropagation || got.Unsettled > 0 {
+	got, err := query.Run(t.Context(), m, query.Options{Effort: query.Effort{Method: query.BeliefPropagation, NoExact: true}})
+	if err != nil || got.Method != query.BeliefPropagation || got.Unsettled > 0 {
 		t.Fatalf("got %+v, %v", got, err)
 	}
 	for i, a := range want.Answers {
@@ -208,8 +207,8 @@ func TestStructuredModelsMatchEnumeration(t *testing.T) {
 				t.Fatal("there are too many worlds")
 			}
 			p.checkMarginals(t, query.Options{}, 1e-9)
-			p.checkMarginals(t, query.Options{Options: inference.Options{NoExact: true, Method: inference.Clusters, Precision: 0.002}}, 0.01)
-			p.checkMarginals(t, query.Options{Options: inference.Options{NoExact: true}}, 0.02)
+			p.checkMarginals(t, query.Options{Effort: query.Effort{NoExact: true, Method: query.Clusters, Precision: 0.002}}, 0.01)
+			p.checkMarginals(t, query.Options{Effort: query.Effort{NoExact: true}}, 0.02)
 		})
 	}
 }

@@ -1,13 +1,12 @@
 package query
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
@@ -35,7 +34,7 @@ const bytesPerAnswer = 400
 func (p *problem) readQueries() (*ground.Wanted, error) {
 	m := p.model
 	if len(m.Queries) == 0 {
-		return nil, errors.New("there is no query: give -q or -f")
+		return nil, logic.OptionErrorf("Model.Queries", "there is no query: give Model.Queries")
 	}
 	var queried []*logic.Predicate
 	for _, q := range m.Queries {
@@ -77,7 +76,7 @@ func (p *problem) readQueries() (*ground.Wanted, error) {
 		}
 		err := p.eachInstance(q, func(atom ground.Atom) {
 			if r.True.Has(atom.Args) || r.False.Has(atom.Args) || !r.Open && !r.Unknown.Has(atom.Args) {
-				listed += int(ground.TruthOf(len(q.Vars) == 0))
+				listed += int(network.TruthOf(len(q.Vars) == 0))
 			} else if _, isNew := seen[pred].Add(atom.Args); isNew {
 				if p.asked = append(p.asked, question{Atom: atom}); !whole {
 					wanted.Atoms = append(wanted.Atoms, atom)
@@ -106,7 +105,7 @@ func (p *problem) noteGaps(queried, opened []*logic.Predicate) {
 		names = append(names, pred.Name)
 	}
 	if len(names) > 0 {
-		p.Log.Notef("No facts are given for %s, so their atoms are unknown and summed out (-cw makes them false).", strings.Join(names, ", "))
+		p.Log.Notef("No facts are given for %s, so their atoms are unknown and summed out (Assumptions.Closed makes them false).", strings.Join(names, ", "))
 	}
 	missing := 0.0
 	for _, pred := range p.model.Signature.Predicates {
@@ -175,22 +174,22 @@ func (p *problem) eachInstance(q model.Query, visit func(ground.Atom)) error {
 // asking why cannot change the answers.
 func (p *problem) readAtom(text string) (*ground.Atom, error) {
 	var atoms []ground.Atom
-	err := parser.ReadFacts(strings.NewReader(text), "-why", func(fact *parser.Fact) error {
+	err := parser.ReadFacts(strings.NewReader(text), "Options.Why", func(fact *parser.Fact) error {
 		pred := p.model.Signature.Predicate(fact.Predicate)
 		if pred == nil || len(pred.Args) != len(fact.Args) {
-			return fmt.Errorf("-why: the model declares no predicate %s with %d arguments", fact.Predicate, len(fact.Args))
+			return logic.OptionErrorf("Options.Why", "Options.Why: the model declares no predicate %s with %d arguments", fact.Predicate, len(fact.Args))
 		}
 		atom := ground.Atom{Pred: pred}
 		for i, name := range fact.Args {
 			if atom.Args = append(atom.Args, p.evidence.Domains[pred.Args[i].ID].Find(name)); atom.Args[i] < 0 {
-				return fmt.Errorf("-why: %s is not a constant of the type %s", name, pred.Args[i].Name)
+				return logic.OptionErrorf("Options.Why", "Options.Why: %s is not a constant of the type %s", name, pred.Args[i].Name)
 			}
 		}
 		atoms = append(atoms, atom)
 		return nil
 	})
 	if err == nil && len(atoms) != 1 {
-		err = errors.New("-why takes one ground atom")
+		err = logic.OptionErrorf("Options.Why", "Options.Why takes one ground atom")
 	}
 	if err != nil {
 		return nil, err

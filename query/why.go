@@ -8,6 +8,7 @@ import (
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/network"
 )
 
 // Explanation says what pushes an atom up or down.
@@ -57,7 +58,7 @@ func (p *problem) explain(atom ground.Atom, atoms []inference.Estimate) *Explana
 		}
 	}
 	shares[number-from] = 1
-	pull := func(literals []ground.Lit) float64 {
+	pull := func(literals []network.Lit) float64 {
 		own, othersFalse := 0.0, 1.0
 		for _, l := range literals {
 			direction, falsity := 1.0, 1-atoms[l.Atom()].Probability
@@ -115,7 +116,7 @@ func (p *problem) explain(atom ground.Atom, atoms []inference.Estimate) *Explana
 }
 
 func comparePushes(a, b Push) int {
-	return cmp.Or(cmp.Compare(ground.TruthOf(b.Hard), ground.TruthOf(a.Hard)), cmp.Compare(math.Abs(b.LogOdds), math.Abs(a.LogOdds)))
+	return cmp.Or(cmp.Compare(network.TruthOf(b.Hard), network.TruthOf(a.Hard)), cmp.Compare(math.Abs(b.LogOdds), math.Abs(a.LogOdds)))
 }
 
 func strongest(pushes []Push) []Push {

@@ -31,7 +31,7 @@ func load(tb testing.TB, text string, databases ...string) *model.Model {
 func mustLearn(tb testing.TB, m *model.Model, options Options) *Result {
 	tb.Helper()
 	r, err := Learn(tb.Context(), m, options)
-	if err != nil || !r.Finished {
+	if err != nil || r.Status != Finished {
 		tb.Fatalf("the search did not finish: %v", err)
 	}
 	return r

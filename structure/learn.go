@@ -9,7 +9,8 @@ import (
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
@@ -63,15 +64,30 @@ func learn(ctx context.Context, m *model.Model, options Options, limits sampling
 		return nil, err
 	}
 	result := l.result(context.WithoutCancel(ctx))
-	if result.Finished = err == nil; result.Finished {
-		return result, nil
+	switch {
+	case err == nil:
+		result.Status = Finished
+	case ctx.Err() == nil:
+		result.Status = TimeLimit
+	default:
+		result.Status = Interrupted
 	}
-	return result, ctx.Err()
+	if result.MLN, err = result.Model.Weighted(result.Weights, result.Evidence); err != nil {
+		return nil, err
+	}
+	if result.Status == Interrupted {
+		return result, ctx.Err()
+	}
+	return result, nil
 }
 
 // newLearner fits the given model.
 func newLearner(ctx context.Context, m *model.Model, options Options, limits sampling) (*learner, error) {
 	if err := options.complete(); err != nil {
+		return nil, err
+	}
+	m, err := m.Resolve(ctx)
+	if err != nil {
 		return nil, err
 	}
 	l := &learner{Options: options, model: m}
@@ -80,20 +96,18 @@ func newLearner(ctx context.Context, m *model.Model, options Options, limits sam
 	if l.PriorStdDev != 0 {
 		fitting.PriorStdDevs = []float64{l.PriorStdDev}
 	}
-	var err error
 	if l.likelihood, err = weights.NewPseudoLikelihood(ctx, m, fitting); err != nil {
 		return nil, err
 	}
 	l.language = newLanguage(m, l.likelihood.Targets, &l.Options)
 	if l.FromEmpty {
-		revisable, bare := l.revisable(), *m
+		revisable := l.revisable()
 		for _, clause := range revisable {
 			if clause != nil {
 				l.seeds = append(l.seeds, clause)
 			}
 		}
-		bare.Theory = m.Theory.Keep(func(weight int) bool { return revisable[weight] == nil })
-		l.model = &bare
+		l.model = m.WithTheory(m.Theory.Keep(func(weight int) bool { return revisable[weight] == nil }))
 	}
 	l.prior.StdDev = l.searchStdDev()
 	for _, w := range l.model.Theory.Weights {
@@ -155,9 +169,9 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 		rand.New(rand.NewPCG(l.Seed, 0)).Shuffle(len(databases), func(i, j int) { databases[i], databases[j] = databases[j], databases[i] })
 		databases = databases[:limits.databases]
 	}
-	program := l.model.Program()
+	program := bind.Of(l.model.Theory)
 	for _, db := range databases {
-		counter, err := program.NewCounter(ctx, db)
+		counter, err := flips.NewCounter(ctx, program, db)
 		if err != nil {
 			return err
 		}
@@ -190,7 +204,7 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 	if l.isSampled {
 		l.Log.Notef("The data are large, so candidates are ranked on a sample. Each accepted change is scored on all of them.")
 		l.state.all = all
-		l.state.exact = weights.FitChoices(ctx, []*ground.Choices{all}, l.prior, l.state.fit.Weights, 0)
+		l.state.exact = weights.FitChoices(ctx, []*flips.Choices{all}, l.prior, l.state.fit.Weights, 0)
 	}
 	return ctx.Err()
 }
@@ -201,17 +215,16 @@ func (l *learner) result(ctx context.Context) *Result {
 	prior.StdDev = l.likelihood.PriorStdDev
 	choices, start := l.choicesOf(s), s.fit.Weights
 	if l.isSampled {
-		choices, start = []*ground.Choices{s.all}, s.exact.Weights
+		choices, start = []*flips.Choices{s.all}, s.exact.Weights
 	}
 	fit := weights.FitChoices(ctx, choices, prior, start, 0)
 
-	learned := *l.model
+	isKept := func(weight int) bool { return !slices.Contains(s.dropped, int32(weight)) }
+	learned := l.model.WithTheory(l.model.Theory.Keep(isKept))
 	r := &Result{
-		Model: &learned, Evidence: l.likelihood.Evidence, Changes: l.changes, Score: fit.Score,
+		Model: learned, Evidence: l.likelihood.Evidence, Changes: l.changes, Score: fit.Score,
 		Candidates: l.pool.counted, Skipped: l.pool.skipped,
 	}
-	isKept := func(weight int) bool { return !slices.Contains(s.dropped, int32(weight)) }
-	learned.Theory = l.model.Theory.Keep(isKept)
 	for weight := range l.model.Theory.Weights {
 		if isKept(weight) {
 			r.Weights = append(r.Weights, fit.Weights[weight])

@@ -194,11 +194,11 @@ func TestStopsWithTheBestSoFar(t *testing.T) {
 	options := Options{Targets: habits}
 	options.Log.OnNote = func(string) { cancel() }
 	r, err := Learn(ctx, m, options)
-	if !errors.Is(err, context.Canceled) || r.Finished || len(r.Changes) != 1 || len(learned(r)) != 1 {
+	if !errors.Is(err, context.Canceled) || r.Status != Interrupted || len(r.Changes) != 1 || len(learned(r)) != 1 {
 		t.Errorf("after an interrupt: %v, %+v", err, r)
 	}
 	r, err = Learn(t.Context(), m, Options{Targets: habits, TimeLimit: time.Nanosecond})
-	if err != nil || r.Finished || len(r.Weights) != 4 || r.Score < -2*math.Ln2 {
+	if err != nil || r.Status != TimeLimit || len(r.Weights) != 4 || r.Score < -2*math.Ln2 {
 		t.Errorf("without time: %v, %+v", err, r)
 	}
 }

@@ -10,7 +10,6 @@ package structure
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
 	"github.com/athanor/athanor/logic"
@@ -75,17 +74,19 @@ func (o *Options) complete() error {
 	o.Finalists, o.MinWeight = cmp.Or(o.Finalists, DefaultFinalists), cmp.Or(o.MinWeight, DefaultMinWeight)
 	switch {
 	case min(o.BeamSize, o.Patience, o.MaxVars, o.MaxLiterals, o.Finalists) < 0:
-		return errors.New("the sizes of the search cannot be negative")
+		return logic.OptionErrorf("Options.BeamSize", "the sizes of the search cannot be negative")
 	case max(o.MaxVars, o.MaxLiterals) > MaxClauseSize:
-		return errors.New("the limits on variables and literals are beyond MaxClauseSize")
+		return logic.OptionErrorf("Options.MaxVars", "the limits on variables and literals are beyond MaxClauseSize")
 	case o.Penalty != nil && !(*o.Penalty >= 0):
-		return errors.New("the penalty cannot be negative")
+		return logic.OptionErrorf("Options.Penalty", "the penalty cannot be negative")
 	}
 	return nil
 }
 
-// Result is a learned model. Write it with Model.WriteLearned.
+// Result is a learned model.
 type Result struct {
+	// MLN has the learned formulas with their weights, ready for queries or for Write.
+	MLN *model.MLN
 	// Model has the learned theory, and shares all else with the given model.
 	Model *model.Model
 	// Weights has an entry for each weight of that theory.
@@ -99,10 +100,19 @@ type Result struct {
 	// Candidates is the number of clauses that were counted, and Skipped the number
 	// that would have taken too long to.
 	Candidates, Skipped int
-	// Finished reports that no change gains any more. Otherwise the search was
-	// stopped, and the model is the best so far.
-	Finished bool
+	Status              Status
 }
+
+// Status says why a search ended. None means that the model is the best there is.
+type Status string
+
+// After any but Finished, the model is the best so far.
+const (
+	// Finished says that no change which the search can propose gains any more.
+	Finished    Status = "no change gains"
+	TimeLimit   Status = "stopped at the time limit"
+	Interrupted Status = "interrupted"
+)
 
 // Change is one accepted step. It adds a clause, removes some, or does both.
 type Change struct {

@@ -8,8 +8,9 @@ import (
 	"sync"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
@@ -30,7 +31,7 @@ var defaultSampling = sampling{listed: 1 << 18, drawn: 1 << 14, databases: 64}
 // source is a database that candidates are counted in.
 type source struct {
 	*facts.Database
-	counter *ground.Counter
+	counter *flips.Counter
 }
 
 // panel numbers the atoms of one target predicate through all sources. The atoms
@@ -66,7 +67,7 @@ type view struct {
 	panel *panel
 	args  join.Set
 	// cells lists each source's cells, which are numbered from its start.
-	cells  []ground.AtomList
+	cells  []flips.AtomList
 	starts []int
 	// members lists the atoms of each cell.
 	members *facts.Index
@@ -90,7 +91,7 @@ func newPanel(pred *logic.Predicate, sources []source, copies float64, sumAtoms 
 		terms, values := termsOf(s.Database, pred)
 		total += terms * values
 	}
-	var lists []ground.AtomList
+	var lists []flips.AtomList
 	for _, s := range sources {
 		terms, values := termsOf(s.Database, pred)
 		quota := math.Inf(1)
@@ -110,7 +111,7 @@ func newPanel(pred *logic.Predicate, sources []source, copies float64, sumAtoms 
 		} else {
 			l.listAtoms(quota)
 		}
-		lists = append(lists, ground.AtomList{Table: l.table, IsGrid: !pred.HasBlocks() && terms <= quota})
+		lists = append(lists, flips.AtomList{Table: l.table, IsGrid: !pred.HasBlocks() && terms <= quota})
 	}
 	p.whole = &view{cells: lists}
 	p.whole = p.view(join.First(len(pred.Args)))
@@ -211,7 +212,7 @@ func (p *panel) view(args join.Set) *view {
 			cell, _ := cells.Add(facts.Pick(tuple, atoms.Row(row), columns))
 			members.Add([]int32{int32(v.starts[i] + cell), int32(members.Len())})
 		}
-		v.cells, v.starts = append(v.cells, ground.AtomList{Table: cells, Args: args, IsGrid: atoms.IsGrid && atoms.Len() > 0}), append(v.starts, v.starts[i]+cells.Len())
+		v.cells, v.starts = append(v.cells, flips.AtomList{Table: cells, Args: args, IsGrid: atoms.IsGrid && atoms.Len() > 0}), append(v.starts, v.starts[i]+cells.Len())
 	}
 	v.members = members.Index(1)
 	p.views[args] = v
@@ -222,19 +223,19 @@ func (p *panel) view(args join.Set) *view {
 type tallying struct {
 	// of holds each atom's tally, among those of the choices.
 	of      []int32
-	choices *ground.Choices
+	choices *flips.Choices
 }
 
 // tally counts the given model.
 func (p *panel) tally(ctx context.Context, sources []source) (*tallying, error) {
 	tallies, of := sparse.NewSet(), make([]int32, len(p.atoms))
 	for i, s := range sources {
-		flips, err := s.counter.OfProgram(ctx, p.pred)
+		queries, err := s.counter.OfProgram(ctx, p.pred)
 		if err != nil {
 			return nil, err
 		}
 		counts := make([]sparse.Vector, p.whole.cells[i].Len())
-		flips.Each(ctx, p.whole.cells[i], math.Inf(1), func(row int, weight int32, amount float64) {
+		queries.Each(ctx, p.whole.cells[i], math.Inf(1), func(row int, weight int32, amount float64) {
 			if v := &counts[row]; v.Len() > 0 && v.Index[v.Len()-1] == weight {
 				v.Value[v.Len()-1] += amount
 			} else {
@@ -251,7 +252,7 @@ func (p *panel) tally(ctx context.Context, sources []source) (*tallying, error) 
 }
 
 func (p *panel) observe(tallies *sparse.Set, of []int32) *tallying {
-	t := &tallying{of, ground.NewChoices(tallies)}
+	t := &tallying{of, flips.NewChoices(tallies)}
 	if p.pred.HasBlocks() {
 		for _, b := range p.blocks {
 			t.choices.Observe(of[b.from:b.to], b.observed, p.atoms[b.from].weight)
@@ -260,7 +261,7 @@ func (p *panel) observe(tallies *sparse.Set, of []int32) *tallying {
 	}
 	seen := make([][2]float64, tallies.Len())
 	for i, a := range p.atoms {
-		seen[of[i]][ground.TruthOf(a.isTrue)] += a.weight
+		seen[of[i]][network.TruthOf(a.isTrue)] += a.weight
 	}
 	for id, times := range seen {
 		for truth, weight := range times {

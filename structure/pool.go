@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/cnf"
-	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
@@ -217,10 +217,10 @@ func (p *pool) count(ctx context.Context, clause *logic.Clause, sum *accumulator
 		return nil
 	}
 	preds, literals := p.targetsOf(clause)
-	flips := make([][]ground.Flips, len(p.sources))
+	queries := make([][]flips.Queries, len(p.sources))
 	for i, s := range p.sources {
 		var err error
-		if flips[i], err = s.counter.OfClause(ctx, clause, preds); err != nil {
+		if queries[i], err = s.counter.OfClause(ctx, clause, preds); err != nil {
 			return nil // each error is a limit on the size of a clause
 		}
 	}
@@ -230,13 +230,13 @@ func (p *pool) count(ctx context.Context, clause *logic.Clause, sum *accumulator
 		if !pred.HasBlocks() {
 			var args join.Set
 			for i := range p.sources {
-				args |= flips[i][k].Args()
+				args |= queries[i][k].Args()
 			}
 			v = v.panel.view(args)
 		}
 		sum.resize(v.len())
 		for i := range p.sources {
-			if !flips[i][k].Each(ctx, v.cells[i], p.workLimit, func(row int, _ int32, amount float64) { sum.add(int32(v.starts[i]+row), amount) }) {
+			if !queries[i][k].Each(ctx, v.cells[i], p.workLimit, func(row int, _ int32, amount float64) { sum.add(int32(v.starts[i]+row), amount) }) {
 				sum.take()
 				return nil
 			}

@@ -5,7 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/weights"
 )
@@ -22,7 +23,7 @@ type state struct {
 	tallyings map[*panel]*tallying
 	fit       *weights.Optimum
 	// If the panels are samples, all and exact are the choices and fit on all the data.
-	all   *ground.Choices
+	all   *flips.Choices
 	exact *weights.Optimum
 }
 
@@ -81,8 +82,8 @@ func (l *learner) apply(ctx context.Context, old *state, e edit) *state {
 	return s
 }
 
-func (l *learner) choicesOf(s *state) []*ground.Choices {
-	var all []*ground.Choices
+func (l *learner) choicesOf(s *state) []*flips.Choices {
+	var all []*flips.Choices
 	for _, p := range l.panels {
 		all = append(all, s.tallyings[p].choices)
 	}
@@ -93,7 +94,7 @@ func (l *learner) choicesOf(s *state) []*ground.Choices {
 func (l *learner) countExactly(ctx context.Context, s *state, start []float64) (err error) {
 	given := l.model.Theory
 	isDropped := func(f logic.Feature) bool { return slices.Contains(s.dropped, int32(f.Weight)) }
-	theory := ground.Theory{
+	theory := bind.Theory{
 		Features: slices.DeleteFunc(slices.Clone(given.Features), isDropped),
 		Expand:   given.Expand,
 	}
@@ -102,10 +103,10 @@ func (l *learner) countExactly(ctx context.Context, s *state, start []float64) (
 			theory.Features = append(theory.Features, logic.Feature{Weight: int(m.weight), Scale: 1, Clause: m.clause})
 		}
 	}
-	if s.all, err = l.likelihood.Count(ctx, ground.Compile(theory)); err != nil {
+	if s.all, err = l.likelihood.Count(ctx, bind.Compile(theory)); err != nil {
 		return err
 	}
 	start = append(slices.Clip(start), s.fit.Weights[len(start):]...)
-	s.exact = weights.FitChoices(ctx, []*ground.Choices{s.all}, l.prior, start, 0)
+	s.exact = weights.FitChoices(ctx, []*flips.Choices{s.all}, l.prior, start, 0)
 	return ctx.Err()
 }

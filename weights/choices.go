@@ -4,14 +4,14 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/engine/elimination"
-	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/sparse"
 )
 
 // choiceTerm is the loss of independent choices: a multinomial logistic regression.
 type choiceTerm struct {
 	*design
-	choices *ground.Choices
+	choices *flips.Choices
 	size    int
 	parts   shards
 	// probabilities holds those of choice i's values from starts[i].
@@ -19,7 +19,7 @@ type choiceTerm struct {
 	probabilities []float64
 }
 
-func newChoiceTerm(choices *ground.Choices, s *space) *choiceTerm {
+func newChoiceTerm(choices *flips.Choices, s *space) *choiceTerm {
 	t := &choiceTerm{design: s.express(choices.Tallies), choices: choices, size: s.size(), starts: make([]int, choices.Len()+1)}
 	for i := range choices.Len() {
 		tallies, _ := choices.At(i)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/athanor/athanor/internal/engine/ground"
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/chains"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/model"
 )
 
@@ -34,7 +34,7 @@ func Confirm(ctx context.Context, m *model.Model, options Options, weights []flo
 	s := l.newSampling(o, x, func(*sampledTerm) {})
 	if start == FromAllFalse {
 		for _, t := range s.terms {
-			state, err := inference.LegalState(t.net, t.at(x), make([]ground.Truth, len(t.start)), l.Seed)
+			state, err := chains.LegalState(t.net, t.at(x), make([]network.Truth, len(t.start)), l.Seed)
 			if err != nil {
 				return Precision{}, err
 			}

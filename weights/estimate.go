@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
@@ -15,7 +17,9 @@ type FormulaCost struct {
 	Text    string
 	Pos     logic.Pos
 	Weights int
-	ground.Cost
+	// Groundings counts the substitutions of its clauses, and Steps the bindings that
+	// the joins are expected to try instead.
+	Groundings, Steps float64
 }
 
 // Estimate checks the options against a model, and returns the cost of each
@@ -26,16 +30,17 @@ func Estimate(ctx context.Context, m *model.Model, options Options) ([]FormulaCo
 	if err != nil {
 		return nil, err
 	}
-	flips := l.Generative || l.targetsAreIndependent()
-	total := make([]ground.Cost, len(l.hard))
+	m = l.model
+	isCounted := l.Generative || l.targetsAreIndependent()
+	total := make([]bind.Cost, len(l.hard))
 	err = eachDatabase(ctx, l, "estimating", m.Databases,
-		func(db *facts.Database) ([]ground.Cost, error) {
-			if flips {
-				return l.program.CountingCosts(ctx, db, l.targets, len(total))
+		func(db *facts.Database) ([]bind.Cost, error) {
+			if isCounted {
+				return flips.Costs(ctx, l.program, db, l.targets, len(total))
 			}
-			return l.program.GroundingCosts(ctx, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), len(total))
+			return ground.Costs(ctx, l.program, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), len(total))
 		},
-		func(costs []ground.Cost) {
+		func(costs []bind.Cost) {
 			for i, cost := range costs {
 				total[i].Add(cost)
 			}
@@ -51,7 +56,8 @@ func Estimate(ctx context.Context, m *model.Model, options Options) ([]FormulaCo
 		f := &formulas[len(formulas)-1]
 		for _, share := range block.Shares {
 			f.Weights++
-			f.Add(total[share.Weight])
+			f.Groundings += total[share.Weight].Groundings
+			f.Steps += total[share.Weight].Steps
 		}
 	}
 	return formulas, nil

@@ -6,15 +6,15 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/athanor/athanor/internal/engine/ground"
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/exact"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
 )
 
 // exactPart is a component that is solved exactly, with how often it counts:
 // negatively if it sums over the missing values of the data.
 type exactPart struct {
-	*inference.Exact
+	*exact.Solver
 	times float64
 	// clauses counts the component's clauses by its own tallies.
 	clauses []float64
@@ -22,13 +22,13 @@ type exactPart struct {
 	costs, expected []float64
 }
 
-func newExactPart(part ground.Part, exact *inference.Exact, sign float64) *exactPart {
-	p := &exactPart{Exact: exact, times: sign * float64(part.Copies()), clauses: make([]float64, len(exact.Tallies))}
+func newExactPart(part network.Part, solver *exact.Solver, sign float64) *exactPart {
+	p := &exactPart{Solver: solver, times: sign * float64(part.Copies()), clauses: make([]float64, len(solver.Tallies))}
 	counts := map[int32]float64{}
 	for clause := range part.Clauses() {
 		counts[part.Tally(clause)]++
 	}
-	for i, tally := range exact.Tallies {
+	for i, tally := range solver.Tallies {
 		p.clauses[i] = counts[tally]
 	}
 	return p
@@ -42,7 +42,7 @@ type exactTerm struct {
 	parts    []*exactPart
 	cuts     shards
 	size     int
-	scratch  [maxShards + 1]inference.Scratch
+	scratch  [maxShards + 1]exact.Scratch
 }
 
 func newExactTerm(d *design, observed []float64, parts []*exactPart, size int) *exactTerm {
@@ -93,7 +93,7 @@ func (p *exactPart) probe() float64 {
 
 // covary returns the covariance of the part's false counts with their sum along
 // slopes, which it overwrites.
-func (p *exactPart) covary(s *inference.Scratch, slopes []float64) []float64 {
+func (p *exactPart) covary(s *exact.Scratch, slopes []float64) []float64 {
 	steepest := floats.Norm(slopes, math.Inf(1))
 	if steepest == 0 {
 		return slopes
@@ -135,7 +135,7 @@ func (t *exactTerm) AddHessian(matrix []float64) {
 			}
 		}
 	}
-	scratch := make([]inference.Scratch, parallel.Workers(t.size))
+	scratch := make([]exact.Scratch, parallel.Workers(t.size))
 	parallel.Each(t.size, func(worker, v int) {
 		var own []float64
 		row := make([]float64, t.size)

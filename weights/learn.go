@@ -3,7 +3,6 @@ package weights
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -11,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/internal/engine/ground"
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
@@ -24,7 +23,7 @@ import (
 type learner struct {
 	Options
 	model             *model.Model
-	program           *ground.Program
+	program           *bind.Program
 	targets, evidence []*logic.Predicate
 	// hard marks the weights that are enforced. In base they are infinite, and one
 	// more follows for the definitions that grounding adds.
@@ -40,7 +39,7 @@ type learner struct {
 	isTrial bool
 }
 
-func (o *Options) chains() int { return max(2, cmp.Or(o.Chains, inference.DefaultChains)) }
+func (o *Options) chains() int { return max(2, cmp.Or(o.Chains, chains.DefaultChains)) }
 
 // Learn finds the weights of a model that best fit its databases.
 //
@@ -57,6 +56,7 @@ func Learn(ctx context.Context, m *model.Model, options Options) (*Result, error
 	if err != nil {
 		return nil, err
 	}
+	m = l.model
 	result := &Result{Evidence: l.evidence, PriorStdDev: l.priorStdDev()}
 	var start []float64
 	if len(l.folds) > 1 {
@@ -83,12 +83,15 @@ func Learn(ctx context.Context, m *model.Model, options Options) (*Result, error
 			return nil, logic.Errorf(w.Pos, "the weight of %s grew too large to compute with", w.Source)
 		}
 	}
-	result.Iterations, result.Converged, result.Precision = best.iterations, best.stop == minimize.Converged, best.precision
+	if result.MLN, err = m.Weighted(result.Weights, result.Evidence); err != nil {
+		return nil, err
+	}
+	result.Iterations, result.Status, result.Precision = best.iterations, best.status(ctx.Err() != nil), best.precision
 	result.Reason = l.reason(best, ctx.Err() != nil)
 	if p := best.precision; p != nil && p.RestartSweeps > 0 {
 		l.Log.Warnf("The chains of a large component cannot cross between its modes, so they were restarted from the data. The weights fit the states near the data, and may not be the optimum over all states.")
 	}
-	result.Statuses = l.statuses(unbounded)
+	result.ClauseStatuses = l.statuses(unbounded)
 	if l.Report && ctx.Err() == nil {
 		if result.Clauses, err = l.describe(ctx, result, best); err != nil {
 			return nil, err
@@ -99,28 +102,35 @@ func Learn(ctx context.Context, m *model.Model, options Options) (*Result, error
 
 // newLearner checks the options, and decides which weights are enforced.
 func newLearner(ctx context.Context, m *model.Model, options Options) (*learner, error) {
-	l := &learner{Options: options, model: m, program: m.Program()}
+	m, err := m.Resolve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &learner{Options: options, model: m, program: bind.Of(m.Theory)}
 	switch {
 	case !l.Generative && len(l.Targets) == 0:
-		return nil, errors.New("discriminative learning, the default, needs -ne to name the predicates to predict; for generative learning give -g")
+		return nil, logic.OptionErrorf("Options.Targets", "discriminative learning, the default, needs Options.Targets to name the predicates to predict; for generative learning give Options.Generative")
 	case l.Generative && l.SumOutMissing:
-		return nil, errors.New("-withEM needs discriminative learning: give -d and -ne instead of -g")
+		return nil, logic.OptionErrorf("Options.SumOutMissing", "Options.SumOutMissing needs discriminative learning: give Options.Targets instead of Options.Generative")
 	case slices.ContainsFunc(l.PriorStdDevs, func(s float64) bool { return !(s >= minStdDev && s <= maxStdDev) }):
-		return nil, fmt.Errorf("-priorStdDev must be between %g and %g", minStdDev, maxStdDev)
+		return nil, logic.OptionErrorf("Options.PriorStdDevs", "Options.PriorStdDevs must be between %g and %g", minStdDev, maxStdDev)
 	case l.tuning() && len(m.Databases) < 2:
-		return nil, errors.New("choosing among several -priorStdDev values needs at least two databases and -multipleDatabases")
+		return nil, logic.OptionErrorf("Options.PriorStdDevs", "choosing among several Options.PriorStdDevs values needs at least two databases and Options.MultipleDatabases")
 	}
-	var err error
 	if l.targets, l.evidence, err = m.Targets(l.Targets, l.Assumptions); err != nil {
 		return nil, err
 	}
 	for _, db := range m.Databases {
+		if len(db.Soft) > 0 {
+			fact := db.Soft[0]
+			return nil, logic.Errorf(logic.Pos{File: db.Name}, "%s has a probability, but soft evidence is for inference, not for training data", db.AtomName(fact.Pred, fact.Args))
+		}
 		if db.Len() == 0 && len(m.Databases) > 1 {
 			l.Log.Warnf("%s has no facts.", db.Name)
 		}
 		for _, p := range m.Signature.Predicates {
 			if unknown := db.Relations[p.ID].Unknown; unknown.Len() > 0 && !l.SumOutMissing {
-				return nil, fmt.Errorf("%s: %s is unknown, and only -d -withEM learns from unknown atoms", db.Name, db.AtomName(p, unknown.Row(0)))
+				return nil, logic.Errorf(logic.Pos{File: db.Name}, "%s is unknown, and only Options.SumOutMissing learns from unknown atoms", db.AtomName(p, unknown.Row(0)))
 			}
 		}
 	}
@@ -174,7 +184,7 @@ func prepare(ctx context.Context, m *model.Model, options Options) (*learner, er
 
 	held := make([]bool, len(l.base))
 	for i, base := range l.base {
-		held[i] = math.IsInf(base, 1) || m.Theory.Weights[i].Fixed
+		held[i] = math.IsInf(base, 1) || l.model.Theory.Weights[i].Fixed
 	}
 	l.space = newSpace(l.base, held, sets)
 	for _, fold := range l.folds {
@@ -236,7 +246,7 @@ func (l *learner) warnOfGaps() {
 		l.Log.Warnf("No facts are given for %s, so all such atoms are taken as false.", strings.Join(empty, ", "))
 	}
 	if missing > 0 && !l.SumOutMissing {
-		l.Log.Warnf("No true atom is given for %s of %s. Such a value is missing, so the ground clauses that touch it are left out (-d -withEM sums over it instead).",
+		l.Log.Warnf("No true atom is given for %s of %s. Such a value is missing, so the ground clauses that touch it are left out (Options.SumOutMissing sums over it instead).",
 			progress.Count(missing, "block"), strings.Join(incomplete, ", "))
 	}
 }
@@ -367,7 +377,7 @@ func (l *learner) reason(f fit, interrupted bool) string {
 	case minimize.Converged:
 		return distance
 	case minimize.SmallChange:
-		return "the objective changed by less than -gConvThresh; " + distance
+		return "the objective changed by less than Options.RelativeChange; " + distance
 	case minimize.IterationLimit:
 		return "the limit on iterations was reached; " + distance
 	case minimize.Stalled:

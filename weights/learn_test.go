@@ -82,7 +82,7 @@ func TestLearnedWeightsZeroTheEnumeratedGradient(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachCase(t, 100, options, func(c oracle.Case, m *model.Model, options Options, at func([]float64) float64) {
 				result, err := Learn(t.Context(), m, options)
-				if err != nil || !result.Converged {
+				if err != nil || !result.Status.Finished() {
 					t.Fatalf("got %+v, %v\n%s", result, err, c)
 				}
 				const step = 1e-5
@@ -152,7 +152,7 @@ func TestSamplingLeavesFrozenData(t *testing.T) {
 		t.Fatalf("got %+v, %v; want an exact weight above 1", exact, err)
 	}
 	sampled, err := Learn(t.Context(), m, Options{Targets: []string{"Job"}, NoExact: true})
-	if err != nil || !sampled.Converged || math.Abs(sampled.Weights[1]-exact.Weights[1]) > 0.05 {
+	if err != nil || sampled.Status != WithinNoise || math.Abs(sampled.Weights[1]-exact.Weights[1]) > 0.05 {
 		t.Errorf("got %+v, %v; want the weight %v", sampled, err, exact.Weights[1])
 	}
 }

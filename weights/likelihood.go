@@ -3,12 +3,15 @@ package weights
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/chains"
+	"github.com/athanor/athanor/internal/engine/exact"
+	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/ground"
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/engine/sat"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
@@ -19,9 +22,9 @@ import (
 type likelihood struct {
 	// choices holds the variables that are independent of all others. For
 	// generative learning that is taken to be all.
-	choices *ground.Choices
+	choices *flips.Choices
 	// pseudo holds the other variables in the same form, for a starting point.
-	pseudo *ground.Choices
+	pseudo *flips.Choices
 
 	// tallies are those of the ground network, and observed counts by tally the
 	// false clauses that likelihood is measured from.
@@ -89,10 +92,10 @@ func eachDatabase[T any](ctx context.Context, l *learner, task string, databases
 // count builds a likelihood from flip counts, averaged over each predicate's atoms
 // in each database if asked.
 func (l *learner) count(ctx context.Context, databases []*facts.Database, average bool) (*likelihood, error) {
-	all := ground.NewChoices(sparse.NewSet())
+	all := flips.NewChoices(sparse.NewSet())
 	err := eachDatabase(ctx, l, "counting", databases,
-		func(db *facts.Database) ([]*ground.Choices, error) { return l.program.Choices(ctx, db, l.targets) },
-		func(byPredicate []*ground.Choices) {
+		func(db *facts.Database) ([]*flips.Choices, error) { return flips.Count(ctx, l.program, db, l.targets) },
+		func(byPredicate []*flips.Choices) {
 			for _, choices := range byPredicate {
 				scale := 1.0
 				if average {
@@ -134,27 +137,27 @@ func (l *learner) targetsAreIndependent() bool {
 
 type groundedDatabase struct {
 	*ground.Grounding
-	data []ground.Truth
+	data []network.Truth
 }
 
 func (l *learner) groundDatabase(ctx context.Context, db *facts.Database) (groundedDatabase, error) {
-	g, err := l.program.Ground(ctx, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), ground.Scope{Hard: l.hard})
+	g, err := ground.Ground(ctx, l.program, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), ground.Scope{Hard: l.hard})
 	if err != nil {
 		return groundedDatabase{}, err
 	}
-	return groundedDatabase{g, g.State(func(p *logic.Predicate, args []int32) ground.Truth {
+	return groundedDatabase{g, g.State(func(p *logic.Predicate, args []int32) network.Truth {
 		isTrue := db.Relations[p.ID].True.Has(args)
 		if l.SumOutMissing && !isTrue && !db.Relations[p.ID].False.Has(args) {
-			return ground.Unknown
+			return network.Unknown
 		}
-		return ground.TruthOf(isTrue)
+		return network.TruthOf(isTrue)
 	})}, nil
 }
 
 // groundAll builds the conditional likelihood from the databases' ground networks.
 func (l *learner) groundAll(ctx context.Context, databases []*facts.Database) (*likelihood, error) {
-	var whole *ground.Network
-	var data []ground.Truth
+	var whole *network.Network
+	var data []network.Truth
 	err := eachDatabase(ctx, l, "grounding", databases,
 		func(db *facts.Database) (groundedDatabase, error) { return l.groundDatabase(ctx, db) },
 		func(g groundedDatabase) {
@@ -168,28 +171,30 @@ func (l *learner) groundAll(ctx context.Context, databases []*facts.Database) (*
 		return nil, err
 	}
 	result, err := l.divide(ctx, whole, data)
-	if conflict, isConflict := errors.AsType[*inference.Conflict](err); isConflict {
+	if conflict, isConflict := errors.AsType[*sat.Conflict](err); isConflict {
 		return nil, l.explain(conflict, whole.Tallies)
 	}
 	return result, err
 }
 
-func (l *learner) explain(conflict *inference.Conflict, tallies *sparse.Set) error {
+func (l *learner) explain(conflict *sat.Conflict, tallies *sparse.Set) error {
 	for _, clause := range conflict.Clauses {
 		for _, weight := range tallies.Row(clause.Tally).Index {
 			if int(weight) < len(l.hard) && l.hard[weight] {
 				w := l.model.Theory.Weights[weight]
-				return logic.Errorf(w.Pos, "no values for the missing atoms satisfy the hard formula %s, given the data and the other hard formulas", w.Source)
+				return logic.Errorf(w.Pos, "%w", &logic.Contradiction{
+					Cause: "no values for the missing atoms satisfy the hard formula " + w.Source + ", given the data and the other hard formulas", Proved: conflict.Proved,
+				})
 			}
 		}
 	}
-	return fmt.Errorf("the data cannot be completed: %w", conflict)
+	return &logic.Contradiction{Cause: "the data cannot be completed: " + conflict.Error(), Proved: conflict.Proved}
 }
 
 // divide sorts a network's components by how they are solved.
-func (l *learner) divide(ctx context.Context, whole *ground.Network, data []ground.Truth) (*likelihood, error) {
-	costs := inference.Costs(whole.Tallies.Dots(l.base))
-	_, free, err := inference.Settle(whole, costs, nil)
+func (l *learner) divide(ctx context.Context, whole *network.Network, data []network.Truth) (*likelihood, error) {
+	costs := network.Costs(whole.Tallies.Dots(l.base))
+	_, free, err := sat.Settle(whole, costs, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -200,7 +205,7 @@ func (l *learner) divide(ctx context.Context, whole *ground.Network, data []grou
 	result := &likelihood{tallies: net.Tallies, observed: make([]float64, net.Tallies.Len())}
 
 	if l.SumOutMissing {
-		_, missing, err := inference.Settle(net, costs, data)
+		_, missing, err := sat.Settle(net, costs, data)
 		if err != nil {
 			return nil, err
 		}
@@ -215,7 +220,7 @@ func (l *learner) divide(ctx context.Context, whole *ground.Network, data []grou
 	}
 
 	alone := make([]bool, net.Variables())
-	parts := slices.DeleteFunc(net.Components(), func(part ground.Part) bool {
+	parts := slices.DeleteFunc(net.Components(), func(part network.Part) bool {
 		if part.Variables() > 1 || l.NoExact {
 			return false
 		}
@@ -224,11 +229,11 @@ func (l *learner) divide(ctx context.Context, whole *ground.Network, data []grou
 		}
 		return true
 	})
-	result.choices = net.Choices(data, costs.IsHard, func(v int32) bool { return alone[v] })
+	result.choices = flips.InNetwork(net, data, costs.IsHard, func(v int32) bool { return alone[v] })
 	if len(parts) == 0 {
 		return &likelihood{choices: result.choices}, nil
 	}
-	result.pseudo = net.Choices(data, costs.IsHard, func(v int32) bool { return !alone[v] })
+	result.pseudo = flips.InNetwork(net, data, costs.IsHard, func(v int32) bool { return !alone[v] })
 	for _, part := range parts {
 		for origins := range slices.Chunk(part.Origins, part.Atoms()) {
 			part.CountFalse(result.observed, statesOf(origins, data), 1)
@@ -237,8 +242,8 @@ func (l *learner) divide(ctx context.Context, whole *ground.Network, data []grou
 	return result, l.addComponents(ctx, result, parts, costs, data, 1)
 }
 
-func statesOf(atoms []int32, state []ground.Truth) []ground.Truth {
-	own := make([]ground.Truth, len(atoms))
+func statesOf(atoms []int32, state []network.Truth) []network.Truth {
+	own := make([]network.Truth, len(atoms))
 	for i, atom := range atoms {
 		own[i] = state[atom]
 	}
@@ -254,15 +259,15 @@ const (
 	maxGroups = 16
 )
 
-func (l *learner) addComponents(ctx context.Context, into *likelihood, parts []ground.Part, costs inference.Costs, data []ground.Truth, sign float64) error {
+func (l *learner) addComponents(ctx context.Context, into *likelihood, parts []network.Part, costs network.Costs, data []network.Truth, sign float64) error {
 	solved := make([]*exactPart, len(parts))
 	cells := max(min(exactCells, 4*exactCells/max(1, len(parts))), minExactCells)
 	err := parallel.Try(ctx, len(parts), func(_, i int) error {
 		if l.NoExact {
 			return nil
 		}
-		if exact := inference.NewExact(parts[i].Network, costs, cells); exact != nil {
-			solved[i] = newExactPart(parts[i], exact, sign)
+		if solver := exact.New(parts[i].Network, costs, cells); solver != nil {
+			solved[i] = newExactPart(parts[i], solver, sign)
 		}
 		return nil
 	})
@@ -278,8 +283,8 @@ func (l *learner) addComponents(ctx context.Context, into *likelihood, parts []g
 		}
 		for origins := range slices.Chunk(part.Origins, part.Atoms()) {
 			start := statesOf(origins, data)
-			if slices.Contains(start, ground.Unknown) {
-				if start, err = inference.LegalState(part.Network, costs, start, l.Seed); err != nil {
+			if slices.Contains(start, network.Unknown) {
+				if start, err = chains.LegalState(part.Network, costs, start, l.Seed); err != nil {
 					return err
 				}
 			}

@@ -9,7 +9,7 @@ package weights
 import (
 	"time"
 
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/progress"
@@ -29,6 +29,9 @@ const (
 	// Perceptron is gradient descent with a rate for each weight.
 	Perceptron
 )
+
+// Sampler is a way to draw samples. Its values are the methods of package query.
+type Sampler = chains.Method
 
 // The prior's standard deviation, unless Options gives one.
 const (
@@ -68,7 +71,7 @@ type Options struct {
 
 	// NoExact samples even the components that can be solved exactly.
 	NoExact bool
-	Sampler inference.Method
+	Sampler Sampler
 	// Samples is the number that the first iterations draw. Later ones draw as
 	// many as convergence needs. Zero is a default.
 	Samples int
@@ -86,7 +89,9 @@ type Options struct {
 
 // Result holds learned weights, and says how far to trust them.
 type Result struct {
-	// Weights has an entry for each weight of the model's theory.
+	// MLN is the weighted model, ready for queries or for Write.
+	MLN *model.MLN
+	// Weights has an entry for each weight of its theory.
 	Weights []float64
 	// Evidence lists the predicates that were not predicted.
 	Evidence []*logic.Predicate
@@ -94,16 +99,14 @@ type Result struct {
 	PriorStdDev float64
 	// Trials holds the held-out score of each of several PriorStdDevs.
 	Trials []Trial
-	// Statuses says, for each weight, whether the data moved it.
-	Statuses []Status
+	// ClauseStatuses says, for each weight, whether the data moved it.
+	ClauseStatuses []ClauseStatus
 	// Clauses describes each weight, if Options.Report asked for that.
 	Clauses []Clause
 
 	Iterations int
-	// Converged reports that the weights are at the optimum: to six digits if all
-	// was exact, and otherwise as Precision.Converged defines it.
-	Converged bool
-	// Reason says why learning stopped.
+	Status     Status
+	// Reason says in words why learning stopped, and how far it was from its goal.
 	Reason string
 	// Precision is nil unless some component was sampled.
 	Precision *Precision

@@ -3,7 +3,8 @@ package weights
 import (
 	"context"
 
-	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
@@ -37,7 +38,7 @@ func NewPseudoLikelihood(ctx context.Context, m *model.Model, options Options) (
 }
 
 // Count returns the choices that a program gives the target atoms of all databases.
-func (p *PseudoLikelihood) Count(ctx context.Context, program *ground.Program) (*ground.Choices, error) {
+func (p *PseudoLikelihood) Count(ctx context.Context, program *bind.Program) (*flips.Choices, error) {
 	l := *p.learner
 	l.program = program
 	counted, err := l.count(ctx, l.model.Databases, !l.SumAtoms)
@@ -65,11 +66,11 @@ type Optimum struct {
 // FitChoices optimises the weights from a start, which has an entry for each, until
 // no step is larger than tolerance (zero is Learn's). It leaves the choices as they
 // are, so several fits may share them.
-func FitChoices(ctx context.Context, parts []*ground.Choices, prior Prior, start []float64, tolerance float64) *Optimum {
+func FitChoices(ctx context.Context, parts []*flips.Choices, prior Prior, start []float64, tolerance float64) *Optimum {
 	base, held := make([]float64, len(start)), make([]bool, len(start))
 	copy(base, prior.Means)
 	copy(held, prior.Held)
-	own, sets := make([]ground.Choices, len(parts)), make([]*sparse.Set, len(parts))
+	own, sets := make([]flips.Choices, len(parts)), make([]*sparse.Set, len(parts))
 	for i, part := range parts {
 		sets[i] = sparse.NewSet()
 		for id := range int32(part.Tallies.Len()) {

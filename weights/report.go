@@ -6,26 +6,26 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/logic"
 )
 
-// Status says whether the data moved a weight and, if not, why.
-type Status string
+// ClauseStatus says whether the data moved a weight and, if not, why.
+type ClauseStatus string
 
 // The statuses.
 const (
-	Learned Status = "learned"
-	Fixed   Status = "fixed"
-	Hard    Status = "hard"
+	Learned ClauseStatus = "learned"
+	Fixed   ClauseStatus = "fixed"
+	Hard    ClauseStatus = "hard"
 	// NoQueryAtom is a clause without a target predicate. It keeps its prior mean.
-	NoQueryAtom Status = "no query atom"
+	NoQueryAtom ClauseStatus = "no query atom"
 	// NeverGrounded is a clause whose count no target atom can change, as it has
 	// no groundings or the evidence decides them all. It keeps its prior mean.
-	NeverGrounded Status = "never grounded"
+	NeverGrounded ClauseStatus = "never grounded"
 	// Unbounded is a weight that would grow for ever, as there is no prior.
-	Unbounded Status = "unbounded without a prior"
+	Unbounded ClauseStatus = "unbounded without a prior"
 )
 
 // Clause describes one weight. Counts are summed over the databases.
@@ -37,13 +37,13 @@ type Clause struct {
 	// ExpectedCount is the number of true groundings that the learned model expects
 	// given the evidence. It and PosteriorStdDev are nil for generative learning,
 	// and where they have no meaning.
-	ExpectedCount   *float64 `json:"expected_count,omitempty"`
-	PosteriorStdDev *float64 `json:"posterior_std_dev,omitempty"`
-	Status          Status   `json:"status"`
+	ExpectedCount   *float64     `json:"expected_count,omitempty"`
+	PosteriorStdDev *float64     `json:"posterior_std_dev,omitempty"`
+	Status          ClauseStatus `json:"status"`
 }
 
-func (l *learner) statuses(unbounded []bool) []Status {
-	statuses := slices.Repeat([]Status{NeverGrounded}, len(l.hard))
+func (l *learner) statuses(unbounded []bool) []ClauseStatus {
+	statuses := slices.Repeat([]ClauseStatus{NeverGrounded}, len(l.hard))
 	// The predicates of an expanded formula are the same in every database.
 	expanded, _ := l.model.Theory.Expand(l.model.Databases[0])
 	mentionsTarget := make([]bool, len(l.hard))
@@ -73,11 +73,11 @@ func (l *learner) statuses(unbounded []bool) []Status {
 }
 
 // counts adds up the databases' counts.
-func (l *learner) counts(ctx context.Context) ([]ground.Count, error) {
-	total := make([]ground.Count, len(l.hard))
+func (l *learner) counts(ctx context.Context) ([]bind.Count, error) {
+	total := make([]bind.Count, len(l.hard))
 	return total, eachDatabase(ctx, l, "counting groundings", l.model.Databases,
-		func(db *facts.Database) ([]ground.Count, error) { return l.program.Counts(ctx, db, len(total)) },
-		func(counts []ground.Count) {
+		func(db *facts.Database) ([]bind.Count, error) { return l.program.Counts(ctx, db, len(total)) },
+		func(counts []bind.Count) {
 			for i, count := range counts {
 				total[i].Groundings += count.Groundings
 				total[i].True += count.True
@@ -100,7 +100,7 @@ func (l *learner) describe(ctx context.Context, result *Result, f fit) ([]Clause
 	clauses := make([]Clause, len(counts))
 	for i, w := range l.model.Theory.Weights {
 		c := &clauses[i]
-		*c = Clause{Clause: w.Text, Weight: result.Weights[i], PriorMean: w.Mean, TrueGroundings: counts[i].True, Status: result.Statuses[i]}
+		*c = Clause{Clause: w.Text, Weight: result.Weights[i], PriorMean: w.Mean, TrueGroundings: counts[i].True, Status: result.ClauseStatuses[i]}
 		if l.Generative || w.Fixed || w.Hard {
 			continue
 		}

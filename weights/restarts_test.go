@@ -54,7 +54,7 @@ func TestRestartsDoNotFavourMergedGroups(t *testing.T) {
 	}
 	for _, method := range []Method{Newton, ConjugateGradient} {
 		result, err := Learn(t.Context(), m, Options{Targets: []string{"Same"}, Method: method, Report: true})
-		if err != nil || !result.Converged || result.Precision.RestartSweeps == 0 {
+		if err != nil || result.Status != Approximate || result.Precision.RestartSweeps == 0 {
 			t.Fatalf("method %d: got %+v, %v; want restarts that converge", method, result, err)
 		}
 		for first := range groups {

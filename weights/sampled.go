@@ -6,8 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/athanor/athanor/internal/engine/ground"
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/chains"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 )
@@ -16,18 +16,18 @@ import (
 // covariance, from chains that stay alive between evaluations.
 type sampledTerm struct {
 	*design
-	net  *ground.Network
+	net  *network.Network
 	size int
 	// sign is negative if the term sums over the missing values of the data.
 	sign float64
 	// start is where the chains begin: the data, as far as they are known.
 	// Counts are measured from there, so that samples near it are sparse.
-	start []ground.Truth
+	start []network.Truth
 
-	sampler *inference.Sampler
-	method  inference.Method
-	walkers []*inference.Walker
-	saved   [][]ground.Truth
+	sampler *chains.Sampler
+	method  chains.Method
+	walkers []*chains.Walker
+	saved   [][]network.Truth
 
 	// sweeps is how many each chain makes in an evaluation.
 	sweeps int
@@ -36,7 +36,7 @@ type sampledTerm struct {
 	restartEvery int
 	// scout, if not nil, knows modes that such runs may miss. sightings counts, for
 	// each chain, the samples that were in each of them.
-	scout     *inference.Scout
+	scout     *chains.Scout
 	sightings [][]int
 	// samples holds each chain's draws of the true counts, one chain after another.
 	samples []sparse.Vector
@@ -45,9 +45,9 @@ type sampledTerm struct {
 }
 
 func (t *sampledTerm) begin(x []float64, o *Options, stream int) {
-	t.sampler = inference.NewSampler(t.net, t.at(x))
+	t.sampler = chains.NewSampler(t.net, t.at(x))
 	t.method = t.sampler.Suited(o.Sampler)
-	t.walkers = make([]*inference.Walker, o.chains())
+	t.walkers = make([]*chains.Walker, o.chains())
 	parallel.Each(len(t.walkers), func(_, i int) {
 		t.walkers[i] = t.sampler.NewWalker(t.method, t.start, o.Seed, stream*len(t.walkers)+i)
 		t.walkers[i].TrackDrift()
@@ -59,7 +59,7 @@ func (t *sampledTerm) begin(x []float64, o *Options, stream int) {
 func (t *sampledTerm) scatter(ctx context.Context) {
 	parallel.Each(len(t.walkers)/2, func(_, i int) {
 		// A chain for which no other legal state is found stays at the data.
-		_ = t.walkers[2*i+1].Scatter(2*i, inference.DefaultBurnIn, func() bool { return ctx.Err() != nil })
+		_ = t.walkers[2*i+1].Scatter(2*i, chains.DefaultBurnIn, func() bool { return ctx.Err() != nil })
 	})
 }
 
@@ -131,7 +131,7 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse
 		advance(t.sweeps/batchesPerChain + batchesPerChain)
 	}
 	falses, counts := make([]float64, t.tallies.Len()), make([]float64, t.size)
-	var modes []*inference.Mode
+	var modes []*chains.Mode
 	if t.restartEvery > 0 && t.scout != nil {
 		modes = t.scout.Modes
 	}

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/parallel"
 )
@@ -229,12 +229,12 @@ func (s *sampling) strengthen(apart []bool) {
 			if apart[i] && s.restarts == nil {
 				s.beginRestarts()
 			}
-		case s.Sampler == inference.Automatic:
+		case s.Sampler == chains.Automatic:
 			t.method = t.sampler.Stronger(t.method)
 		}
 	}
 	for _, t := range s.terms {
-		if t.restartEvery > 0 && s.Sampler == inference.Automatic {
+		if t.restartEvery > 0 && s.Sampler == chains.Automatic {
 			// Jumps would make the runs take several times as long to converge.
 			t.method = t.sampler.Cheapest()
 		}

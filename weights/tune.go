@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/network"
 )
 
 // maxFolds bounds the fits that tuning makes. More databases than this are held
@@ -75,7 +76,7 @@ func (l *learner) score(ctx context.Context, fold *likelihood, x []float64) (flo
 			total -= t.add(x, make([]float64, len(x)))
 			continue
 		}
-		options := inference.Options{NoExact: true, Method: l.Sampler, Seed: l.Seed, Precision: scorePrecision, MaxSteps: scoreSteps}
+		options := chains.Options{NoExact: true, Method: l.Sampler, Seed: l.Seed, Precision: scorePrecision, MaxSteps: scoreSteps}
 		marginals, err := inference.FindMarginals(ctx, sampled.net, sampled.at(x), nil, options)
 		if err != nil {
 			return 0, err
@@ -83,7 +84,7 @@ func (l *learner) score(ctx context.Context, fold *likelihood, x []float64) (flo
 		for v := range sampled.net.Variables() {
 			from, to := sampled.net.AtomsOf(v)
 			p := 1 - marginals.Atoms[from].Probability
-			if value := slices.Index(sampled.start[from:to], ground.True); value >= 0 {
+			if value := slices.Index(sampled.start[from:to], network.True); value >= 0 {
 				p = marginals.Atoms[int(from)+value].Probability
 			}
 			total += sampled.sign * math.Log(max(p, leastMarginal))

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/athanor/athanor/internal/cli"
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/internal/mlnflags"
 	"github.com/athanor/athanor/model"
@@ -31,7 +31,7 @@ type settings struct {
 func main() {
 	s := settings{format: "text"}
 	o := &s.options
-	o.Precision, o.BurnIn = inference.DefaultPrecision, inference.DefaultBurnIn
+	o.Precision, o.BurnIn = chains.DefaultPrecision, chains.DefaultBurnIn
 	cli.Main(cli.Command{
 		Name:    "infer",
 		Summary: "find probabilities, or the most probable state, given evidence",
@@ -78,7 +78,8 @@ func main() {
 				"convThresh convIterations hcCreateType hcCreateNoise lncIter noHC SAInterval SATempDownRatio propstdev contSamples",
 				"lifted useHC useCT explicitRep counts SA PrintSamplePerIteration"))},
 		},
-		Run: s.run,
+		Spellings: mlnflags.Spellings,
+		Run:       s.run,
 	})
 }
 
@@ -87,7 +88,7 @@ func (s *settings) queryOptions(env *cli.Env) query.Options {
 	o.MAP, o.Log = (s.trueAtoms || s.allAtoms) && !s.propagate, env.Log
 	o.Method, o.NoExact, o.Chains, o.Seed = s.sampling.Method(), s.sampling.NoExact, s.sampling.Chains, uint64(s.sampling.Seed)
 	if s.propagate {
-		o.Method = inference.BeliefPropagation
+		o.Method = chains.BeliefPropagation
 	}
 	if o.BurnIn = max(o.BurnIn, s.leastBurnIn); o.BurnIn == 0 {
 		o.BurnIn = -1

@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/progress"
 	"github.com/athanor/athanor/query"
 )
@@ -32,7 +32,7 @@ func summarise(log progress.Log, result *query.Result, options query.Options) {
 		log.Notef("The state's cost is %.10g. %s.", result.Cost, counts)
 	case exact == len(result.Answers):
 		log.Notef("%s; the largest standard error is 0.", counts)
-	case result.Method == inference.BeliefPropagation:
+	case result.Method == chains.BeliefPropagation:
 		log.Notef("%s; the rest come from belief propagation, which has no standard error.", counts)
 		if result.Unsettled > 0 {
 			log.Warnf("Belief propagation did not converge for %d atoms.", result.Unsettled)

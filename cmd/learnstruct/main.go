@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"math"
 
 	"github.com/athanor/athanor/internal/cli"
@@ -60,7 +59,8 @@ func main() {
 					"tightMaxIter tightConvThresh looseMaxIter looseConvThresh cacheSize",
 				"noSampleClauses noSampleAtoms")...)},
 		},
-		Run: s.run,
+		Spellings: mlnflags.Spellings,
+		Run:       s.run,
 	})
 }
 
@@ -93,18 +93,17 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if result == nil {
 		return err
 	}
-	learned := func(w io.Writer) error { return result.Model.WriteLearned(w, result.Weights, result.Evidence) }
 	if err != nil {
-		return env.SavePartial(ctx, err, s.training.Output, learned)
+		return env.SavePartial(ctx, err, s.training.Output, result.MLN.Write)
 	}
-	if err := files.Write(ctx, s.training.Output, learned); err != nil {
+	if err := files.Write(ctx, s.training.Output, result.MLN.Write); err != nil {
 		return err
 	}
 	env.Log.Notef("Clauses counted: %d. Changes made: %d. Score: %.6g.", result.Candidates, len(result.Changes), result.Score)
 	if result.Skipped > 0 {
 		env.Log.Notef("Clauses skipped because they have too many matches to count: %d.", result.Skipped)
 	}
-	if !result.Finished {
+	if result.Status == structure.TimeLimit {
 		env.Log.Warnf("The search was stopped by -maxSeconds, so the model is the best so far.")
 	}
 	return nil

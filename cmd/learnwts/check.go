@@ -14,6 +14,10 @@ import (
 
 // check prints what learning would face.
 func check(ctx context.Context, env *cli.Env, m *model.Model, options weights.Options) error {
+	m, err := m.Resolve(ctx)
+	if err != nil {
+		return err
+	}
 	formulas, err := weights.Estimate(ctx, m, options)
 	if err != nil {
 		return err

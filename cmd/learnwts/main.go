@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"slices"
 
 	"github.com/athanor/athanor/cnf"
@@ -83,7 +82,8 @@ func main() {
 				"dMwsMaxSubsequentSteps cgLambda cgMaxLambda cgMinLLChange ic minSteps maxSeconds burnMinSteps burnMaxSteps mwsMaxSteps tries",
 				"m a dInitWithLogOdds dZeroInit cgNoPrecond periodic hard lvg"))},
 		},
-		Run: s.run,
+		Spellings: mlnflags.Spellings,
+		Run:       s.run,
 	})
 }
 
@@ -122,11 +122,10 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if result == nil {
 		return err
 	}
-	learned := func(w io.Writer) error { return m.WriteLearned(w, result.Weights, result.Evidence) }
 	if err != nil {
-		return env.SavePartial(ctx, err, s.training.Output, learned)
+		return env.SavePartial(ctx, err, s.training.Output, result.MLN.Write)
 	}
-	outputs := []files.Output{{Path: s.training.Output, Write: learned}}
+	outputs := []files.Output{{Path: s.training.Output, Write: result.MLN.Write}}
 	if s.report != "" {
 		outputs = append(outputs, reportFile(s.report, result.Clauses))
 	}

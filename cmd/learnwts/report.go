@@ -57,17 +57,17 @@ func summarise(log progress.Log, result *weights.Result) {
 		log.Notef("%11g  %.6g%s", trial.PriorStdDev, trial.Score, mark)
 	}
 
-	counts := map[weights.Status]int{}
-	for _, status := range result.Statuses {
+	counts := map[weights.ClauseStatus]int{}
+	for _, status := range result.ClauseStatuses {
 		counts[status]++
 	}
 	var unmoved []string
-	for _, status := range []weights.Status{weights.NoQueryAtom, weights.NeverGrounded, weights.Unbounded} {
+	for _, status := range []weights.ClauseStatus{weights.NoQueryAtom, weights.NeverGrounded, weights.Unbounded} {
 		if counts[status] > 0 {
 			unmoved = append(unmoved, fmt.Sprintf("%d %s", counts[status], status))
 		}
 	}
-	line := fmt.Sprintf("Learned %d of %d weights.", counts[weights.Learned], len(result.Statuses))
+	line := fmt.Sprintf("Learned %d of %d weights.", counts[weights.Learned], len(result.ClauseStatuses))
 	if len(unmoved) > 0 {
 		line += fmt.Sprintf(" The data could not settle the rest: %s (-report lists them).", strings.Join(unmoved, ", "))
 	}
@@ -77,7 +77,7 @@ func summarise(log progress.Log, result *weights.Result) {
 		log.Notef("%s", line)
 	}
 
-	if result.Converged {
+	if result.Status.Finished() {
 		log.Notef("Converged after %s: %s.", progress.Count(result.Iterations, "iteration"), result.Reason)
 	} else {
 		log.Warnf("Not converged after %s: %s.", progress.Count(result.Iterations, "iteration"), result.Reason)

@@ -34,6 +34,10 @@ const (
 // DefaultTolerance leaves an error below the six digits that results are written with.
 const DefaultTolerance = 1e-7
 
+// lastDigit is the step that those digits cannot show. A search that rounding stalls
+// within it has converged.
+const lastDigit = 5e-6
+
 // Settings bounds a search. The zero value runs until it converges.
 type Settings struct {
 	// Tolerance bounds the remaining Newton step of each variable or, without
@@ -92,6 +96,7 @@ func Minimize(ctx context.Context, objective Objective, start []float64, setting
 		}
 		if !(s.Value < before) {
 			s.Stop = Stalled
+			s.settled(s.curvature != nil && s.Remaining <= lastDigit)
 			break
 		}
 	}

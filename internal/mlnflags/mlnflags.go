@@ -8,12 +8,29 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/cli"
-	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/model"
 )
 
 // DefaultSeed is Alchemy's.
 const DefaultSeed = 2350877
+
+// Spellings gives the flag for each option that the libraries' messages name.
+var Spellings = map[string]string{
+	"Assumptions.Closed":        "-cw",
+	"Assumptions.Open":          "-ow",
+	"Model.Queries":             "-q or -f",
+	"Options.BreakHardClauses":  "-breakHardClauses",
+	"Options.Generative":        "-g",
+	"Options.MultipleDatabases": "-multipleDatabases",
+	"Options.PriorStdDevs":      "-priorStdDev",
+	"Options.Queries":           "-q",
+	"Options.RelativeChange":    "-gConvThresh",
+	"Options.SkipUndeclared":    "-skipUndeclared",
+	"Options.SumOutMissing":     "-d -withEM",
+	"Options.Targets":           "-ne",
+	"Options.Why":               "-why",
+}
 
 // Training holds the flags that say what to learn from.
 type Training struct {
@@ -80,7 +97,7 @@ type Sampling struct {
 
 // Flags declares them.
 func (s *Sampling) Flags() []*cli.Flag {
-	s.Seed, s.Chains = DefaultSeed, inference.DefaultChains
+	s.Seed, s.Chains = DefaultSeed, chains.DefaultChains
 	const maxChains = 1000
 	return []*cli.Flag{
 		cli.Switch(&s.mcsat, "ms", "sample by MC-SAT (default: Gibbs, and stronger moves where it needs them)"),
@@ -94,8 +111,8 @@ func (s *Sampling) Flags() []*cli.Flag {
 
 // Method returns the sampler asked for. As in Alchemy, the first of -ms, -simtp
 // and -p wins.
-func (s *Sampling) Method() inference.Method {
-	methods := []inference.Method{inference.MCSAT, inference.Tempering, inference.Gibbs, inference.Automatic}
+func (s *Sampling) Method() chains.Method {
+	methods := []chains.Method{chains.MCSAT, chains.Tempering, chains.Gibbs, chains.Automatic}
 	return methods[slices.Index([]bool{s.mcsat, s.tempering, s.gibbs, true}, true)]
 }
 

@@ -5,13 +5,15 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
 )
 
 // builder merges equal ground clauses as they arrive, and keeps their counts.
 type builder struct {
-	net *Network
+	net *network.Network
 	// hard marks the weights of hard clauses. The weight after the last is that
 	// of definitions, which is hard too.
 	hard []bool
@@ -25,7 +27,7 @@ type builder struct {
 	added       int
 	baselines   []baseline
 	definitions []definition
-	defined     map[string]Lit
+	defined     map[string]network.Lit
 	key         []int32
 }
 
@@ -47,23 +49,23 @@ type baseline struct{ open, broken float64 }
 
 // definition makes the literal of an extra atom true exactly when one of some others is.
 type definition struct {
-	defined  Lit
-	literals []Lit
+	defined  network.Lit
+	literals []network.Lit
 }
 
-func newBuilder(net *Network, hard []bool) *builder {
-	return &builder{net: net, hard: hard, baselines: make([]baseline, len(hard)), defined: map[string]Lit{}}
+func newBuilder(net *network.Network, hard []bool) *builder {
+	return &builder{net: net, hard: hard, baselines: make([]baseline, len(hard)), defined: map[string]network.Lit{}}
 }
 
 // addGroundings counts groundings of a formula's clause. It reorders the literals.
-func (b *builder) addGroundings(literals []Lit, weight int32, count float64) {
+func (b *builder) addGroundings(literals []network.Lit, weight int32, count float64) {
 	before := b.added
 	if b.add(literals, weight, count); b.added > before {
 		b.baselines[weight].open += count
 	}
 }
 
-func (b *builder) add(literals []Lit, weight int32, count float64) {
+func (b *builder) add(literals []network.Lit, weight int32, count float64) {
 	slices.Sort(literals)
 	literals = slices.Compact(literals)
 	for from := 0; from+1 < len(literals); from++ {
@@ -88,7 +90,7 @@ func (b *builder) add(literals []Lit, weight int32, count float64) {
 			b.units = append(b.units, 0)
 		}
 		if b.units[atom] == 0 {
-			b.net.AddClause(sparse.Empty, NewLit(atom, true))
+			b.net.AddClause(sparse.Empty, network.NewLit(atom, true))
 			b.units[atom] = b.net.Clauses()
 		}
 		b.count(clauseCount{b.units[atom] - 1, weight, count})
@@ -125,11 +127,11 @@ func (b *builder) count(c clauseCount) {
 }
 
 // addRepeating rewrites a clause whose literals from and up to to share a variable.
-func (b *builder) addRepeating(literals []Lit, from, to int, weight int32, count float64) {
+func (b *builder) addRepeating(literals []network.Lit, from, to int, weight int32, count float64) {
 	shared, others := literals[from:to], slices.Concat(literals[:from], literals[to:])
-	if at := slices.IndexFunc(shared, Lit.Negated); at >= 0 {
+	if at := slices.IndexFunc(shared, network.Lit.Negated); at >= 0 {
 		// The clause is false only if this atom is true, which decides the others.
-		if !slices.ContainsFunc(shared[at+1:], Lit.Negated) && !slices.Contains(shared, shared[at].Not()) {
+		if !slices.ContainsFunc(shared[at+1:], network.Lit.Negated) && !slices.Contains(shared, shared[at].Not()) {
 			b.add(append(others, shared[at]), weight, count)
 		}
 		return
@@ -143,42 +145,42 @@ func (b *builder) addRepeating(literals []Lit, from, to int, weight int32, count
 	}
 	first, end := b.net.AtomsOf(b.net.VariableOf(shared[0].Atom()))
 	for atom := first; atom < end; atom++ {
-		if !slices.Contains(shared, NewLit(atom, false)) {
-			b.add(append(slices.Clone(others), NewLit(atom, true)), weight, count)
+		if !slices.Contains(shared, network.NewLit(atom, false)) {
+			b.add(append(slices.Clone(others), network.NewLit(atom, true)), weight, count)
 		}
 	}
 }
 
 // define returns a literal that is true exactly when one of the given ones is.
 // As it is determined by them, it leaves the distribution as it was.
-func (b *builder) define(literals []Lit) Lit {
+func (b *builder) define(literals []network.Lit) network.Lit {
 	key := fmt.Sprint(literals)
 	if l, known := b.defined[key]; known {
 		return l
 	}
-	either := NewLit(b.net.AddVariable(1, Hint{Label: -1}), false)
+	either := network.NewLit(b.net.AddVariable(1, network.Hint{Label: -1}), false)
 	b.defined[key] = either
 	b.definitions = append(b.definitions, definition{either, slices.Clone(literals)})
 	weight := int32(len(b.hard))
 	for _, l := range literals {
-		b.add([]Lit{l.Not(), either}, weight, 1)
+		b.add([]network.Lit{l.Not(), either}, weight, 1)
 	}
 	b.add(append(slices.Clone(literals), either.Not()), weight, 1)
 	return either
 }
 
 // disjuncts returns literals whose disjunction is a circuit, or its negation.
-func (b *builder) disjuncts(c *circuit, negated bool) []Lit {
+func (b *builder) disjuncts(c *bind.Circuit, negated bool) []network.Lit {
 	switch {
-	case c.op == logic.Atom && negated:
-		return []Lit{c.literal.Not()}
-	case c.op == logic.Atom:
-		return []Lit{c.literal}
-	case (c.op == logic.And) != negated:
-		return []Lit{b.define(b.disjuncts(c, !negated)).Not()}
+	case c.Op == logic.Atom && negated:
+		return []network.Lit{c.Literal.Not()}
+	case c.Op == logic.Atom:
+		return []network.Lit{c.Literal}
+	case (c.Op == logic.And) != negated:
+		return []network.Lit{b.define(b.disjuncts(c, !negated)).Not()}
 	}
-	var literals []Lit
-	for _, operand := range c.operands {
+	var literals []network.Lit
+	for _, operand := range c.Operands {
 		literals = append(literals, b.disjuncts(operand, negated)...)
 	}
 	return literals
@@ -188,24 +190,20 @@ func (b *builder) disjuncts(c *circuit, negated bool) []Lit {
 func (b *builder) finish() {
 	b.byLength = nil
 	n := b.net
-	countsOf := NewLists(int(n.Clauses()), func(add func(key, item int32)) {
+	countsOf := network.NewLists(int(n.Clauses()), func(add func(key, item int32)) {
 		for page, counts := range b.counts {
 			for i, c := range counts {
 				add(c.clause, int32(page*countsPerPage+i))
 			}
 		}
 	})
-	old := *n
-	n.clauseStarts, n.literals, n.tallies = make([]int32, 1, len(old.clauseStarts)), old.literals[:0], old.tallies[:0]
 	var sum sparse.Sum
-	for clause := range old.Clauses() {
+	n.Retally(func(clause int32) int32 {
 		for _, at := range countsOf.Of(clause) {
 			c := b.counts[at/countsPerPage][at%countsPerPage]
 			sum.Add(c.weight, c.count)
 		}
-		if tally := n.Tallies.Add(sum.Take()); tally != sparse.Empty {
-			n.AddClause(tally, old.Clause(clause)...)
-		}
-	}
+		return n.Tallies.Add(sum.Take())
+	})
 	b.counts = nil
 }

@@ -1,3 +1,4 @@
+// Package ground lists the ground clauses that a database leaves open.
 package ground
 
 import (
@@ -6,7 +7,9 @@ import (
 	"sort"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
@@ -18,8 +21,8 @@ import (
 // Some atoms have no name. Hard clauses or a block define each, and the clauses
 // count under the weight after the theory's last.
 type Grounding struct {
-	*Network
-	w *world
+	*network.Network
+	w *bind.World
 	// The open ground atoms, or names, are numbered by predicate from firstNames.
 	// Several names may be one atom, whose nameOf is the first.
 	firstNames     []int32
@@ -40,29 +43,29 @@ type Scope struct {
 }
 
 // Ground returns the ground clauses that a database leaves open.
-func (p *Program) Ground(ctx context.Context, db *facts.Database, scope Scope) (*Grounding, error) {
-	w, err := p.newWorld(ctx, db)
+func Ground(ctx context.Context, p *bind.Program, db *facts.Database, scope Scope) (*Grounding, error) {
+	w, err := p.Bind(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.restrictTo(scope.Wanted); err != nil {
+	if err := restrictTo(w, scope.Wanted); err != nil {
 		return nil, err
 	}
-	g := &Grounding{Network: NewNetwork(sparse.NewSet()), w: w}
+	g := &Grounding{Network: network.NewNetwork(sparse.NewSet()), w: w}
 	g.nameAtoms()
 
 	// Everything is planned, and its size checked, before any work starts.
 	var jobs []groundingJob
 	bytes := 0.0
-	for _, c := range w.clauses {
-		for _, job := range w.groundingJobs(c) {
+	for _, c := range w.Clauses {
+		for _, job := range groundingJobs(w, c) {
 			bytes += job.bytes()
 			err := memory.Check(bytes, "grounding about %.2g clauses", job.plan.Matches)
 			if err == nil {
-				err = checkWork(job.plan.Work)
+				err = bind.CheckWork(job.plan.Work)
 			}
 			if err != nil {
-				return nil, p.blame(c.members[0].weight, err)
+				return nil, p.Blame(c.Members[0].Weight, err)
 			}
 			jobs = append(jobs, job)
 		}
@@ -83,12 +86,12 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, scope Scope) (
 			return nil, err
 		}
 	}
-	for _, f := range w.wholes {
-		if !slices.ContainsFunc(f.Predicates(), func(p *logic.Predicate) bool { return w.relations[p.ID].hasOpenAtoms() }) {
+	for _, f := range w.Wholes {
+		if !slices.ContainsFunc(f.Predicates(), func(p *logic.Predicate) bool { return w.Relations[p.ID].HasOpenAtoms() }) {
 			continue
 		}
-		err := w.eachCircuit(f, g.Number, func(c *circuit) {
-			if c != alwaysTrue && c != alwaysFalse {
+		err := w.EachCircuit(f, g.Number, func(c *bind.Circuit) {
+			if c != bind.AlwaysTrue && c != bind.AlwaysFalse {
 				b.addGroundings(b.disjuncts(c, false), int32(f.Weight), f.Scale)
 			}
 		})
@@ -106,10 +109,10 @@ func (p *Program) Ground(ctx context.Context, db *facts.Database, scope Scope) (
 
 // groundingJob lists groundings of a clause, with the literals that may be open.
 type groundingJob struct {
-	clause      *boundClause
+	clause      *bind.Clause
 	coefficient float64
 	plan        *join.Plan
-	open        []literal
+	open        []bind.Literal
 }
 
 // The memory that a ground clause takes, from the builder to the sampler.
@@ -121,7 +124,7 @@ const (
 func (j groundingJob) bytes() float64 {
 	literals := 0.0
 	for _, l := range j.open {
-		literals += j.clause.instances(l)
+		literals += j.clause.Instances(l)
 	}
 	if literals == 1 {
 		return j.plan.Matches * bytesPerUnitClause
@@ -131,29 +134,29 @@ func (j groundingJob) bytes() float64 {
 
 // groundingJobs splits a clause's open groundings by their first open literal, so
 // that each join can start from the open atoms.
-func (w *world) groundingJobs(c *boundClause) []groundingJob {
+func groundingJobs(w *bind.World, c *bind.Clause) []groundingJob {
 	var jobs []groundingJob
-	for first, l := range c.literals {
-		if !w.relations[l.pred.ID].hasOpenAtoms() {
+	for first, l := range c.Literals {
+		if !w.Relations[l.Pred.ID].HasOpenAtoms() {
 			continue
 		}
-		var open []literal
-		keep := join.SetOf(c.slots...)
-		q := c.where(func(i int, l literal) join.Atom {
-			if i < first || !w.relations[l.pred.ID].hasOpenAtoms() {
-				return w.isFalse(c, l)
+		var open []bind.Literal
+		keep := join.SetOf(c.Slots...)
+		q := c.Where(func(i int, l bind.Literal) join.Atom {
+			if i < first || !w.Relations[l.Pred.ID].HasOpenAtoms() {
+				return w.IsFalse(c, l)
 			}
-			open, keep = append(open, l), keep|l.universal()
+			open, keep = append(open, l), keep|l.Universal()
 			if i == first {
-				return c.every(l, atomSet{w.relations[l.pred.ID].open, true}).Not()
+				return c.Every(l, bind.AtomSet{Table: w.Relations[l.Pred.ID].Open, Complement: true}).Not()
 			}
-			return w.mayBeFalse(c, l)
+			return w.MayBeFalse(c, l)
 		})
-		if l.wide != 0 {
-			q.Atoms = append(q.Atoms, w.mayBeFalse(c, l))
+		if l.Wide != 0 {
+			q.Atoms = append(q.Atoms, w.MayBeFalse(c, l))
 		}
-		for _, term := range join.Reduce(w.ctx, q, keep, keep&^join.SetOf(c.slots...)) {
-			jobs = append(jobs, groundingJob{c, term.Coefficient, join.Compile(w.ctx, term.Query, 0, keep), open})
+		for _, term := range join.Reduce(w.Context, q, keep, keep&^join.SetOf(c.Slots...)) {
+			jobs = append(jobs, groundingJob{c, term.Coefficient, join.Compile(w.Context, term.Query, 0, keep), open})
 		}
 	}
 	return jobs
@@ -165,21 +168,21 @@ const clausesPerCheck = 1 << 20
 
 func (g *Grounding) run(ctx context.Context, job groundingJob, b *builder) (err error) {
 	c := job.clause
-	binding := make([]int32, len(c.domains))
-	var literals []Lit
+	binding := make([]int32, len(c.Domains))
+	var literals []network.Lit
 	args, sinceCheck := make([]int32, 0, facts.MaxArity), 0
 	job.plan.Each(binding, func(matches float64) bool {
-		m := c.memberAt(c.slots, binding)
+		m := c.MemberAt(c.Slots, binding)
 		if m == nil {
 			return true
 		}
 		literals = g.appendOpen(literals[:0], c, job.open, binding, args)
-		b.addGroundings(literals, m.weight, job.coefficient*m.scale*matches)
+		b.addGroundings(literals, m.Weight, job.coefficient*m.Scale*matches)
 		if sinceCheck += len(literals); sinceCheck >= clausesPerCheck {
 			sinceCheck = 0
 			if err = ctx.Err(); err == nil {
 				err = memory.Check(float64(b.net.Literals())*bytesPerLiteral/2, "using %d ground clauses", b.net.Clauses())
-				err = g.w.program.blame(m.weight, err)
+				err = g.w.Program.Blame(m.Weight, err)
 			}
 		}
 		return err == nil
@@ -188,32 +191,20 @@ func (g *Grounding) run(ctx context.Context, job groundingJob, b *builder) (err 
 }
 
 // appendOpen appends the open instances of some of a clause's literals.
-func (g *Grounding) appendOpen(dst []Lit, c *boundClause, literals []literal, binding, scratch []int32) []Lit {
+func (g *Grounding) appendOpen(dst []network.Lit, c *bind.Clause, literals []bind.Literal, binding, scratch []int32) []network.Lit {
 	for _, l := range literals {
-		c.eachInstance(l, l.wide, binding, scratch, func(args []int32) {
-			if atom := g.Number(l.pred, args); atom >= 0 {
-				dst = append(dst, NewLit(atom, l.negated))
+		c.EachInstance(l, l.Wide, binding, scratch, func(args []int32) {
+			if atom := g.Number(l.Pred, args); atom >= 0 {
+				dst = append(dst, network.NewLit(atom, l.Negated))
 			}
 		})
 	}
 	return dst
 }
 
-// eachInstance visits the atoms of a literal for all values of the wide variables.
-func (c *boundClause) eachInstance(l literal, wide join.Set, binding, scratch []int32, visit func(args []int32)) {
-	if wide == 0 {
-		visit(join.Values(scratch[:0], l.args, binding))
-		return
-	}
-	v := wide.Lowest()
-	for binding[v] = 0; binding[v] < c.domains[v]; binding[v]++ {
-		c.eachInstance(l, wide&^join.SetOf(v), binding, scratch, visit)
-	}
-}
-
 // Number returns an atom's number in the network, or -1 if it is not there.
 func (g *Grounding) Number(pred *logic.Predicate, args []int32) int32 {
-	if row := g.w.relations[pred.ID].open.Find(args); row >= 0 {
+	if row := g.w.Relations[pred.ID].Open.Find(args); row >= 0 {
 		return g.atomOf[int(g.firstNames[pred.ID])+row]
 	}
 	return -1
@@ -222,7 +213,7 @@ func (g *Grounding) Number(pred *logic.Predicate, args []int32) int32 {
 // IsTrue reports whether the evidence makes an atom true, by listing it or by
 // ruling out the rest of its block.
 func (g *Grounding) IsTrue(pred *logic.Predicate, args []int32) bool {
-	return g.w.relations[pred.ID].truth.Has(args)
+	return g.w.Relations[pred.ID].Truth.Has(args)
 }
 
 // Name returns a ground atom that an atom stands for. Its predicate is nil for a
@@ -233,13 +224,13 @@ func (g *Grounding) Name(atom int32) Atom {
 	}
 	name := g.nameOf[atom]
 	id := sort.Search(len(g.firstNames), func(i int) bool { return g.firstNames[i] > name }) - 1
-	return Atom{g.w.db.Signature.Predicates[id], g.w.relations[id].open.Row(int(name - g.firstNames[id]))}
+	return Atom{g.w.DB.Signature.Predicates[id], g.w.Relations[id].Open.Row(int(name - g.firstNames[id]))}
 }
 
 // EachName visits every open ground atom, with its number in the network.
 func (g *Grounding) EachName(visit func(name Atom, atom int32)) {
-	for _, pred := range g.w.db.Signature.Predicates {
-		open := g.w.relations[pred.ID].open
+	for _, pred := range g.w.DB.Signature.Predicates {
+		open := g.w.Relations[pred.ID].Open
 		for row := range open.Len() {
 			visit(Atom{pred, open.Row(row)}, g.atomOf[int(g.firstNames[pred.ID])+row])
 		}
@@ -247,17 +238,17 @@ func (g *Grounding) EachName(visit func(name Atom, atom int32)) {
 }
 
 // State returns the truth of every atom, given that of those with a name.
-func (g *Grounding) State(truthOf func(pred *logic.Predicate, args []int32) Truth) []Truth {
-	state := slices.Repeat([]Truth{Unknown}, g.Atoms())
+func (g *Grounding) State(truthOf func(pred *logic.Predicate, args []int32) network.Truth) []network.Truth {
+	state := slices.Repeat([]network.Truth{network.Unknown}, g.Atoms())
 	g.EachName(func(name Atom, atom int32) {
-		if state[atom] == Unknown {
+		if state[atom] == network.Unknown {
 			state[atom] = truthOf(name.Pred, name.Args)
 		}
 	})
 	for _, d := range g.definitions {
-		if slices.ContainsFunc(d.literals, func(l Lit) bool { return l.Holds(state) }) {
+		if slices.ContainsFunc(d.literals, func(l network.Lit) bool { return l.Holds(state) }) {
 			state[d.defined.Atom()] = d.defined.Satisfying()
-		} else if !slices.ContainsFunc(d.literals, func(l Lit) bool { return state[l.Atom()] == Unknown }) {
+		} else if !slices.ContainsFunc(d.literals, func(l network.Lit) bool { return state[l.Atom()] == network.Unknown }) {
 			state[d.defined.Atom()] = d.defined.Not().Satisfying()
 		}
 	}
@@ -267,7 +258,7 @@ func (g *Grounding) State(truthOf func(pred *logic.Predicate, args []int32) Trut
 // Groundings counts, for each weight, the groundings that the evidence leaves open
 // and those of them that a state makes false, each times its feature's scale. A
 // clause that was added to the network later counts only as false.
-func (g *Grounding) Groundings(state []Truth, weights int) (open, broken []float64) {
+func (g *Grounding) Groundings(state []network.Truth, weights int) (open, broken []float64) {
 	open, broken = make([]float64, weights), make([]float64, weights)
 	for weight, base := range g.baselines {
 		open[weight], broken[weight] = base.open, base.broken

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/sparse"
 )
 
@@ -14,16 +16,17 @@ import (
 
 // nameAtoms gives each open atom a variable of its own, or one with its block.
 func (g *Grounding) nameAtoms() {
-	for _, pred := range g.w.db.Signature.Predicates {
+	for _, pred := range g.w.DB.Signature.Predicates {
 		g.firstNames = append(g.firstNames, int32(g.Atoms()))
-		open, keyArgs := g.w.relations[pred.ID].open, pred.KeyArgs()
+		open, keyArgs := g.w.Relations[pred.ID].Open, pred.KeyArgs()
+		isTransitive := g.w.IsTransitive(pred)
 		for from := 0; from < open.Len(); {
-			to, hint := from+1, Hint{Label: int32(pred.ID)}
+			to, hint := from+1, network.Hint{Label: int32(pred.ID)}
 			for pred.HasBlocks() && to < open.Len() &&
 				!slices.ContainsFunc(keyArgs, func(arg int) bool { return open.Row(to)[arg] != open.Row(from)[arg] }) {
 				to++
 			}
-			if len(keyArgs) == 2 && len(pred.Args) == 2 && pred.Args[0] == pred.Args[1] {
+			if isTransitive {
 				hint.From, hint.To = open.Row(from)[0], open.Row(from)[1]
 			}
 			g.AddVariable(to-from, hint)
@@ -31,7 +34,7 @@ func (g *Grounding) nameAtoms() {
 		}
 	}
 	g.firstNames = append(g.firstNames, int32(g.Atoms()))
-	g.atomOf = upTo(int32(g.Atoms()))
+	g.atomOf = network.UpTo(int32(g.Atoms()))
 	g.nameOf = g.atomOf
 }
 
@@ -39,8 +42,8 @@ func (g *Grounding) nameAtoms() {
 func (g *Grounding) hardPairs(ctx context.Context, jobs []groundingJob, hard []bool) (*facts.Table, error) {
 	var b *builder
 	for _, job := range jobs {
-		if len(job.open) != 2 || slices.ContainsFunc(job.open, func(l literal) bool { return l.wide != 0 || l.pred.HasBlocks() }) ||
-			!slices.ContainsFunc(job.clause.members, func(m member) bool { return hard[m.weight] }) {
+		if len(job.open) != 2 || slices.ContainsFunc(job.open, func(l bind.Literal) bool { return l.Wide != 0 || l.Pred.HasBlocks() }) ||
+			!slices.ContainsFunc(job.clause.Members, func(m bind.Member) bool { return hard[m.Weight] }) {
 			continue
 		}
 		if b == nil {
@@ -71,21 +74,21 @@ const minBlock = 3
 // absorb lays the variables out again, given the hard clauses of two literals. A
 // new block has a last, defined atom for "none of the others".
 func (g *Grounding) absorb(pairs *facts.Table) (definitions []definition) {
-	equal := NewPartition(int32(g.Atoms()))
-	for pair := range rowsOf(pairs) {
-		if a, b := Lit(pair[0]), Lit(pair[1]); a.Negated() != b.Negated() && pairs.Has([]int32{int32(a.Not()), int32(b.Not())}) {
+	equal := network.NewPartition(int32(g.Atoms()))
+	for pair := range bind.RowsOf(pairs) {
+		if a, b := network.Lit(pair[0]), network.Lit(pair[1]); a.Negated() != b.Negated() && pairs.Has([]int32{int32(a.Not()), int32(b.Not())}) {
 			equal.Join(a.Atom(), b.Atom())
 		}
 	}
 	exclusive := facts.NewTable(2)
-	for pair := range rowsOf(pairs) {
-		if a, b := equal.Root(Lit(pair[0]).Atom()), equal.Root(Lit(pair[1]).Atom()); Lit(pair[0]).Negated() && Lit(pair[1]).Negated() && a != b {
+	for pair := range bind.RowsOf(pairs) {
+		if a, b := equal.Root(network.Lit(pair[0]).Atom()), equal.Root(network.Lit(pair[1]).Atom()); network.Lit(pair[0]).Negated() && network.Lit(pair[1]).Negated() && a != b {
 			exclusive.Add([]int32{min(a, b), max(a, b)})
 		}
 	}
 
 	old, rivals := g.Network, exclusive.Index(1)
-	g.Network, g.nameOf, g.atomOf = NewNetwork(old.Tallies), nil, slices.Repeat([]int32{-1}, old.Atoms())
+	g.Network, g.nameOf, g.atomOf = network.NewNetwork(old.Tallies), nil, slices.Repeat([]int32{-1}, old.Atoms())
 	for v := range old.Variables() {
 		first, end := old.AtomsOf(v)
 		if root := equal.Root(first); root != first || g.atomOf[first] >= 0 {
@@ -106,14 +109,14 @@ func (g *Grounding) absorb(pairs *facts.Table) (definitions []definition) {
 				names = append(names, name)
 			}
 		}
-		var literals []Lit
+		var literals []network.Lit
 		for _, name := range names {
 			g.atomOf[name], g.nameOf = int32(len(g.nameOf)), append(g.nameOf, name)
-			literals = append(literals, NewLit(g.atomOf[name], false))
+			literals = append(literals, network.NewLit(g.atomOf[name], false))
 		}
 		if isNewBlock {
-			definitions = append(definitions, definition{NewLit(int32(len(g.nameOf)), true), literals})
-			g.nameOf, hint = append(g.nameOf, -1), Hint{Label: hint.Label}
+			definitions = append(definitions, definition{network.NewLit(int32(len(g.nameOf)), true), literals})
+			g.nameOf, hint = append(g.nameOf, -1), network.Hint{Label: hint.Label}
 		}
 		g.AddVariable(len(g.nameOf)-g.Atoms(), hint)
 	}

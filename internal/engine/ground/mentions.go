@@ -1,10 +1,10 @@
 package ground
 
 import (
-	"slices"
-
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/engine/network"
 )
 
 // Mention is one grounding of a clause, as it was before the evidence was taken out.
@@ -12,7 +12,7 @@ type Mention struct {
 	Weight int
 	Scale  float64
 	// Open holds the literals that the evidence leaves open.
-	Open []Lit
+	Open []network.Lit
 	// Spell writes the whole ground clause.
 	Spell func() string
 }
@@ -21,34 +21,23 @@ type Mention struct {
 // not make true: at most limit for each literal. A mention is valid during its visit.
 func (g *Grounding) EachMention(atom Atom, limit int, visit func(Mention)) {
 	scratch := make([]int32, 0, facts.MaxArity)
-	var open []Lit
-	for _, c := range g.w.clauses {
-		q := c.where(func(_ int, l literal) join.Atom { return g.w.mayBeFalse(c, l) })
-		binding := make([]int32, len(c.domains))
-		for _, from := range c.literals {
-			if from.pred != atom.Pred || !from.match(atom.Args, binding) {
+	var open []network.Lit
+	for _, c := range g.w.Clauses {
+		q := c.Where(func(_ int, l bind.Literal) join.Atom { return g.w.MayBeFalse(c, l) })
+		binding := make([]int32, len(c.Domains))
+		for _, from := range c.Literals {
+			if from.Pred != atom.Pred || !from.Match(atom.Args, binding) {
 				continue
 			}
 			left := limit
-			join.Compile(g.w.ctx, q, from.universal(), join.First(len(q.Sizes))).Each(binding, func(float64) bool {
-				if m := c.memberAt(c.slots, binding); m != nil {
-					open = g.appendOpen(open[:0], c, c.literals, binding, scratch)
-					visit(Mention{int(m.weight), m.scale, open, func() string { return g.w.spell(c, binding) }})
+			join.Compile(g.w.Context, q, from.Universal(), join.First(len(q.Sizes))).Each(binding, func(float64) bool {
+				if m := c.MemberAt(c.Slots, binding); m != nil {
+					open = g.appendOpen(open[:0], c, c.Literals, binding, scratch)
+					visit(Mention{int(m.Weight), m.Scale, open, func() string { return g.w.Spell(c, binding) }})
 				}
 				left--
 				return left > 0
 			})
 		}
 	}
-}
-
-// match binds a literal's variables to make it name an atom, and reports whether it can.
-func (l literal) match(atom, binding []int32) bool {
-	for column, arg := range l.args {
-		if arg.IsVar() {
-			binding[arg] = atom[column]
-		}
-	}
-	var named [8]int32
-	return slices.Equal(join.Values(named[:0], l.args, binding), atom)
 }

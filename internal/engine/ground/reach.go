@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/logic"
 )
@@ -23,20 +24,20 @@ type Atom struct {
 
 // search finds the open atoms that open clauses connect to the wanted ones.
 type search struct {
-	w *world
+	w *bind.World
 	// complete marks the predicates whose open atoms are all reached. The others'
 	// are listed in reached.
 	complete []bool
 	reached  []*facts.Table
-	blocks   []block
+	blocks   []bind.Block
 }
 
 // link follows the open groundings of a clause from one of its literals.
 type link struct {
-	clause *boundClause
-	from   literal
+	clause *bind.Clause
+	from   bind.Literal
 	plans  []*join.Plan
-	to     []literal
+	to     []bind.Literal
 	// followed holds the bindings already used, since all the atoms of a wide
 	// literal lead to the same ones.
 	followed *facts.Table
@@ -44,19 +45,19 @@ type link struct {
 
 // restrictTo lists each predicate's open atoms, leaving out any that cannot
 // affect the wanted ones. A nil wanted keeps all.
-func (w *world) restrictTo(wanted *Wanted) error {
-	predicates := w.db.Signature.Predicates
+func restrictTo(w *bind.World, wanted *Wanted) error {
+	predicates := w.DB.Signature.Predicates
 	s := search{w: w, complete: make([]bool, len(predicates))}
 	if wanted == nil {
 		wanted = &Wanted{Predicates: predicates}
 	}
 	whole := slices.Clone(wanted.Predicates)
-	for _, f := range w.wholes {
+	for _, f := range w.Wholes {
 		whole = append(whole, f.Predicates()...)
 	}
 	for _, pred := range predicates {
-		if s.complete[pred.ID] = slices.Contains(whole, pred) || !w.relations[pred.ID].hasOpenAtoms(); s.complete[pred.ID] {
-			if err := w.listOpenAtoms(pred); err != nil {
+		if s.complete[pred.ID] = slices.Contains(whole, pred) || !w.Relations[pred.ID].HasOpenAtoms(); s.complete[pred.ID] {
+			if err := w.ListOpenAtoms(pred); err != nil {
 				return err
 			}
 		}
@@ -65,9 +66,9 @@ func (w *world) restrictTo(wanted *Wanted) error {
 		return nil
 	}
 	for _, pred := range predicates {
-		s.blocks = append(s.blocks, w.blockOf(pred))
+		s.blocks = append(s.blocks, w.BlockOf(pred))
 		if s.reached = append(s.reached, facts.NewTable(len(pred.Args))); s.complete[pred.ID] {
-			s.reached[pred.ID] = w.relations[pred.ID].open
+			s.reached[pred.ID] = w.Relations[pred.ID].Open
 		}
 	}
 	for _, atom := range wanted.Atoms {
@@ -77,14 +78,14 @@ func (w *world) restrictTo(wanted *Wanted) error {
 		return err
 	}
 	for id, reached := range s.reached {
-		w.relations[id].open = reached
+		w.Relations[id].Open = reached
 	}
 	return nil
 }
 
 func (s *search) reach(pred *logic.Predicate, args []int32) {
-	r, reached := &s.w.relations[pred.ID], s.reached[pred.ID]
-	if s.complete[pred.ID] || reached.Has(args) || !r.possible.has(args) || r.truth.Has(args) {
+	r, reached := &s.w.Relations[pred.ID], s.reached[pred.ID]
+	if s.complete[pred.ID] || reached.Has(args) || !r.Possible.Has(args) || r.Truth.Has(args) {
 		return
 	}
 	if !pred.HasBlocks() {
@@ -92,8 +93,8 @@ func (s *search) reach(pred *logic.Predicate, args []int32) {
 		return
 	}
 	atom := slices.Clone(args)
-	s.blocks[pred.ID].eachValue(atom, func() {
-		if r.open.Has(atom) {
+	s.blocks[pred.ID].EachValue(atom, func() {
+		if r.Open.Has(atom) {
 			reached.Add(atom)
 		}
 	})
@@ -109,7 +110,7 @@ func (s *search) run() error {
 	for progress := true; progress; {
 		progress = false
 		for id, reached := range s.reached {
-			for ; followed[id] < reached.Len() && len(links[id]) > 0 && s.w.ctx.Err() == nil; followed[id]++ {
+			for ; followed[id] < reached.Len() && len(links[id]) > 0 && s.w.Context.Err() == nil; followed[id]++ {
 				progress = true
 				for _, k := range links[id] {
 					s.follow(k, reached.Row(followed[id]), binding, scratch)
@@ -117,14 +118,14 @@ func (s *search) run() error {
 				if total := s.listed(); total > listed+clausesPerCheck {
 					listed = total
 					largest := slices.Index(s.reached, slices.MaxFunc(s.reached, func(a, b *facts.Table) int { return a.Len() - b.Len() }))
-					if err := checkOpenAtoms(s.blocks[largest].pred, float64(total)); err != nil {
+					if err := bind.CheckOpenAtoms(s.blocks[largest].Pred, float64(total)); err != nil {
 						return err
 					}
 				}
 			}
 		}
 	}
-	return s.w.ctx.Err()
+	return s.w.Context.Err()
 }
 
 func (s *search) listed() int {
@@ -138,48 +139,48 @@ func (s *search) listed() int {
 // links lists, by predicate, the ways from its atoms to those not yet complete.
 func (s *search) links() ([][]link, error) {
 	links := make([][]link, len(s.reached))
-	for _, c := range s.w.clauses {
-		for i, from := range c.literals {
-			k := link{clause: c, from: from, followed: facts.NewTable(from.universal().Len())}
-			keep := from.universal()
-			for j, l := range c.literals {
-				if !s.complete[l.pred.ID] && (j != i || l.wide != 0) {
-					k.to, keep = append(k.to, l), keep|l.universal()
+	for _, c := range s.w.Clauses {
+		for i, from := range c.Literals {
+			k := link{clause: c, from: from, followed: facts.NewTable(from.Universal().Len())}
+			keep := from.Universal()
+			for j, l := range c.Literals {
+				if !s.complete[l.Pred.ID] && (j != i || l.Wide != 0) {
+					k.to, keep = append(k.to, l), keep|l.Universal()
 				}
 			}
-			if len(k.to) == 0 || !s.w.relations[from.pred.ID].hasOpenAtoms() {
+			if len(k.to) == 0 || !s.w.Relations[from.Pred.ID].HasOpenAtoms() {
 				continue
 			}
-			q := c.where(func(_ int, l literal) join.Atom { return s.w.mayBeFalse(c, l) })
-			for _, term := range join.Reduce(s.w.ctx, q, keep, keep) {
+			q := c.Where(func(_ int, l bind.Literal) join.Atom { return s.w.MayBeFalse(c, l) })
+			for _, term := range join.Reduce(s.w.Context, q, keep, keep) {
 				// Terms that subtract only take away, and reaching too much is safe.
 				if term.Coefficient > 0 {
-					plan := join.Compile(s.w.ctx, term.Query, from.universal(), keep)
-					if err := checkWork(plan.Work * float64(max(1, s.reached[from.pred.ID].Len()))); err != nil {
-						return nil, s.w.program.blame(c.members[0].weight, err)
+					plan := join.Compile(s.w.Context, term.Query, from.Universal(), keep)
+					if err := bind.CheckWork(plan.Work * float64(max(1, s.reached[from.Pred.ID].Len()))); err != nil {
+						return nil, s.w.Program.Blame(c.Members[0].Weight, err)
 					}
 					k.plans = append(k.plans, plan)
 				}
 			}
-			links[from.pred.ID] = append(links[from.pred.ID], k)
+			links[from.Pred.ID] = append(links[from.Pred.ID], k)
 		}
 	}
 	return links, nil
 }
 
 func (s *search) follow(k link, atom, binding, scratch []int32) {
-	if !k.from.match(atom, binding) {
+	if !k.from.Match(atom, binding) {
 		return
 	}
-	if k.from.wide != 0 {
-		if _, isNew := k.followed.Add(join.Values(scratch[:0], slices.Collect(k.from.universal().All()), binding)); !isNew {
+	if k.from.Wide != 0 {
+		if _, isNew := k.followed.Add(join.Values(scratch[:0], slices.Collect(k.from.Universal().All()), binding)); !isNew {
 			return
 		}
 	}
 	for _, plan := range k.plans {
 		plan.Each(binding, func(float64) bool {
 			for _, l := range k.to {
-				k.clause.eachInstance(l, l.wide, binding, scratch, func(args []int32) { s.reach(l.pred, args) })
+				k.clause.EachInstance(l, l.Wide, binding, scratch, func(args []int32) { s.reach(l.Pred, args) })
 			}
 			return true
 		})

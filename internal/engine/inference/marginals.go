@@ -1,51 +1,22 @@
+// Package inference finds the marginals or the best state of a ground network. It
+// cuts the network into components, and picks an engine for each.
 package inference
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"sync"
-	"time"
 
+	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/engine/elimination"
-	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/exact"
+	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/engine/sat"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
-	"github.com/athanor/athanor/progress"
 )
-
-// Defaults for the zero values of Options.
-const (
-	DefaultChains    = 4
-	DefaultPrecision = 0.005
-	DefaultBurnIn    = 100
-)
-
-// Options tunes inference. The zero value is ready to use.
-type Options struct {
-	Method Method
-	// NoExact uses Method even where an exact answer can be had.
-	NoExact bool
-	Seed    uint64
-	// Chains is the number of independent chains, of which at least two run.
-	Chains int
-	// Precision is the standard error at which sampling stops.
-	Precision float64
-	// BurnIn is the number of sweeps that each chain discards. A negative one is 0.
-	BurnIn int
-	// MinSteps and MaxSteps bound each chain's sweeps after that, though MaxSteps
-	// counts the steps of MC-SAT and the rounds of belief propagation. A MaxSteps of
-	// 0 leaves only a limit on the total work.
-	MinSteps, MaxSteps int
-	// Deadline, unless it is zero, ends sampling and local search with what they have.
-	Deadline time.Time
-	// Flips bounds each of the Tries of MaxWalkSAT, and is divided among the
-	// components. Zero is a default.
-	Flips, Tries int
-	Log          progress.Log
-}
-
-func (o *Options) pastDeadline() bool { return !o.Deadline.IsZero() && time.Now().After(o.Deadline) }
 
 // exactCells bounds the tables of one exact solution, to 128 MB and some tenths
 // of a second. Many components share ten times as much.
@@ -67,7 +38,7 @@ type Estimate struct {
 type Marginals struct {
 	Atoms []Estimate
 	// Method is the strongest that any component needed, or Automatic if all were exact.
-	Method Method
+	Method chains.Method
 	// Steps is the most sweeps that a chain made.
 	Steps int
 	// Unsettled counts the atoms of components in which the chains still
@@ -76,82 +47,74 @@ type Marginals struct {
 }
 
 // eachComponent settles a network, and solves each distinct component of the rest.
-func eachComponent(ctx context.Context, n *ground.Network, costs Costs, given []ground.Truth, o *Options,
-	solve func(job int, part ground.Part, exact *Exact, s *Scratch) error,
-) ([]ground.Truth, error) {
-	settled, free, err := Settle(n, costs, given)
+func eachComponent(ctx context.Context, n *network.Network, costs network.Costs, given []network.Truth, o *chains.Options,
+	solve func(job int, part network.Part, solver *exact.Solver, s *exact.Scratch) error,
+) ([]network.Truth, error) {
+	settled, free, err := sat.Settle(n, costs, given)
 	if err != nil {
 		return nil, err
 	}
 	parts := free.Components()
-	scratch := make([]Scratch, parallel.Workers(len(parts)))
+	scratch := make([]exact.Scratch, parallel.Workers(len(parts)))
 	cells := max(min(exactCells, 10*exactCells/max(1, len(parts))), minExactCells)
 	return settled, parallel.Try(ctx, len(parts), func(worker, job int) error {
 		part := parts[job]
 		for i, atom := range part.Origins {
 			part.Origins[i] = free.Origins[atom]
 		}
-		var exact *Exact
+		var solver *exact.Solver
 		if !o.NoExact {
-			exact = NewExact(part.Network, costs, cells)
+			solver = exact.New(part.Network, costs, cells)
 		}
-		return inWhole(solve(job, part, exact, &scratch[worker]), part.Origins)
+		return sat.InWhole(solve(job, part, solver, &scratch[worker]), part.Origins)
 	})
 }
 
 // FindMarginals returns the probability of each atom, given those that are known
 // in a state, which may be nil. If the hard clauses cannot all hold, the error is
-// a *Conflict.
-func FindMarginals(ctx context.Context, n *ground.Network, costs Costs, given []ground.Truth, o Options) (*Marginals, error) {
+// a *sat.Conflict.
+func FindMarginals(ctx context.Context, n *network.Network, costs network.Costs, given []network.Truth, o chains.Options) (*Marginals, error) {
 	result := &Marginals{Atoms: make([]Estimate, n.Atoms())}
 	var mutex sync.Mutex
-	settled, err := eachComponent(ctx, n, costs, given, &o, func(job int, part ground.Part, exact *Exact, s *Scratch) (err error) {
-		out := outcome{probabilities: make([]float64, part.Atoms())}
+	settled, err := eachComponent(ctx, n, costs, given, &o, func(job int, part network.Part, solver *exact.Solver, s *exact.Scratch) (err error) {
+		out := chains.Outcome{Probabilities: make([]float64, part.Atoms())}
 		switch {
-		case exact != nil:
-			if math.IsInf(exact.Sum(s, exact.Own(nil, costs)), -1) {
+		case solver != nil:
+			if math.IsInf(solver.Sum(s, solver.Own(nil, costs)), -1) {
 				return contradiction(part.Network, costs)
 			}
-			exact.Marginals(s, out.probabilities)
-		case o.Method == BeliefPropagation:
-			err = out.propagate(ctx, part.Network, costs, &o)
+			solver.Marginals(s, out.Probabilities)
+		case o.Method == chains.BeliefPropagation:
+			err = propagate(ctx, &out, part.Network, costs, &o)
 		default:
-			err = out.sample(ctx, part.Network, costs, &o, job, float64(part.Atoms())/float64(n.Atoms()))
+			err = out.Sample(ctx, part.Network, costs, &o, job, float64(part.Atoms())/float64(n.Atoms()))
 		}
 		if err != nil {
 			return err
 		}
 		for i, atom := range part.Origins {
-			e := Estimate{Probability: min(1, out.probabilities[i%part.Atoms()]), Exact: exact != nil}
-			if out.errors != nil {
-				e.StandardError = out.errors[i%part.Atoms()]
+			e := Estimate{Probability: min(1, out.Probabilities[i%part.Atoms()]), Exact: solver != nil}
+			if out.Errors != nil {
+				e.StandardError = out.Errors[i%part.Atoms()]
 			}
 			result.Atoms[atom] = e
 		}
-		if exact == nil {
+		if solver == nil {
 			mutex.Lock()
 			defer mutex.Unlock()
-			result.Method, result.Steps = max(result.Method, out.method), max(result.Steps, out.steps)
-			if out.unsettled {
+			result.Method, result.Steps = max(result.Method, out.Method), max(result.Steps, out.Steps)
+			if out.Unsettled {
 				result.Unsettled += len(part.Origins)
 			}
 		}
 		return nil
 	})
 	for atom, truth := range settled {
-		if truth != ground.Unknown {
+		if truth != network.Unknown {
 			result.Atoms[atom] = Estimate{Probability: float64(truth), Exact: true}
 		}
 	}
 	return result, err
-}
-
-// outcome is what became of one component.
-type outcome struct {
-	probabilities, errors []float64
-	method                Method
-	steps                 int
-	unsettled             bool
 }
 
 const (
@@ -160,17 +123,17 @@ const (
 	propagationBytes     = 40 // for each cell of the tables
 )
 
-func (out *outcome) propagate(ctx context.Context, n *ground.Network, costs Costs, o *Options) error {
-	if _, err := LegalState(n, costs, make([]ground.Truth, n.Atoms()), o.Seed); err != nil {
+func propagate(ctx context.Context, out *chains.Outcome, n *network.Network, costs network.Costs, o *chains.Options) error {
+	if _, err := chains.LegalState(n, costs, make([]network.Truth, n.Atoms()), o.Seed); err != nil {
 		return err
 	}
-	t := newTables(n, math.MaxInt, math.MaxInt)
-	if err := memory.Check(propagationBytes*float64(t.cells()), "belief propagation over %d clauses", n.Clauses()); err != nil {
+	t := exact.NewTables(n, math.MaxInt, math.MaxInt)
+	if err := memory.Check(propagationBytes*float64(t.Cells()), "belief propagation over %d clauses", n.Clauses()); err != nil {
 		return err
 	}
-	logs := make([]float64, t.cells())
-	t.eachCell(func(cell int, tally int32) {
-		if tally == forbidden {
+	logs := make([]float64, t.Cells())
+	t.EachCell(func(cell int, tally int32) {
+		if tally == exact.Forbidden {
 			logs[cell] = math.Inf(-1)
 		} else {
 			logs[cell] -= costs[tally]
@@ -182,8 +145,14 @@ func (out *outcome) propagate(ctx context.Context, n *ground.Network, costs Cost
 		limited, cancel = context.WithDeadline(ctx, o.Deadline)
 		defer cancel()
 	}
-	marginals, converged := elimination.Propagate(limited, &t.graph, logs, cmp.Or(o.MaxSteps, propagationRounds), propagationTolerance)
-	t.readMarginals(out.probabilities, func(v int32) []float64 { return marginals[v] })
-	out.method, out.unsettled = BeliefPropagation, !converged
+	marginals, converged := elimination.Propagate(limited, &t.Graph, logs, cmp.Or(o.MaxSteps, propagationRounds), propagationTolerance)
+	t.ReadMarginals(out.Probabilities, func(v int32) []float64 { return marginals[v] })
+	out.Method, out.Unsettled = chains.BeliefPropagation, !converged
 	return ctx.Err()
+}
+
+// contradiction explains why a network has no legal state.
+func contradiction(n *network.Network, costs network.Costs) error {
+	_, err := chains.LegalState(n, costs, make([]network.Truth, n.Atoms()), 0)
+	return cmp.Or(err, errors.New("the weights are too large to compute with"))
 }

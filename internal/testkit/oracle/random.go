@@ -17,7 +17,11 @@ type Case struct{ Model, Data string }
 func (c Case) Load(options model.Options) (*model.Model, error) {
 	options.Models, options.Databases = []string{"model.mln"}, []string{"data.db"}
 	options.FS = fstest.MapFS{"model.mln": {Data: []byte(c.Model)}, "data.db": {Data: []byte(c.Data)}}
-	return model.Load(context.Background(), options)
+	m, err := model.Load(context.Background(), options)
+	if err != nil {
+		return nil, err
+	}
+	return m.Resolve(context.Background())
 }
 
 func (c Case) String() string { return c.Model + "\n" + c.Data }

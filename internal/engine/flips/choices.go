@@ -1,0 +1,84 @@
+// Package flips counts how each atom's flip changes the true groundings of each
+// clause. That is all that pseudo-likelihood needs, and it grounds nothing.
+package flips
+
+import (
+	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/sparse"
+)
+
+// Choices lists the distinct distributions of one variable given all others,
+// with how often each value was seen. A value's probability is proportional to
+// the exponential of its tally's log-weight. An ordinary atom has two values:
+// false, with the empty tally, and true.
+type Choices struct {
+	Tallies *sparse.Set
+	// options numbers the distinct lists of tallies.
+	options  *sparse.Set
+	starts   []int
+	observed []float64
+	list     sparse.Vector
+}
+
+// NewChoices returns an empty list over the given tallies.
+func NewChoices(tallies *sparse.Set) *Choices {
+	return &Choices{Tallies: tallies, options: sparse.NewSet(), starts: []int{0}}
+}
+
+// Len returns the number of distinct choices.
+func (c *Choices) Len() int { return len(c.starts) - 1 }
+
+// At returns the tally of each value of a choice, and how often it was seen.
+func (c *Choices) At(i int) (tallies []int32, observed []float64) {
+	return c.options.Row(int32(i + 1)).Index, c.observed[c.starts[i]:c.starts[i+1]]
+}
+
+// Total returns the number of observations.
+func (c *Choices) Total() float64 {
+	total := 0.0
+	for _, times := range c.observed {
+		total += times
+	}
+	return total
+}
+
+// Observe records that a value was seen some number of times among values with
+// the given tallies.
+func (c *Choices) Observe(tallies []int32, value int, times float64) {
+	c.countsFor(tallies)[value] += times
+}
+
+func (c *Choices) countsFor(tallies []int32) []float64 {
+	c.list.Reset()
+	for _, tally := range tallies {
+		c.list.Append(tally, 0)
+	}
+	i := int(c.options.Add(c.list)) - 1
+	if i == c.Len() {
+		c.observed = append(c.observed, make([]float64, len(tallies))...)
+		c.starts = append(c.starts, len(c.observed))
+	}
+	return c.observed[c.starts[i]:c.starts[i+1]]
+}
+
+// observeAtom records an ordinary atom's truth value.
+func (c *Choices) observeAtom(flip sparse.Vector, truth network.Truth, times float64) {
+	c.Observe([]int32{sparse.Empty, c.Tallies.Add(flip)}, int(truth), times)
+}
+
+// Merge adds the observations of another list, multiplied by scale.
+func (c *Choices) Merge(other *Choices, scale float64) {
+	renumbered := c.Tallies.Merge(other.Tallies)
+	var own []int32
+	for i := range other.Len() {
+		tallies, observed := other.At(i)
+		own = own[:0]
+		for _, tally := range tallies {
+			own = append(own, renumbered[tally])
+		}
+		counts := c.countsFor(own)
+		for value, times := range observed {
+			counts[value] += scale * times
+		}
+	}
+}

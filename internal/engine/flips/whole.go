@@ -1,0 +1,60 @@
+package flips
+
+import (
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/logic"
+)
+
+// wholeFlips evaluates each whole formula before and after each flip of one
+// predicate's atoms, and returns the differences as a term.
+func wholeFlips(w *bind.World, pred *logic.Predicate) ([]flipTerm, error) {
+	if len(w.Wholes) == 0 {
+		return nil, nil
+	}
+	arity, keyArgs := len(pred.Args), pred.KeyArgs()
+	flips := facts.NewTable(arity + 1)
+	sizes := append(w.DB.Sizes(pred), 0)
+	for _, f := range w.Wholes {
+		if !slices.Contains(f.Predicates(), pred) {
+			continue
+		}
+		sizes[arity] = max(sizes[arity], int32(f.Weight+1))
+		atoms := facts.NewTable(arity)
+		number := func(p *logic.Predicate, args []int32) int32 {
+			if p != pred {
+				return -1
+			}
+			row, _ := atoms.Add(args)
+			return int32(row)
+		}
+		err := w.EachCircuit(f, number, func(c *bind.Circuit) {
+			truth, blockOf := make([]bool, atoms.Len()), make([]int, atoms.Len())
+			blocks, key := facts.NewTable(len(keyArgs)), make([]int32, len(keyArgs))
+			for atom := range truth {
+				truth[atom] = w.Relations[pred.ID].Truth.Has(atoms.Row(atom))
+				blockOf[atom], _ = blocks.Add(facts.Pick(key, atoms.Row(atom), keyArgs))
+			}
+			for head := range truth {
+				empty := c.Holds(func(a int32) bool { return truth[a] && blockOf[a] != blockOf[head] })
+				if empty != c.Holds(func(a int32) bool { return truth[a] && blockOf[a] != blockOf[head] || int(a) == head }) {
+					gain := f.Scale
+					if empty {
+						gain = -gain
+					}
+					flips.AddWeight(append(atoms.Row(head), int32(f.Weight)), gain)
+				}
+			}
+			atoms = facts.NewTable(arity)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	args := slices.Collect(join.First(arity + 1).All())
+	q := join.Query{Sizes: sizes, Atoms: []join.Atom{{Table: flips, Args: args}}}
+	return []flipTerm{{Term: join.Term{Coefficient: 1, Query: q}, slots: args[arity:]}}, nil
+}

@@ -1,0 +1,40 @@
+package network
+
+import "math"
+
+// Dislikes reports whether a clause is false or, if its cost is negative, true.
+func (c Costs) Dislikes(n *Network, state []Truth, clause int32) bool {
+	cost := c[n.Tally(clause)]
+	return cost != 0 && n.Satisfies(state, clause) == (cost < 0)
+}
+
+// Costs holds the cost of a false clause, by the number of its tally.
+type Costs []float64
+
+// IsHard reports whether clauses with a tally must hold.
+func (c Costs) IsHard(tally int32) bool { return c[tally] > math.MaxFloat64 }
+
+// AnyHard reports whether a network has a hard clause.
+func (c Costs) AnyHard(n *Network) bool {
+	for clause := range n.Clauses() {
+		if c.IsHard(n.Tally(clause)) {
+			return true
+		}
+	}
+	return false
+}
+
+// hardMargin is how much less likely, as a log-weight, breaking a hard clause is
+// than the worst that the soft ones can do: too little for a float64 to see.
+const hardMargin = 40
+
+// Prohibitive returns a finite cost that outweighs all of a network's soft clauses.
+func (c Costs) Prohibitive(n *Network) float64 {
+	total := float64(hardMargin)
+	for clause := range n.Clauses() {
+		if tally := n.Tally(clause); !c.IsHard(tally) {
+			total += math.Abs(c[tally])
+		}
+	}
+	return total
+}

@@ -1,0 +1,211 @@
+// Package network holds ground clauses over numbered atoms. It knows nothing of
+// formulas or constants.
+//
+// A tally is a sparse vector of counts, indexed by weight. Its inner product with the
+// weights is what a false clause costs. A hard clause costs positive infinity.
+package network
+
+import (
+	"github.com/athanor/athanor/internal/sparse"
+)
+
+// Truth is the state of an atom.
+type Truth uint8
+
+// False and True are 0 and 1, so that they can be used in arithmetic.
+const (
+	False Truth = iota
+	True
+	Unknown
+)
+
+// TruthOf converts a Boolean.
+func TruthOf(value bool) Truth {
+	if value {
+		return True
+	}
+	return False
+}
+
+// Lit is an atom's number times two, plus one if it is negated: atom 3 gives 6
+// and 7.
+type Lit int32
+
+// NewLit returns the literal of an atom.
+func NewLit(atom int32, negated bool) Lit { return Lit(atom<<1) | Lit(TruthOf(negated)) }
+
+// Atom returns the literal's atom.
+func (l Lit) Atom() int32 { return int32(l >> 1) }
+
+// Negated reports whether the literal is a negation.
+func (l Lit) Negated() bool { return l&1 == 1 }
+
+// Not returns the opposite literal.
+func (l Lit) Not() Lit { return l ^ 1 }
+
+// Satisfying returns the state of its atom that makes the literal true.
+func (l Lit) Satisfying() Truth { return Truth(l&1 ^ 1) }
+
+// Holds reports whether a state makes the literal true.
+func (l Lit) Holds(state []Truth) bool { return state[l>>1] == l.Satisfying() }
+
+// Network is a set of ground clauses over unknown atoms. A world's log-weight
+// is minus the log-weights of the tallies of its false clauses.
+//
+// Consecutive atoms form variables: a variable of one atom is true or false, and
+// in a larger one, a block, exactly one atom is true. A clause's literals are in
+// order, and no two share a variable.
+type Network struct {
+	// Tallies is shared with the networks that this one was cut from.
+	Tallies *sparse.Set
+	// Broken lists the tallies of clauses that were false when it was cut.
+	Broken []int32
+
+	atomStarts []int32 // of each variable, and the end
+	hints      []Hint
+	// constants bounds those of the hints.
+	constants    int32
+	variableOf   []int32
+	clauseStarts []int32 // of each clause in literals, and the end
+	literals     []Lit
+	tallies      []int32
+}
+
+// NewNetwork returns a network without variables.
+func NewNetwork(tallies *sparse.Set) *Network {
+	return &Network{Tallies: tallies, atomStarts: []int32{0}, clauseStarts: []int32{0}}
+}
+
+// Atoms returns the number of atoms.
+func (n *Network) Atoms() int { return len(n.variableOf) }
+
+// Variables returns the number of variables.
+func (n *Network) Variables() int32 { return int32(len(n.atomStarts) - 1) }
+
+// Clauses returns the number of clauses.
+func (n *Network) Clauses() int32 { return int32(len(n.tallies)) }
+
+// Literals returns the total length of the clauses.
+func (n *Network) Literals() int { return len(n.literals) }
+
+// AtomsOf returns the range of a variable's atoms.
+func (n *Network) AtomsOf(variable int32) (from, to int32) {
+	return n.atomStarts[variable], n.atomStarts[variable+1]
+}
+
+// VariableOf returns the variable that an atom belongs to.
+func (n *Network) VariableOf(atom int32) int32 { return n.variableOf[atom] }
+
+// Clause returns the literals of a clause.
+func (n *Network) Clause(clause int32) []Lit {
+	return n.literals[n.clauseStarts[clause]:n.clauseStarts[clause+1]]
+}
+
+// Tally returns the number of a clause's tally.
+func (n *Network) Tally(clause int32) int32 { return n.tallies[clause] }
+
+// Satisfies reports whether a state makes some literal of a clause true.
+func (n *Network) Satisfies(state []Truth, clause int32) bool {
+	for _, l := range n.Clause(clause) {
+		if l.Holds(state) {
+			return true
+		}
+	}
+	return false
+}
+
+// CountFalse adds times to counts, at the tally of each clause that is false in
+// a state or broken.
+func (n *Network) CountFalse(counts []float64, state []Truth, times float64) {
+	for clause, tally := range n.tallies {
+		if !n.Satisfies(state, int32(clause)) {
+			counts[tally] += times
+		}
+	}
+	for _, tally := range n.Broken {
+		counts[tally] += times
+	}
+}
+
+// Hint passes down what the formulas say of a variable. It only guides the moves of
+// samplers, and has no bearing on the distribution.
+type Hint struct {
+	// Label is the ID of its predicate, or -1.
+	Label int32
+	// From and To differ if it is an atom of a relation that some formula makes
+	// transitive. They are then the two constants that it pairs.
+	From, To int32
+}
+
+// Hint returns a variable's hint.
+func (n *Network) Hint(variable int32) Hint { return n.hints[variable] }
+
+// AddVariable adds a variable with the given number of atoms, and returns the first.
+func (n *Network) AddVariable(atoms int, hint Hint) int32 {
+	n.hints, n.constants = append(n.hints, hint), max(n.constants, hint.From+1, hint.To+1)
+	first, variable := int32(n.Atoms()), n.Variables()
+	for range atoms {
+		n.variableOf = append(n.variableOf, variable)
+	}
+	n.atomStarts = append(n.atomStarts, int32(n.Atoms()))
+	return first
+}
+
+// AddClause adds a clause whose literals are in order, each of another variable.
+func (n *Network) AddClause(tally int32, literals ...Lit) {
+	n.literals = append(n.literals, literals...)
+	n.endClause(tally)
+}
+
+func (n *Network) endClause(tally int32) {
+	n.clauseStarts = append(n.clauseStarts, int32(len(n.literals)))
+	n.tallies = append(n.tallies, tally)
+}
+
+// Retally gives each clause a new tally, and drops those that get the empty one.
+func (n *Network) Retally(tallyOf func(clause int32) int32) {
+	old := *n
+	n.clauseStarts, n.literals, n.tallies = make([]int32, 1, len(old.clauseStarts)), old.literals[:0], old.tallies[:0]
+	for clause := range old.Clauses() {
+		if tally := tallyOf(clause); tally != sparse.Empty {
+			n.AddClause(tally, old.Clause(clause)...)
+		}
+	}
+}
+
+// Append adds a separate copy of another network, and returns the number of its
+// first atom.
+func (n *Network) Append(other *Network) int32 {
+	first := int32(n.Atoms())
+	renumber := func(tally int32) int32 { return tally }
+	if other.Tallies != n.Tallies {
+		renumbered := n.Tallies.Merge(other.Tallies)
+		renumber = func(tally int32) int32 { return renumbered[tally] }
+	}
+	constants := n.constants
+	for v, hint := range other.hints {
+		from, to := other.AtomsOf(int32(v))
+		n.AddVariable(int(to-from), Hint{hint.Label, constants + hint.From, constants + hint.To})
+	}
+	for clause, tally := range other.tallies {
+		for _, l := range other.Clause(int32(clause)) {
+			n.literals = append(n.literals, l+NewLit(first, false))
+		}
+		n.endClause(renumber(tally))
+	}
+	return first
+}
+
+// Occurrences lists, for each Lit, the clauses that hold it and that keep accepts.
+// A nil keep accepts all.
+func (n *Network) Occurrences(keep func(clause int32) bool) Lists {
+	return NewLists(2*n.Atoms(), func(add func(key, item int32)) {
+		for clause := range n.Clauses() {
+			if keep == nil || keep(clause) {
+				for _, l := range n.Clause(clause) {
+					add(int32(l), clause)
+				}
+			}
+		}
+	})
+}

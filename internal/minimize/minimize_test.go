@@ -1,0 +1,114 @@
+package minimize
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// blocks is a sum of small convex problems that share no variable. Each alone is
+// solved by Cholesky's method, which makes the twin of the methods for large ones.
+type blocks struct {
+	// rows holds, for each block, the features of some logistic terms.
+	rows      [][][]float64
+	variances [][]float64
+}
+
+const blockSize = 4
+
+// randomBlocks has features whose scales differ a thousandfold.
+func randomBlocks(count int) *blocks {
+	r, b := rand.New(rand.NewPCG(1, 2)), &blocks{}
+	for range count {
+		scale, rows := math.Pow(10, 3*r.Float64()-1), make([][]float64, 2*blockSize)
+		for i := range rows {
+			for range blockSize {
+				rows[i] = append(rows[i], scale*r.NormFloat64())
+			}
+		}
+		b.rows = append(b.rows, rows)
+	}
+	return b
+}
+
+func (b *blocks) Evaluate(x, gradient []float64) float64 {
+	copy(gradient, x)
+	value := floats.Dot(x, x) / 2
+	b.variances = make([][]float64, len(b.rows))
+	for k, rows := range b.rows {
+		for _, row := range rows {
+			margin := floats.Dot(row, x[k*blockSize:][:blockSize])
+			p := 1 / (1 + math.Exp(-margin))
+			value += max(margin, 0) + math.Log1p(math.Exp(-math.Abs(margin)))
+			floats.AddScaled(gradient[k*blockSize:][:blockSize], p, row)
+			b.variances[k] = append(b.variances[k], p*(1-p))
+		}
+	}
+	return value
+}
+
+func (b *blocks) eachEntry(visit func(i, j int, value float64)) {
+	for k, rows := range b.rows {
+		for i := range blockSize {
+			visit(k*blockSize+i, k*blockSize+i, 1)
+			for j := range blockSize {
+				for term, row := range rows {
+					visit(k*blockSize+i, k*blockSize+j, b.variances[k][term]*row[i]*row[j])
+				}
+			}
+		}
+	}
+}
+
+func (b *blocks) AddHessian(matrix []float64) {
+	b.eachEntry(func(i, j int, value float64) { matrix[i*len(b.rows)*blockSize+j] += value })
+}
+
+func (b *blocks) AddDiagonal(diagonal []float64) {
+	b.eachEntry(func(i, j int, value float64) {
+		if i == j {
+			diagonal[i] += value
+		}
+	})
+}
+
+func (b *blocks) AddProduct(product, direction []float64) {
+	b.eachEntry(func(i, j int, value float64) { product[i] += value * direction[j] })
+}
+
+func (b *blocks) one(k int) *blocks { return &blocks{rows: b.rows[k : k+1]} }
+
+func TestConjugateGradientsMatchCholesky(t *testing.T) {
+	whole := randomBlocks(DenseLimit/blockSize + 1)
+	n := len(whole.rows) * blockSize
+	gradient := make([]float64, n)
+	whole.Evaluate(make([]float64, n), gradient)
+	solver := NewSolver(whole, n)
+	if solver.cholesky != nil {
+		t.Fatal("the large Hessian was factorised")
+	}
+	got := solver.Solve(gradient, 1e-10)
+	for k := range whole.rows {
+		part, own := whole.one(k), make([]float64, blockSize)
+		part.Evaluate(make([]float64, blockSize), own)
+		if want := NewSolver(part, blockSize).Solve(own, 0); !floats.EqualApprox(got[k*blockSize:][:blockSize], want, 1e-4) {
+			t.Fatalf("block %d: got %v, want %v", k, got[k*blockSize:][:blockSize], want)
+		}
+	}
+}
+
+func TestRescaledLBFGSMatchesNewton(t *testing.T) {
+	whole := randomBlocks(newtonLimit/blockSize + 1)
+	got := Minimize(t.Context(), whole, make([]float64, len(whole.rows)*blockSize), Settings{})
+	if got.Stop != Converged || got.Iterations <= rescaleEvery {
+		t.Fatalf("stopped with %d after %d iterations, and should converge after a rescaling", got.Stop, got.Iterations)
+	}
+	for k := range whole.rows {
+		want := Minimize(t.Context(), whole.one(k), make([]float64, blockSize), Settings{}).X
+		if !floats.EqualApprox(got.X[k*blockSize:][:blockSize], want, 1e-6) {
+			t.Fatalf("block %d: got %v, want %v", k, got.X[k*blockSize:][:blockSize], want)
+		}
+	}
+}
