@@ -1,26 +1,15 @@
 package explain
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/athanor/athanor/graph"
-	"github.com/athanor/athanor/internal/files"
+	"github.com/athanor/athanor/internal/delimited"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/progress"
-)
-
-// Limits on the files of examples, prefixes and predicates.
-const (
-	// maxLineBytes is far above the longest IRI.
-	maxLineBytes = 1 << 20
-	// maxListBytes is room for some million examples.
-	maxListBytes = 256 << 20
 )
 
 // Example puts an entity, named as the graph names it, in a group.
@@ -30,216 +19,217 @@ type Example struct {
 
 // groupName spells a whole number in one way, so 01 and 1.0 are group 1.
 func groupName(written string) string {
-	if n, err := strconv.Atoi(strings.TrimSuffix(written, ".0")); err == nil {
+	digits, _ := delimited.Whole(written)
+	if n, err := strconv.Atoi(digits); err == nil {
 		return strconv.Itoa(n)
 	}
 	return written
-}
-
-// line is a line that is neither blank nor a comment.
-type line struct {
-	text string
-	pos  logic.Pos
-}
-
-func (l line) errorf(format string, args ...any) *logic.Error {
-	err := logic.Errorf(l.pos, format, args...)
-	err.Source = l.text
-	return err
-}
-
-func readLines(path string) ([]line, error) {
-	text, err := files.OpenText(path)
-	if err != nil {
-		return nil, err
-	}
-	defer text.Close()
-	var lines []line
-	scanner := bufio.NewScanner(text)
-	scanner.Buffer(nil, maxLineBytes)
-	pos, size := logic.Pos{File: path}, 0
-	for scanner.Scan() {
-		const bytesPerLine = 64 // so that blank lines count too
-		if size += len(scanner.Bytes()) + bytesPerLine; size > maxListBytes {
-			return nil, fmt.Errorf("%s: the list is larger than the limit of %d MiB", path, maxListBytes>>20)
-		}
-		for written := range strings.SplitSeq(scanner.Text(), "\r") {
-			pos.Line++
-			l := line{strings.TrimSpace(written), pos}
-			if !utf8.ValidString(l.text) || strings.ContainsRune(l.text, 0) {
-				return nil, l.errorf("this is not UTF-8 text; save the file as UTF-8")
-			}
-			if strings.Trim(l.text, ",;\t \"") != "" && l.text[0] != '#' {
-				lines = append(lines, l)
-			}
-		}
-	}
-	if pos.Line++; errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return nil, logic.Errorf(pos, "the line is longer than the limit of %d MiB", maxLineBytes>>20)
-	} else if scanner.Err() != nil {
-		return nil, fmt.Errorf("%s: cannot read the file: %w", path, scanner.Err())
-	}
-	return lines, nil
-}
-
-// ReadBlacklist reads one predicate a line, as an IRI or a prefixed name.
-func ReadBlacklist(path string) ([]string, error) {
-	lines, err := readLines(path)
-	var names []string
-	for _, l := range lines {
-		names = append(names, unquote(l.text))
-	}
-	return names, err
 }
 
 // ExampleFile holds the rows of a file of examples. What they mean depends on
 // the graph, which Resolve supplies.
 type ExampleFile struct {
 	path      string
-	separator byte
-	rows      [][2]string
+	separator string
+	// rows may start with a header, which is as wide as the others.
+	rows []delimited.Row
+	// first is 1 if the rows start with an index, and else 0.
+	first int
+	// headed says that the first row is surely a header.
+	headed bool
+	// chosen is nil unless Choose has settled the columns.
+	chosen *columns
 }
 
-// ReadExamples reads rows that hold a group and an entity. They are split once,
-// so an IRI may hold the separator: a tab, a comma, a semicolon or a space.
+// columns holds the places of a group and an entity in a row.
+type columns struct{ group, entity int }
+
+// ReadExamples reads rows that hold a group and an entity. An entity at the end
+// of a row may hold the separator without being quoted, as IRIs often do.
 func ReadExamples(path string) (*ExampleFile, error) {
-	lines, err := readLines(path)
+	reader, rows, err := readList(path, delimited.Options{Columns: 2})
 	if err != nil {
 		return nil, err
 	}
-	if len(lines) > 0 && strings.HasPrefix(lines[0].text, "sep=") { // Excel's hint
-		lines = lines[1:]
-	}
-	if len(lines) == 0 {
+	if len(rows) == 0 {
 		return nil, fmt.Errorf("%s: there are no examples", path)
 	}
-	separator := separatorOf(lines[len(lines)-1].text, lines)
-	file := &ExampleFile{path: path, separator: separator}
-	var mistakes logic.Errors
-	for _, l := range lines {
-		group, entity, _ := cutField(l.text, separator)
-		if group == "" || entity == "" {
-			if mistakes = append(mistakes, l.errorf("expected a group and an entity, separated by %q", separator)); len(mistakes) == logic.MaxErrors {
-				break
-			}
+	f := &ExampleFile{path: path, separator: string(reader.Separator), rows: rows}
+	if header := reader.Names(rows[0]); len(rows) > 1 && len(header) > 2 && delimited.IsIndexName(header[0]) {
+		f.first = 1
+		f.headed = rows[1].Cells[0] != "" // or else the first column is merely empty
+		if len(header) > len(rows[0].Cells) {
+			f.dropRepeats()
+			f.rows[0].Cells = header
 		}
-		file.rows = append(file.rows, [2]string{group, entity})
 	}
-	return file, mistakes.Err()
+	var mistakes logic.Errors
+	for i, row := range f.rows {
+		row.Cells = f.joinBrackets(row.Cells)
+		f.rows[i] = row
+		if cells := row.Cells[min(f.first, len(row.Cells)):]; len(cells) < 2 || cells[0] == "" || strings.Join(cells[1:], "") == "" {
+			mistakes = append(mistakes, reader.Errorf(row, "expected a group and an entity, separated by %q", reader.Separator))
+		}
+		if len(mistakes) == logic.MaxErrors {
+			break
+		}
+	}
+	return f, mistakes.Err()
 }
 
-// separatorOf picks the separator that splits most lines and, among those, a
-// tab or else the one that comes first in a typical line.
-func separatorOf(typical string, lines []line) byte {
-	best, most, earliest := byte(','), 0, 0
-	for _, separator := range []byte("\t,; ") {
-		count := 0
-		for _, l := range append(slices.Clip(lines), line{text: typical}) {
-			if _, _, at := cutField(l.text, separator); at >= 0 {
-				count++
+// dropRepeats removes the copies of the first row that joined files have.
+func (f *ExampleFile) dropRepeats() {
+	header := f.rows[0]
+	f.rows = slices.DeleteFunc(f.rows, func(row delimited.Row) bool { return row.Line > header.Line && row.Text == header.Text })
+}
+
+// joinBrackets mends a first cell such as <a,b> that was cut at its separator.
+func (f *ExampleFile) joinBrackets(cells []string) []string {
+	end := slices.IndexFunc(cells, func(cell string) bool { return strings.HasSuffix(cell, ">") })
+	if !strings.HasPrefix(cells[0], "<") || end < 1 || end == len(cells)-1 {
+		return cells
+	}
+	return slices.Replace(cells, 0, end+1, strings.Join(cells[:end+1], f.separator))
+}
+
+// Choose settles the columns of the groups and the entities, by their names in
+// the header or by their places. These count from 1, unless one is 0.
+func (f *ExampleFile) Choose(group, entity string) error {
+	words := []string{group, entity}
+	places, areNumbers := delimited.Places(words)
+	if !areNumbers {
+		var err error
+		if places, err = delimited.Find(f.rows[0].Cells, words); err != nil {
+			return logic.Errorf(logic.Pos{File: f.path, Line: f.rows[0].Line}, "%v", err)
+		}
+		f.headed = true
+	}
+	if places[0] == places[1] {
+		return fmt.Errorf("%s: the groups and the entities need a column each", f.path)
+	}
+	for _, row := range f.rows {
+		if len(row.Cells) <= slices.Max(places) || row.Cells[places[0]] == "" || row.Cells[places[1]] == "" {
+			return logic.Errorf(logic.Pos{File: f.path, Line: row.Line}, "expected a group in column %d and an entity in column %d", places[0]+1, places[1]+1)
+		}
+	}
+	f.chosen = &columns{places[0], places[1]}
+	return nil
+}
+
+// reading is one way to take examples from the rows.
+type reading struct {
+	columns
+	examples []Example
+	// found counts the distinct entities that the graph has.
+	found int
+}
+
+// Resolve names the entities as the graph does, whether they were written in
+// brackets or with a prefix. It drops a header row. Unless the columns were
+// chosen, it finds the one that holds the entities, and takes the groups from
+// the first other one.
+func (f *ExampleFile) Resolve(g *graph.Graph, prefixes *Prefixes, log progress.Log) []Example {
+	read := func(c columns, toEnd bool) reading {
+		r, found := reading{columns: c}, map[string]bool{}
+		for _, row := range f.rows {
+			entity, known := prefixes.findNode(f.cell(row, c.entity, toEnd), g)
+			r.examples = append(r.examples, Example{f.cell(row, c.group, false), entity})
+			if known {
+				found[entity] = true
 			}
 		}
-		_, _, at := cutField(typical, separator)
-		if separator == ' ' && 2*most > count {
-			break // spaces also occur beside a separator, and in a title
+		r.found = len(found)
+		return r
+	}
+	var best reading
+	if f.chosen != nil {
+		best = read(*f.chosen, false)
+	} else {
+		best = f.bestReading(g, read)
+		if best.columns != (columns{f.first, f.first + 1}) || len(f.rows[0].Cells) > f.first+2 && f.hasHeader(best.examples, g) {
+			log.Notef("%s: the entities are in column %d, and the groups in column %d.", f.path, best.entity+1, best.group+1)
 		}
-		if count > most || count == most && best != '\t' && at < earliest {
-			best, most, earliest = separator, count, at
+	}
+	if !f.hasHeader(best.examples, g) {
+		return best.examples
+	}
+	log.Notef("%s: the first row is a header.", f.path)
+	header := best.examples[0]
+	return slices.DeleteFunc(best.examples, func(e Example) bool { return e == header })
+}
+
+func (f *ExampleFile) bestReading(g *graph.Graph, read func(c columns, toEnd bool) reading) reading {
+	width := len(f.rows[0].Cells)
+	best := read(columns{f.first, f.first + 1}, true)
+	if width > f.first+2 && f.hasHeader(best.examples, g) {
+		best = read(best.columns, false)
+	}
+	// Another reading must be plainly better: groups may be entities too, and the
+	// start of an IRI may be another IRI.
+	for entity := min(width, maxExampleColumns) - 1; entity >= f.first && 2*best.found <= len(f.rows); entity-- {
+		other := read(columns{f.groupColumn(entity), entity}, false)
+		if other.found > 2*best.found && 2*other.found >= len(f.rows) {
+			best = other
 		}
+	}
+	if group := f.groupColumn(best.entity); group != best.group {
+		return read(columns{group, best.entity}, false)
 	}
 	return best
 }
 
-// cutField splits a line at its first separator outside quotes and brackets,
-// and returns that separator's place, or -1.
-func cutField(text string, separator byte) (first, rest string, at int) {
-	skip := 0
-	if strings.HasPrefix(text, `"`) {
-		skip = quotedLength(text)
-	} else if strings.HasPrefix(text, "<") {
-		skip = strings.IndexByte(text, '>') + 1
+// maxExampleColumns bounds the search for the entities, each step of which looks up every row.
+const maxExampleColumns = 16
+
+// groupColumn returns the first column but the entities' that can hold groups.
+// One in which nothing repeats, such as an index or a name, is passed over if
+// just one other column has repeats.
+func (f *ExampleFile) groupColumn(entity int) int {
+	var others, repeating []int
+	for place := f.first; place < min(len(f.rows[0].Cells), maxExampleColumns); place++ {
+		if place == entity {
+			continue
+		}
+		others = append(others, place)
+		seen := map[string]bool{}
+		for _, row := range f.rows {
+			seen[f.cell(row, place, false)] = true
+		}
+		if len(seen) < len(f.rows) && len(seen) > 1 && !seen[""] {
+			repeating = append(repeating, place)
+		}
 	}
-	if at = strings.IndexByte(text[skip:], separator); at < 0 {
-		return unquote(text), "", -1
+	if len(repeating) == 1 {
+		return repeating[0]
 	}
-	at += skip
-	return unquote(text[:at]), unquote(text[at+1:]), at
+	return others[0]
 }
 
-// quotedLength measures a quoted field, in which "" stands for a quote.
-func quotedLength(text string) int {
-	for i := 1; i < len(text); i++ {
-		if text[i] == '"' {
-			if i++; i == len(text) || text[i] != '"' {
-				return i
-			}
-		}
+// cell returns a cell or, with toEnd, the rest of the row from there.
+func (f *ExampleFile) cell(row delimited.Row, place int, toEnd bool) string {
+	last := len(row.Cells) - 1
+	for row.Cells[last] == "" { // a spreadsheet may add empty columns
+		last--
 	}
-	return 0
+	switch {
+	case place > last:
+		return ""
+	case place == last || !toEnd:
+		return row.Cells[place]
+	case strings.ContainsAny(row.Text, `"<`) || f.separator == " ":
+		return strings.Join(row.Cells[place:last+1], f.separator)
+	}
+	// The text keeps the space in "Smith, J".
+	rest := strings.SplitN(row.Text, f.separator, place+1)
+	return strings.Trim(rest[len(rest)-1], f.separator+" ")
 }
 
-func unquote(field string) string {
-	field = strings.TrimSpace(field)
-	if strings.HasPrefix(field, `"`) && quotedLength(field) == len(field) {
-		return strings.TrimSpace(strings.ReplaceAll(field[1:len(field)-1], `""`, `"`))
-	}
-	return field
-}
-
-// Resolve names the entities as the graph does, whether they were written in
-// brackets or with a prefix. It drops a header row and further columns, and
-// swaps the first two if the entities come first.
-func (f *ExampleFile) Resolve(g *graph.Graph, prefixes *Prefixes, log progress.Log) []Example {
-	find := func(written string) (string, bool) {
-		// A spreadsheet may add empty columns.
-		for _, name := range slices.Concat(prefixes.readings(written, g), prefixes.readings(unquote(strings.TrimRight(written, ",; \t")), g)) {
-			if _, ok := g.Find(name); ok {
-				return name, true
-			}
-		}
-		return written, false
-	}
-	read := func(rows [][2]string, entityColumn int) (examples []Example, distinct int) {
-		found := map[string]bool{}
-		for _, row := range rows {
-			entity, ok := find(row[entityColumn])
-			if examples = append(examples, Example{row[1-entityColumn], entity}); ok {
-				found[entity] = true
-			}
-		}
-		return examples, len(found)
-	}
-	narrow := slices.Clone(f.rows)
-	for i := range narrow {
-		narrow[i][1], _, _ = cutField(narrow[i][1], f.separator)
-	}
-	examples, distinct := read(f.rows, 1)
-	if wideHeader := narrow[0] != f.rows[0] && isHeader(examples, g); wideHeader {
-		examples, distinct = read(narrow, 1)
-	}
-	// Another reading must be plainly better: groups may be entities too, and the
-	// start of an IRI may be another IRI.
-	for _, entityColumn := range []int{1, 0} {
-		if 2*distinct > len(examples) {
-			break
-		}
-		if other, more := read(narrow, entityColumn); more > 2*distinct && 2*more > len(examples) {
-			log.Notef("%s: the entities are in column %d, and the groups in column %d.", f.path, entityColumn+1, 2-entityColumn)
-			examples, distinct = other, more
-		}
-	}
-	if isHeader(examples, g) {
-		log.Notef("%s: the first row is a header.", f.path)
-		return examples[1:]
-	}
-	return examples
-}
-
-// isHeader reports whether the first row names neither an entity nor a group.
-func isHeader(examples []Example, g *graph.Graph) bool {
+// hasHeader reports whether the first row names neither an entity nor a group.
+func (f *ExampleFile) hasHeader(examples []Example, g *graph.Graph) bool {
 	first := examples[0]
+	others := slices.DeleteFunc(slices.Clone(examples), func(e Example) bool { return e == first })
 	_, known := g.Find(first.Entity)
 	_, notNumber := strconv.ParseFloat(first.Group, 64)
-	return !known && notNumber != nil && len(examples) > 1 && !strings.Contains(first.Entity, ":") &&
-		!slices.ContainsFunc(examples[1:], func(e Example) bool { return e.Group == first.Group })
+	return len(others) > 0 && (f.headed || !known && notNumber != nil && !strings.Contains(first.Entity, ":") &&
+		!slices.ContainsFunc(others, func(e Example) bool { return e.Group == first.Group }))
 }

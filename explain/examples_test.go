@@ -27,7 +27,9 @@ func TestExamplesAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{
 		"1,P\n2,B\n", "\ufeff1,P\r\n\r\n2,B", "1,P\r2,B\r", "# cities\n 1 , <P> \n,\n2,<B>\n", "1\tP\n2\tB\n", "1;P\n2;B\n", "1 P\n2  B\n",
 		`"1","P"` + "\n" + `2,"<B>"`, "group,iri\n1,P\n2,B\n", "sep=;\n\"Group; id\";Entity name\n01;P;;\n2.0;B;;\n",
-		"1,dbr:Paris,_Texas;x\n2,e:Bérn\n", "entity\tlabel\nP\t1\nB\t2\n", "\"P\",1\nB,2\n",
+		"1,dbr:Paris,_Texas;x\n2,e:Bérn\n", "entity\tlabel\nP\t1\nB\t2\n", "\"P\",1\nB,2\n", "<P>,1\nB,2\n",
+		",group,entity\n0,1,\"P\"\n1,2,B\n", "\tentity\tgroup\n0\tP\t1\n1\tB\t2\n", `"g" "e"` + "\n" + `"1" 1 "P"` + "\n" + `"2" 2 "B"`,
+		"\ufeffgroup,iri\n1,P\n\ufeffgroup,iri\n2,B\n", "\t1\tP\n\t2\tB\n",
 	} {
 		file, err := ReadExamples(save(t, strings.NewReplacer("P\r", paris+"\r", "P\n", paris+"\n", "P>", paris+">", `P"`, paris+`"`, "P;", paris+";", "P\t", paris+"\t", "Bé", "Bé", "B", bern).Replace(text)))
 		if err != nil {
@@ -42,15 +44,33 @@ func TestExamplesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestNamedGroups(t *testing.T) {
-	g := parseWorld("a p b", "", "").graph(t)
+	g := world{triples: [][3]string{{"a", "p", "b"}, {"Smith, J", "p", "7"}, {"a", "p", "two\nlines"}}}.graph(t)
 	for text, want := range map[string][]Example{
 		"party,who\n\"Red, \"\"old\"\"\",a\nNew Blue,b\n": {{`Red, "old"`, "a"}, {"New Blue", "b"}},
 		"Red, old;a\nBlue;b\n":                            {{"Red, old", "a"}, {"Blue", "b"}},
 		"team;who;note\nRed;a;new\nBlue;\"b\";\n":         {{"Red", "a"}, {"Blue", "b"}},
+		"Red,Smith, J\nBlue,7.0\n":                        {{"Red", "Smith, J"}, {"Blue", "7"}},
+		"Red,\"two\nlines\"\nBlue,b\n":                    {{"Red", "two\nlines"}, {"Blue", "b"}},
+		"0,Red,a\n1,Blue,b\n2,Red,7\n":                    {{"Red", "a"}, {"Blue", "b"}, {"Red", "7"}},
+		"nr,who,team\n1,a,Red\n2,b,Blue\n3,7,Red\n":       {{"Red", "a"}, {"Blue", "b"}, {"Red", "7"}},
 		"Red,gone\nBlue,b\nRed,a\n":                       {{"Red", "gone"}, {"Blue", "b"}, {"Red", "a"}},
 	} {
 		if got := must(ReadExamples(save(t, text))).Resolve(g, nil, progress.Log{}); !slices.Equal(got, want) {
 			t.Errorf("%q gives %q", text, got)
+		}
+	}
+}
+
+func TestChosenColumnsOfExamples(t *testing.T) {
+	g := parseWorld("a p b", "", "").graph(t)
+	for _, choice := range [][2]string{{"Team", "who"}, {"3", "2"}, {"2", "0"}} {
+		file := must(ReadExamples(save(t, "who,who,team,size\na,a,Red,1\nb,b,Blue,1\n")))
+		err := file.Choose(choice[0], choice[1])
+		if got := file.Resolve(g, nil, progress.Log{}); err != nil || !slices.Equal(got, []Example{{"Red", "a"}, {"Blue", "b"}}) {
+			t.Errorf("%q gives %q, %v", choice, got, err)
+		}
+		if file.Choose("colour", "who") == nil || file.Choose("1", "5") == nil {
+			t.Error("a column that is not there is accepted")
 		}
 	}
 }
@@ -69,7 +89,7 @@ func TestMistakesInListsHaveLineNumbers(t *testing.T) {
 	for text, want := range map[string]string{
 		"1,a\r\n\r\nb\r\n2,c": "f:3: expected a group and an entity, separated by ','",
 		"1,a\n2,\n":           "f:2: expected a group and an entity",
-		"1,a\n2,caf\xe9\n":    "f:2: this is not UTF-8",
+		"1,a\n2,caf\xe9\n":    "f:2:6: this is not UTF-8",
 		"\n\n":                "f: there are no examples",
 		"1,a\n" + strings.Repeat("x", maxLineBytes): "f:2: the line is longer",
 	} {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/athanor/athanor/graph"
 	"github.com/athanor/athanor/graph/term"
+	"github.com/athanor/athanor/internal/delimited"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -115,24 +116,34 @@ func (p *Prefixes) readings(written string, g *graph.Graph) []string {
 			}
 		}
 	}
-	// A table may keep its brackets, and a .db file its quotes.
-	return append(names, "<"+bare+">", `"`+bare+`"`)
+	// A table may keep its brackets, and a .db file its quotes. pandas writes the id 7 as 7.0.
+	digits, _ := delimited.Whole(bare)
+	return append(names, "<"+bare+">", `"`+bare+`"`, digits)
+}
+
+// findNode returns the graph's name for a node, or else the name as it was written.
+func (p *Prefixes) findNode(written string, g *graph.Graph) (name string, found bool) {
+	for _, name := range p.readings(written, g) {
+		if _, ok := g.Find(name); ok {
+			return name, true
+		}
+	}
+	return written, false
 }
 
 // ReadPrefixes reads lines that hold an abbreviation and a namespace. Those of
 // Turtle and SPARQL are understood too.
 func ReadPrefixes(path string) (*Prefixes, error) {
-	lines, err := readLines(path)
+	reader, rows, err := readList(path, delimited.Options{Separator: ' '})
 	if err != nil {
 		return nil, err
 	}
 	prefixes := new(Prefixes)
 	var mistakes logic.Errors
-	for _, l := range lines {
-		words := strings.Fields(l.text)
-		if len(words) == 1 {
-			first, second, _ := cutField(l.text, separatorOf(l.text, nil))
-			words = []string{first, second}
+	for _, row := range rows {
+		words := strings.Fields(row.Text)
+		if at := strings.IndexAny(words[0], ",;"); len(words) == 1 && at >= 0 {
+			words = []string{words[0][:at], words[0][at+1:]}
 		}
 		if comment := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "#") }); comment > 0 {
 			words = words[:comment]
@@ -140,15 +151,18 @@ func ReadPrefixes(path string) (*Prefixes, error) {
 		if len(words) > 2 && strings.EqualFold(strings.TrimPrefix(words[0], "@"), "prefix") {
 			words = slices.DeleteFunc(words[1:], func(word string) bool { return word == "." })
 		}
+		if strings.Trim(row.Text, ",;\t \"") == "" {
+			continue // a spreadsheet's empty row
+		}
 		if len(words) != 2 || words[1] == "" {
-			mistakes = append(mistakes, l.errorf("expected an abbreviation and a namespace"))
+			mistakes = append(mistakes, reader.Errorf(row, "expected an abbreviation and a namespace"))
 			continue
 		}
-		namespace := unquote(words[1])
+		namespace := strings.Trim(words[1], `"`)
 		if inner, ok := strings.CutPrefix(namespace, "<"); ok {
 			namespace, _, _ = strings.Cut(inner, ">")
 		}
-		prefixes.Add(strings.TrimRight(unquote(words[0]), ":,;"), namespace)
+		prefixes.Add(strings.Trim(words[0], `":,;`), namespace)
 	}
 	return prefixes, mistakes.Err()
 }

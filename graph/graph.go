@@ -32,8 +32,7 @@ type Triple struct {
 
 // Options says how files are read. The zero value suits most.
 type Options struct {
-	// Columns is the order of a table's columns. If zero, a header row gives
-	// it, or else it is subject, predicate, object.
+	// Columns chooses the head, the relation and the tail of a table.
 	Columns Columns
 	// Base resolves the relative IRIs of RDF text. If empty, they stay as written.
 	Base string

@@ -113,17 +113,83 @@ func TestDoubtfulTablesDrawAWarning(t *testing.T) {
 	}
 }
 
+func TestTablesAsProgramsSaveThem(t *testing.T) {
+	for name, text := range map[string]string{
+		"pandas":               ",head,relation,tail\n0,Al,knows,Bo\n1,Bo,knows,Al\n",
+		"pandas, other names":  "\twho\twhat\twhom\n4\tAl\tknows\tBo\n2\tBo\tknows\tAl\n",
+		"pandas, no names":     ",0,1,2\n0,Al,knows,Bo\n1,Bo,knows,Al\n",
+		"pandas, no index":     "0,1,2\nAl,knows,Bo\nBo,knows,Al\n",
+		"pandas, no header":    "0,Al,knows,Bo\n1,Bo,knows,Al\n",
+		"write.table":          `"V1" "V2" "V3"` + "\n" + `"1" "Al" "knows" "Bo"` + "\n" + `"2" "Bo" "knows" "Al"`,
+		"write.table, tabs":    "head\trelation\ttail\n7\tAl\tknows\tBo\n9\tBo\tknows\tAl\n",
+		"SPARQL":               "?s\t?p\t?o\nAl\tknows\tBo\nBo\tknows\tAl\n",
+		"letters":              "h,t,r\nAl,Bo,knows\nBo,Al,knows\n",
+		"wider":                "id,source,target,relation,weight\n1,Al,Bo,knows,0.5\n2,Bo,Al,knows,\n",
+		"trailing separators":  "Al\tknows\tBo\t\nBo\tknows\tAl\n",
+		"empty columns":        ";Al;knows;Bo;;\n;Bo;knows;Al;;\n",
+		"title":                "Who knows whom,,\n,,\nhead,relation,tail\nAl,knows,Bo\nBo,knows,Al\n",
+		"comment":              "# a graph\nAl knows Bo\nBo   knows Al \n",
+		"bars":                 "Al|knows|Bo\nBo|knows|Al\n",
+		"joined":               "\ufeffhead,relation,tail\r\nAl,knows,Bo\r\n\ufeffhead,relation,tail\r\nBo,knows,Al\r\n",
+		"dots after a space":   "Al\tknows\tBo .\nBo\tknows\tAl\n",
+		"dots in a column":     "Al knows Bo .\nBo knows Al .\n",
+		"dots against a label": "Al\tknows\tBo.\nBo\tknows\tAl.\n",
+	} {
+		if got := contents(t, save(t, "a.txt", text), Options{}); !slices.Equal(got, []string{"Al|knows|Bo", "Bo|knows|Al"}) {
+			t.Errorf("%s gives %q", name, got)
+		}
+	}
+}
+
+func TestLabelsInTables(t *testing.T) {
+	for text, want := range map[string][]string{
+		"<a>\t<r>\t<b>.\n<b>\t<r>\t<a> .\n":               {"<a>|<r>|<b>", "<b>|<r>|<a>"},
+		"Al\tat\tAcme Inc.\nBo\tat\tZed Ltd.\n":           {"Al|at|Acme Inc.", "Bo|at|Zed Ltd."},
+		"1,knows,2.0\n100000,knows,1e+05\n":               {"100000|knows|100000", "1|knows|2"},
+		"v\tis\t1.0\nw\tis\t1\n":                          {"v|is|1.0", "w|is|1"},
+		"s\tp\to\na\tq\tb\n":                              {"a|q|b", "s|p|o"},
+		"a\tname\t\"Ann\"\na\tname\t\"Ann\"@en\n":         {`a|name|"Ann"`, `a|name|"Ann"@en`},
+		"a\tr\t\"12\"\" single\"\na\tr\t\"two\nlines\"\n": {`a|r|12" single`, "a|r|two\nlines"},
+		"a\tr\t\"open\nb\tr\tclosed\"\nc\tr\td\n":         {`a|r|"open`, `b|r|closed"`, "c|r|d"},
+	} {
+		if got := contents(t, save(t, "a.tsv", text), Options{}); !slices.Equal(got, want) {
+			t.Errorf("%q gives %q", text, got)
+		}
+	}
+}
+
+func TestBlankNodesBelongToTheirFile(t *testing.T) {
+	const text = "_:b <p> _:b .\n"
+	encoded := string(hdttest.Encode([][3]string{{"_:b", "p", "_:b"}}, hdttest.Layout{}))
+	listing, err := Read(t.Context(), []string{save(t, "a.nt", text), save(t, "b.ttl", text), save(t, "c.hdt", encoded)}, Options{})
+	if want := [][]Triple{{{0, 0, 0}}, {{1, 0, 1}}, {{2, 0, 2}}}; err != nil || !cmp.Equal(listing.Files, want) {
+		t.Errorf("got %v, %v", listing, err)
+	}
+}
+
+func TestJoinedRDFFiles(t *testing.T) {
+	if got := contents(t, save(t, "a.nt", "\ufeff<a> <p> <b> .\n\ufeff<b> <p> <a> .\n"), Options{}); !slices.Equal(got, []string{"a|p|b", "b|p|a"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestColumns(t *testing.T) {
-	for _, order := range []string{"tail,head,relation", "thr", "O S P", "1,2,0", "2,3,1"} {
-		columns, err := ParseColumns(order)
+	const plain, wide = "Bo\tAl\tknows\n", ",when,whom,who,how\n0,1990,Bo,Al,knows\n"
+	for _, c := range [][2]string{
+		{"tail,head,relation", plain}, {"thr", plain}, {"O S P", plain}, {"1,2,0", plain}, {"2,3,1", plain},
+		{"4,5,3", wide}, {"who,How,whom", wide}, {"year,tail,head,relation", wide}, {"id,year,tail,head,relation", wide},
+		{"source,label,target", "source,target,type,label\nAl,Bo,Directed,knows\n"},
+		{"first name,verb,last name", "verb,first name,last name\nknows,Al,Bo\n"},
+	} {
+		columns, err := ParseColumns(c[0])
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := contents(t, save(t, "a.tsv", "Bo\tAl\tknows\n"), Options{Columns: columns}); got[0] != "Al|knows|Bo" {
-			t.Errorf("%s gives %q", order, got)
+		if got := contents(t, save(t, "a.tsv", c[1]), Options{Columns: columns}); !slices.Equal(got, []string{"Al|knows|Bo"}) {
+			t.Errorf("%s gives %q", c[0], got)
 		}
 	}
-	for _, order := range []string{"", "head,tail", "head,head,tail", "0,1,3", "h,r,t,x"} {
+	for _, order := range []string{"", "head,tail", "head,head,tail", "0,1,1", "h,r,x,y"} {
 		if _, err := ParseColumns(order); err == nil {
 			t.Errorf("%q is accepted", order)
 		}
@@ -134,14 +200,24 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a.tsv", "a\tb\tc\n\na\tb\n", "a.tsv:3: expected 3 fields separated by tabs, found 2"},
 		{"a.tsv", "a\tb\tc\na\tb\tc\td\n", "a.tsv:2: expected 3 fields separated by tabs, found 4"},
-		{"a.txt", "a b c\n", "a.txt:1: expected 3 fields separated by tabs, commas or semicolons, found 1"},
+		{"a.txt", "a b c\nd e\n", "a.txt:2: expected 3 fields separated by spaces, found 2"},
+		{"a.txt", "Mary Ann Lee\tBo\n", "a.txt:1: expected 3 fields separated by tabs, found 2"},
+		{"a.tsv", "My graph\na\tb\tc\n", "a.tsv:1: expected 3 fields separated by tabs, found 1"},
+		{"a.tsv", "a\tb\tc\t0.5\n", "a.tsv:1: expected 3 fields separated by tabs, found 4; to choose head, relation and tail, set Options.Columns"},
+		{"a.csv", "source,target,type,label\na,b,Directed,knows\n", "found 4; to choose"},
+		{"a.csv", "a,b;c;d,e\n", "both commas and semicolons could separate"},
+		{"a.tsv", strings.Repeat("a\tr\tb.\n", 300) + "a\tr\tb\n", "a.tsv:301: the rows above end in a period"},
+		{"a.tsv", strings.Repeat("\ta\tr\tb\n", 300) + "x\ta\tr\tb\n", "a.tsv:301: field 1 is empty in the rows above"},
+		{"a.tsv", "a\x00\t\x00b\x00", "UTF-16 without a byte-order mark"},
+		{"a.nt.bz2", "BZh51AY&SY", "bzip2 is not supported"},
+		{"a.tar.gz", strings.Repeat("a", 257) + "ustar\x00", "a tar archive is not supported"},
 		{"a.tsv", "a\t\tc\n", "a.tsv:1: field 2 of 3 is empty"},
-		{"a.csv", "a,b,c\na,\"b,c\n", "a.csv:2: a quoted field is not closed"},
+		{"a.csv", "a,b,c\na,\"b,c\n", "a.csv:2: a quotation mark is stray or left open"},
 		{"a.tsv", "a\tb\tZo\xeb\n", "a.tsv:1:7: this is not UTF-8"},
 		{"a.hdt", "$H", "a.hdt: this is not an HDT file"},
 		{"a.hdt", "$HDT\x01<ht", "a.hdt: the HDT file is truncated"},
 		{"a.owl", `<?xml version="1.0"?>`, "a.owl: RDF/XML is not supported"},
-		{"a.db", "SQLite format 3", "a.db: an SQLite database is not supported"},
+		{"a.db", "SQLite format 3", "an SQLite database is not supported"},
 		{"a.db", "likes(Al, Bo\n", "a.db:1:"},
 	} {
 		if _, err := Open(t.Context(), save(t, c[0], c[1]), Options{}); err == nil || !strings.Contains(err.Error(), c[2]) {

@@ -75,15 +75,15 @@ func (l *loader) read(in *input) error {
 	switch {
 	case in.format == formatTable:
 		err = l.readTable(in, in.path)
-	case l.Columns != Columns{}:
-		err = fmt.Errorf("%s: an order of columns was given, but this is not a table", in.path)
+	case l.Columns.words != nil:
+		err = fmt.Errorf("%s: Options.Columns chooses columns, but this is not a table", in.path)
 	case in.format == formatFacts:
 		err = l.readFacts(in)
 	case in.format == formatHDT:
 		err = l.readHDT(in)
 	default:
 		err = l.rdf.Read(l.ctx, in, in.path, syntaxes[in.format], func(subject, predicate, object []byte) error {
-			return l.add(view(subject), view(predicate), view(object))
+			return l.add(l.scoped(view(subject)), view(predicate), l.scoped(view(object)))
 		})
 	}
 	if err = l.endFile(in.format, err); err != nil {
@@ -95,6 +95,15 @@ func (l *loader) read(in *input) error {
 		l.warnOfHeader(in.path, triples)
 	}
 	return nil
+}
+
+// scoped keeps the blank nodes of different files apart. From the second file on,
+// their labels end in its number, in a way that no file can spell: _:b0[2].
+func (l *loader) scoped(name string) string {
+	if earlier := len(l.listing.Files); earlier > 0 && strings.HasPrefix(name, "_:") {
+		return fmt.Sprintf("%s[%d]", name, earlier+1)
+	}
+	return name
 }
 
 // view lends bytes as a string to code that does not keep it.
@@ -210,7 +219,7 @@ func (l *loader) readHDT(in *input) error {
 	numbers := make([]Node, g.Nodes()) // plus one, so that 0 is a node not yet met
 	number := func(node Node) Node {
 		if numbers[node] == 0 {
-			numbers[node] = Node(l.listing.names.Add(g.Name(node))) + 1
+			numbers[node] = Node(l.listing.names.Add(l.scoped(g.Name(node)))) + 1
 		}
 		return numbers[node] - 1
 	}

@@ -97,7 +97,7 @@ func New(listing *graph.Listing, parts []Part, input Input) (*Dataset, error) {
 		}
 	}
 	if slices.Contains(selected, Testing) && len(d.files(Testing)) > 0 {
-		input.Log.Warnf("testing triples are included, so these patterns leak into any model chosen by them; -parts training avoids that")
+		input.Log.Warnf("testing triples are included, so these patterns leak into any model chosen by them; Input.Parts training avoids that")
 	}
 	var err error
 	d.rows, err = listing.Index(d.files(selected...)...)

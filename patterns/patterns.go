@@ -123,7 +123,7 @@ func (d *Dataset) find(ctx context.Context, options Options, skylineOnly bool) (
 		}
 	}
 	if few > 0 {
-		options.Log.Warnf("%d of %d patterns rest on fewer than %d pairs and may be chance; -min-support %d drops them", few, len(rules), fewPairs, fewPairs)
+		options.Log.Warnf("%d of %d patterns rest on fewer than %d pairs and may be chance; Options.MinSupport %d drops them", few, len(rules), fewPairs, fewPairs)
 	}
 	return rules, nil
 }

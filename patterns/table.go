@@ -2,7 +2,6 @@ package patterns
 
 import (
 	"bufio"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,6 +12,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+
+	"github.com/athanor/athanor/internal/delimited"
 )
 
 // Format is a way to write a Table.
@@ -95,12 +96,14 @@ func (t Table) Write(w io.Writer, format Format) error {
 	switch format {
 	case Aligned:
 		aligned := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-		t.writeTabbed(aligned, forPeople)
+		for fields := range t.spelled(forPeople) {
+			fmt.Fprintln(aligned, strings.Join(fields, "\t"))
+		}
 		err = aligned.Flush()
 	case TSV:
-		t.writeTabbed(out, func(c cell) string { return lineEscapes.Replace(c.String()) })
+		err = t.writeDelimited(out, '\t')
 	case CSV:
-		err = t.writeCSV(out)
+		err = t.writeDelimited(out, ',')
 	case JSON:
 		err = t.writeJSON(out)
 	default:
@@ -112,7 +115,6 @@ func (t Table) Write(w io.Writer, format Format) error {
 	return out.Flush()
 }
 
-// lineEscapes only ever change RDF literals: a label from a table has none of these.
 var lineEscapes = strings.NewReplacer("\t", `\t`, "\n", `\n`, "\r", `\r`)
 
 func forPeople(c cell) string {
@@ -149,30 +151,12 @@ func (t Table) spelled(spell func(cell) string) iter.Seq[[]string] {
 	}
 }
 
-// writeTabbed leaves errors to the flush of w.
-func (t Table) writeTabbed(w io.Writer, spell func(cell) string) {
-	for fields := range t.spelled(spell) {
-		fmt.Fprintln(w, strings.Join(fields, "\t"))
+func (t Table) writeDelimited(w io.Writer, separator rune) error {
+	out := delimited.NewWriter(w, separator)
+	for fields := range t.spelled(cell.String) {
+		out.Write(fields...)
 	}
-}
-
-func (t Table) writeCSV(w io.Writer) error {
-	out := csv.NewWriter(w)
-	for fields := range t.spelled(forSpreadsheets) {
-		if err := out.Write(fields); err != nil {
-			return err
-		}
-	}
-	out.Flush()
-	return out.Error()
-}
-
-// forSpreadsheets puts an apostrophe before a label that would be run as a formula.
-func forSpreadsheets(c cell) string {
-	if c.kind == textCell && strings.IndexAny(c.text, "=+-@\t\r") == 0 {
-		return "'" + c.text
-	}
-	return c.String()
+	return out.Flush()
 }
 
 // writeJSON writes one array, with an object for each row.

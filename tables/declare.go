@@ -121,7 +121,7 @@ func (c *Conversion) declareAttributes(t *table) {
 				col, progress.Count(absent, "row"), p.name, &block)
 		}
 		if p.isBlock && col.of.members.Len() == 1 && col.blanks > 0 {
-			c.options.Log.Warnf("%s has one value, which inference will give to its blank cells too; if they mean no, use -text %q", col, col.String())
+			c.options.Log.Warnf("%s has one value, which inference will give to its blank cells too; if they mean no, use tables.Text %q", col, col.String())
 		}
 	}
 }

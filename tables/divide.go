@@ -57,7 +57,7 @@ func (c *Conversion) divide() error {
 	names, err := []string{""}, error(nil)
 	switch {
 	case c.options.Split != "" && c.options.Folds > 0:
-		return errors.New("-split and -folds cannot be used together")
+		return errors.New("Options.Split and Options.Folds cannot be used together")
 	case c.options.Split != "":
 		names, err = c.splitByColumn()
 	case c.options.Folds > 0:
@@ -111,7 +111,7 @@ func (c *Conversion) splitByColumn() ([]string, error) {
 	for _, t := range c.tables {
 		for _, col := range t.withRole(splitting) {
 			if col.blanks > 0 {
-				return nil, col.errorAt(blank, "%s is blank, so the row belongs to no database; fill it in, or use -folds", col)
+				return nil, col.errorAt(blank, "%s is blank, so the row belongs to no database; fill it in, or use Options.Folds", col)
 			}
 			col.assign(splitting, nil, func(_ int32, text string) int32 { return values.Add(text) })
 			t.groups = col.cells
@@ -121,7 +121,7 @@ func (c *Conversion) splitByColumn() ([]string, error) {
 					if member := &key.of.groups[key.cells[row]]; merge(*member, group) != nowhere {
 						*member = group
 					} else {
-						return nil, t.errorf(row, "%s disagrees with another table; choose one, as in -split %q", col, col.String())
+						return nil, t.errorf(row, "%s disagrees with another table; choose one, as in Options.Split %q", col, col.String())
 					}
 				}
 			}

@@ -28,7 +28,7 @@ func (c *Conversion) findKeys() error {
 			}
 		}
 		if chosen := t.withRole(Key); len(chosen) > 1 {
-			return fmt.Errorf("%s and %s cannot both be the key; to make a relation, name them with -ref", chosen[0], chosen[1])
+			return fmt.Errorf("%s and %s cannot both be the key; to make a relation, name them with tables.Reference", chosen[0], chosen[1])
 		}
 		if col := t.keyCandidate(); col != nil {
 			candidates = append(candidates, col)
@@ -113,7 +113,7 @@ func (c *Conversion) repeatsAnotherKey(col *column) bool {
 }
 
 func (c *column) checkKey() error {
-	advice := fmt.Sprintf("correct the table, choose another column with -key, or use -ref %q", c.String())
+	advice := fmt.Sprintf("correct the table, choose another column with tables.Key, or use tables.Reference %q", c.String())
 	for row, cell := range c.cells {
 		switch {
 		case cell == blank:

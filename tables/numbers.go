@@ -134,13 +134,13 @@ func (c *column) chooseMark(r *reading, tableNeeds [2]bool) (int, error) {
 	name := c.values.Name
 	if mark := slices.Index(decimalMarks[:], c.table.Layout.Decimal); mark >= 0 {
 		if other := r.needs[1-mark]; other != blank {
-			return 0, c.errorAt(other, "%q in %s is no number with -decimal %q", name(other), c, decimalMarks[mark])
+			return 0, c.errorAt(other, "%q in %s is no number with Layout.Decimal %q", name(other), c, decimalMarks[mark])
 		}
 		return mark, nil
 	}
 	switch {
 	case r.needs[0] != blank && r.needs[1] != blank:
-		return 0, c.errorAt(max(r.needs[0], r.needs[1]), "%s mixes decimal marks, as in %q and %q; correct one, or use -category",
+		return 0, c.errorAt(max(r.needs[0], r.needs[1]), "%s mixes decimal marks, as in %q and %q; correct one, or use tables.Category",
 			c, name(r.needs[0]), name(r.needs[1]))
 	case r.needs[1] != blank:
 		return 1, nil
@@ -151,7 +151,7 @@ func (c *column) chooseMark(r *reading, tableNeeds [2]bool) (int, error) {
 	case c.table.Layout.Separator != ';' && c.every(func(text string) bool { return !strings.Contains(text, ",") }):
 		return 0, nil // where commas are decimal marks, semicolons separate
 	}
-	return 0, c.errorAt(r.differs, "%q in %s could be %g or %g; name the decimal mark with -decimal . or -decimal ,",
+	return 0, c.errorAt(r.differs, "%q in %s could be %g or %g; name the decimal mark with Layout.Decimal . or Layout.Decimal ,",
 		name(r.differs), c, r.byMark[0][r.differs], r.byMark[1][r.differs])
 }
 

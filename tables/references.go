@@ -39,14 +39,14 @@ func (c *Conversion) referredType(col *column, mayLink bool) (*constantType, err
 			return nil, nil
 		case mayLink && c.leadsLinks(col):
 		case isIdentifier && col.keyRank() == 1 && (mayLink || col.values.Len() > of.members.Len()/fewOfType):
-			return nil, fmt.Errorf("%s: the numbers of %s may be those of %s only by chance; say what they are with -ref %q, -ref %q or -category",
+			return nil, fmt.Errorf("%s: the numbers of %s may be those of %s only by chance; say what they are with tables.Reference %q, tables.Reference %q or tables.Category",
 				col.table.Path, col, of.name, col.String()+"="+of.name, col.String()+"=other")
 		default:
 			return nil, nil
 		}
 	}
 	if len(matches) > 1 {
-		return nil, fmt.Errorf("%s: the values of %s are members of both %s and %s; say which with -ref %q, or use -number or -category",
+		return nil, fmt.Errorf("%s: the values of %s are members of both %s and %s; say which with tables.Reference %q, or use tables.Number or tables.Category",
 			col.table.Path, col, of.name, matches[1].name, col.String()+"="+of.name)
 	}
 	return of, nil

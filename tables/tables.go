@@ -80,7 +80,11 @@ type Source struct {
 }
 
 // Name returns the name of the table: that of the file, without extensions.
+// Standard input is the table "rows".
 func (s Source) Name() string {
+	if s.Path == files.Stdin {
+		return "rows"
+	}
 	name, _ := files.SplitEnding(filepath.Base(s.Path))
 	return name
 }
@@ -139,7 +143,7 @@ func Convert(ctx context.Context, sources []Source, options Options) (*Conversio
 	}); err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{c.applyChoices, c.findKeys, c.findReferences, c.encodeValues, c.declare, c.divide} {
+	for _, step := range []func() error{c.applyChoices, c.respellIntegers, c.findKeys, c.findReferences, c.encodeValues, c.declare, c.divide} {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}

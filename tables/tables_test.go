@@ -118,6 +118,10 @@ func TestSavedForms(t *testing.T) {
 		"European":         replace(",", ";", "1200.5", "1.200,50 €", ".", ",", "-", "−"),
 		"missing word":     replace("c,,", "c,NA,"),
 		"repeated header":  replace("d,7", "id,price,sold\nd,7"),
+		"joined exports":   "\ufeff" + replace("d,7", "\ufeffid,price,sold\nd,7"),
+		"write.table": `"id" "price" "sold"` + "\n" + `"1" "a" 1200.5 "yes"` + "\n" + `"2" "b" -3 "no"` + "\n" + `"3" "c" NA "yes"` + "\n" +
+			`"4" "d" 7.25 "no"` + "\n" + `"5" "e" 8 "no"` + "\n" + `"6" "f" 9 "no"`,
+		"restarting index": "Unnamed: 0,id,price,sold\n0,a,1200.5,yes\n1,b,-3,no\n2,c,,yes\n0,d,7.25,no\n1,e,8,no\n2,f,9,no\n",
 		"mixed case":       replace("c,,yes", "c,,YES"),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,20 +133,49 @@ func TestSavedForms(t *testing.T) {
 	}
 }
 
+func TestIntegersThatWereFloats(t *testing.T) {
+	const (
+		plain  = "customer_id,referred_by,churned\n1,,1\n100000,1,0\n2500000,100000,\n4,2500000,1\n5,4,0\n6,5,0\n"
+		pandas = "customer_id,referred_by,churned\n1,,1.0\n100000,1.0,0.0\n2500000,100000.0,\n4,2500000.0,1.0\n5,4.0,0.0\n6,5.0,0.0\n"
+		r      = "customer_id,referred_by,churned\n1,,1\n1e+05,1,0\n2500000,1e+05,\n4,2.5e+06,1\n5,4,0\n6,5,0\n"
+	)
+	wantDeclarations, wantFacts := written(t, "customers", plain)
+	if !strings.Contains(wantFacts, "ReferredBy(2500000,100000)") {
+		t.Fatal(wantFacts)
+	}
+	for _, text := range []string{pandas, r, strings.NewReplacer(",", ";", ".", ",").Replace(pandas)} {
+		declarations, facts := written(t, "customers", text)
+		if diff := cmp.Diff(wantDeclarations+wantFacts, declarations+facts); diff != "" {
+			t.Errorf("%q: %s", text, diff)
+		}
+	}
+	_, facts := written(t, "releases", "id,stable\n1.0,yes\n1.1,no\n2.0-beta,no\n", "users", "id,release\nAl,1.0\nBo,1.0\n")
+	if !strings.Contains(facts, `Release(Al,"1.0")`) {
+		t.Errorf("a version became an integer: %s", facts)
+	}
+}
+
+func TestOneColumnOfSeveralWords(t *testing.T) {
+	if _, facts := written(t, "people", "full name\nAnn Lee\nBo van Ek\n"); !strings.Contains(facts, `"Bo van Ek"`) {
+		t.Error(facts)
+	}
+}
+
 func TestAmbiguityNamesItsCure(t *testing.T) {
 	for text, want := range map[string]string{
-		"id;n\na;1.200\nb;2\nc;3\nd;4\ne;5":            `items.csv:2: "1.200" in items.n could be 1.2 or 1200; name the decimal mark with -decimal`,
+		"id;n\na;1.200\nb;2\nc;3\nd;4\ne;5":            `items.csv:2: "1.200" in items.n could be 1.2 or 1200; name the decimal mark with Layout.Decimal`,
 		"id;n\na;1.5\nb;2,5\nc;3\nd;4\ne;5":            "items.csv:3: items.n mixes decimal marks",
-		"id;a,b\nx;1,5\ny;2,5":                         "say which with -sep",
-		"a,1.5\nb,2.5":                                 "-header 0",
-		clean + "Total,1221.75,\n":                     "items.csv:8: the last row looks like a total; drop it with -footer 1",
+		"id;a,b\nx;1,5\ny;2,5":                         "say which with Layout.Separator",
+		"id,paid\n1.23457E+11,yes\n1.2E+11,no":         `items.csv:2: "1.23457E+11" in items.id has lost digits`,
+		"a,1.5\nb,2.5":                                 "Layout.Header 0",
+		clean + "Total,1221.75,\n":                     "items.csv:8: the last row looks like a total; drop it with Layout.Footer 1",
 		clean + "g,ask us,no\nh,2,no\n":                `items.csv:8: "ask us" is not a number`,
 		clean + "a,1,no\n":                             `items.csv:8: the key items.id repeats "a" from line 2`,
 		clean + ",1,no\n":                              "items.csv:8: the key items.id is blank",
-		clean + "g,1\n":                                "-ragged",
+		clean + "g,1\n":                                "Layout.Ragged",
 		clean + "g,1,5,no\n":                           "items.csv:8: the row has 4 cells for 3 columns",
 		clean + "\"g,1,no\nh,2,no\n":                   "items.csv:8: a quotation mark is stray or left open",
-		clean + "Zo\xeb,1,no\n":                        "-encoding windows-1252",
+		clean + "Zo\xeb,1,no\n":                        "Layout.Encoding windows-1252",
 		clean + strings.Repeat("x", 9<<20):             "longer than the limit",
 		"PK\x03\x04\x00":                               "save the sheet as CSV",
 		"id,price\n":                                   "no rows below",
@@ -164,7 +197,7 @@ func TestBinsOfSkewedNumbers(t *testing.T) {
 
 func TestSerialNumbersThatMayBeReferences(t *testing.T) {
 	sources := []string{"users", "id,vip\n1,y\n2,n\n3,n", "rated", "user_id,film_id\n1,1\n1,2\n2,1"}
-	if _, err := convert(t.TempDir(), tables.Options{}, sources...); err == nil || !strings.Contains(err.Error(), `-ref "rated.film_id=user"`) {
+	if _, err := convert(t.TempDir(), tables.Options{}, sources...); err == nil || !strings.Contains(err.Error(), `tables.Reference "rated.film_id=user"`) {
 		t.Errorf("got %v", err)
 	}
 	settled := tables.Options{Choices: []tables.Choice{{Column: "film_id", Role: tables.Reference, Type: "film"}}}

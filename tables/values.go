@@ -121,7 +121,7 @@ func (c *Conversion) encode(col *column, r *reading, tableNeeds [2]bool) error {
 		case numeric:
 			return of.members.Add(text)
 		case isMissingWord(text) && !strings.EqualFold(text, "none"):
-			c.options.Log.Warnf("%s: %q is kept as a value; if it stands for a blank, add -missing %q", col, text, text)
+			c.options.Log.Warnf("%s: %q is kept as a value; if it stands for a blank, add Layout.Missing %q", col, text, text)
 		}
 		return id
 	})
@@ -168,7 +168,7 @@ func (c *column) encodeTruth(of *constantType) error {
 		if truth, ok := truthOf(text); ok {
 			spellings[truth] = text
 		} else if !isMissingWord(text) {
-			return c.errorAt(id, "%q in %s is neither yes nor no; use -category, or -missing %q", text, c, text)
+			return c.errorAt(id, "%q in %s is neither yes nor no; use tables.Category, or Layout.Missing %q", text, c, text)
 		}
 	}
 	of.members.Add(spellings[0])
@@ -183,7 +183,7 @@ func (c *column) encodeTruth(of *constantType) error {
 func (c *column) encodeBins(of *constantType, r *reading, tableNeeds [2]bool, bins int) error {
 	if r.stray != blank {
 		text := c.values.Name(r.stray)
-		return c.errorAt(r.stray, "%q is not a number like the rest of %s; use -missing %q, or -category %q", text, c, text, c.String())
+		return c.errorAt(r.stray, "%q is not a number like the rest of %s; use Layout.Missing %q, or tables.Category %q", text, c, text, c.String())
 	}
 	mark, err := c.chooseMark(r, tableNeeds)
 	if err != nil {

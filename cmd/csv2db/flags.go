@@ -12,6 +12,14 @@ import (
 	"github.com/athanor/athanor/tables"
 )
 
+var spellings = map[string]string{
+	"Options.Split": "-split", "Options.Folds": "-folds",
+	"Layout.Separator": "-sep", "Layout.Decimal": "-decimal", "Layout.Header": "-header", "Layout.Footer": "-footer",
+	"Layout.Encoding": "-encoding", "Layout.Missing": "-missing", "Layout.Ragged": "-ragged", "Layout.LazyQuotes": "-lazyQuotes",
+	"tables.Key": "-key", "tables.Reference": "-ref", "tables.Category": "-category", "tables.Number": "-number",
+	"tables.Text": "-text", "tables.Ignored": "-ignore",
+}
+
 // role declares a flag that gives columns a role.
 func (s *settings) role(name string, role tables.Role, usage string) *cli.Flag {
 	return cli.Func(name, usage, func(text string) error {
@@ -84,9 +92,12 @@ func setSeparator(layout *tables.Layout, value string) error {
 	if value == "tab" || value == `\t` {
 		value = "\t"
 	}
+	if value == "space" {
+		value = " "
+	}
 	characters := []rune(value)
-	if len(characters) != 1 || strings.ContainsAny(value, "\"\r\n") {
-		return errors.New("expected one character, or the word tab")
+	if len(characters) != 1 || strings.ContainsAny(value, "\"\r\n\x00\ufffd") {
+		return errors.New("expected one character, or the word tab or space")
 	}
 	layout.Separator = characters[0]
 	return nil

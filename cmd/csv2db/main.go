@@ -49,7 +49,7 @@ func main() {
 			cli.Int(&s.options.Bins, "bins", "cut numbers into `N` quantile bins").Between(2, 1e6),
 			cli.Func("cuts", "start bins at given numbers, as in `age=18,65`", s.addCuts),
 		}}, {Title: "Layout of files (TABLE=VALUE sets the first five for one table)", Flags: []*cli.Flag{
-			s.perTable("sep", "`CHARACTER` separates the columns; tab is a word for one", setSeparator),
+			s.perTable("sep", "`CHARACTER` separates the columns; tab and space are words for one", setSeparator),
 			s.perTable("decimal", "`MARK`, a period or a comma, is the decimal mark", setDecimal),
 			s.perTable("header", "the column names are on `LINE`; 0 means that there are none", setHeader),
 			s.perTable("footer", "drop the last `N` rows", setFooter),
@@ -58,7 +58,8 @@ func main() {
 			cli.Switch(&s.layout.Ragged, "ragged", "fill short rows with blank cells"),
 			cli.Switch(&s.layout.LazyQuotes, "lazyQuotes", "read stray quotation marks as text"),
 		}}},
-		Run: s.run,
+		Spellings: spellings,
+		Run:       s.run,
 	})
 }
 

@@ -20,6 +20,7 @@ type settings struct {
 	explain.Options
 	reading                   graph.Options
 	blacklistFile, prefixFile string
+	exampleColumns            []string
 	seconds                   float64
 	format                    explain.Format
 }
@@ -37,6 +38,7 @@ func main() {
 		Args: cli.Args{Usage: "GRAPH EXAMPLES", Min: 2, Max: 2},
 		Groups: []cli.Group{{Title: "Groups", Flags: []*cli.Flag{
 			cli.String(&s.Group, "groupid", "explain this `GROUP`, or all in turn (default the first example's)"),
+			cli.List(&s.exampleColumns, "exampleColumns", "the columns of EXAMPLES that hold `GROUP,ENTITY`, by name or place"),
 			cli.Int(&s.Truncate, "truncate", "use only the first `N` positives and negatives").AtLeast(0),
 			cli.Switch(&s.Balance, "balance", "cut the longer side to the length of the shorter"),
 			cli.Float(&s.Holdout, "holdout", "hide this `SHARE` of the examples from the search, and score the winners on it").Between(0, 1),
@@ -45,7 +47,7 @@ func main() {
 			cli.String(&s.blacklistFile, "blacklist", "never follow the predicates in `FILE`"),
 			cli.Switch(&s.Inverse, "inverse", "also walk edges backwards"),
 			cli.String(&s.reading.Base, "base", "resolve relative IRIs against this `IRI`"),
-			cli.Func("columns", "the `ORDER` of a table's columns, such as head,tail,relation", func(text string) (err error) {
+			cli.Func("columns", "the `ORDER` of a table's columns, as in head,tail,relation, or the places or names of these three", func(text string) (err error) {
 				s.reading.Columns, err = graph.ParseColumns(text)
 				return err
 			}),
@@ -72,7 +74,8 @@ func main() {
 			cli.Switch(&s.Fold, "fold", "print one of the explanations that cover the same examples (default on for text)"),
 			cli.String(&s.prefixFile, "prefix", "abbreviate IRIs by the prefixes in `FILE`"),
 		}}},
-		Run: s.run,
+		Spellings: map[string]string{"Options.Columns": "-columns"},
+		Run:       s.run,
 	})
 }
 
@@ -111,6 +114,13 @@ func (s *settings) run(ctx context.Context, env *cli.Env) (err error) {
 	file, err := explain.ReadExamples(env.Args[1])
 	if err != nil {
 		return err
+	}
+	if columns := s.exampleColumns; len(columns) == 2 {
+		if err := file.Choose(columns[0], columns[1]); err != nil {
+			return err
+		}
+	} else if len(columns) > 0 {
+		return errors.New("-exampleColumns takes two columns, as in party,person or 3,1")
 	}
 	g, err := graph.Open(ctx, env.Args[0], s.reading)
 	if err != nil {

@@ -43,7 +43,7 @@ func main() {
 		Groups: []cli.Group{{Title: "Triples", Flags: []*cli.Flag{
 			cli.Func("parts", "mine only this `LIST` of training, validation and testing (default all)", s.setParts),
 			cli.Switch(&s.input.TrainVocabulary, "train-vocabulary", "drop triples with labels that are not in training, as PyKEEN does"),
-			cli.Func("columns", "the `ORDER` of a table's columns, such as head,tail,relation", func(text string) (err error) {
+			cli.Func("columns", "the `ORDER` of a table's columns, as in head,tail,relation, or the places or names of these three", func(text string) (err error) {
 				s.input.Columns, err = graph.ParseColumns(text)
 				return err
 			}),
@@ -64,7 +64,8 @@ func main() {
 			cli.Switch(&s.mining.Force, "force", "mine again, and replace the cached result"),
 			cli.Switch(&s.cache, "cache", "keep results in the user's cache folder"),
 		}}},
-		Run: s.run,
+		Spellings: map[string]string{"Options.Columns": "-columns", "Input.Parts": "-parts", "Options.MinSupport": "-min-support"},
+		Run:       s.run,
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/athanor/athanor/graph/internal/lines"
+	"github.com/athanor/athanor/internal/lines"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -47,7 +47,7 @@ type Reader struct {
 // name the file. Turtle is read up to its first one.
 func (r *Reader) Read(ctx context.Context, text io.Reader, file string, syntax Syntax, sink Sink) error {
 	p := &parser{
-		scanner: scanner{lines: lines.NewReader(ctx, text, file), base: r.Base, prefixes: map[string]string{}},
+		scanner: scanner{lines: lines.NewReader(ctx, text, file, lines.Options{}), base: r.Base, prefixes: map[string]string{}},
 		reader:  r, syntax: syntax, sink: sink,
 	}
 	var mistakes logic.Errors

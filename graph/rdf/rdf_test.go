@@ -14,8 +14,8 @@ import (
 	gonum "gonum.org/v1/gonum/graph/formats/rdf"
 	"pgregory.net/rapid"
 
-	"github.com/athanor/athanor/graph/internal/lines"
 	"github.com/athanor/athanor/graph/term"
+	"github.com/athanor/athanor/internal/lines"
 	"github.com/athanor/athanor/logic"
 )
 

@@ -12,8 +12,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/athanor/athanor/graph/internal/lines"
 	"github.com/athanor/athanor/graph/term"
+	"github.com/athanor/athanor/internal/lines"
 )
 
 // scanner reads tokens. A method that reads a term appends it to the stack.
@@ -77,6 +77,9 @@ func (s *scanner) skipLine() {
 	}
 }
 
+// byteOrderMark stands inside files that were joined.
+const byteOrderMark = "\ufeff"
+
 // skip passes white space and comments, and returns the next byte.
 func (s *scanner) skip() byte {
 	for {
@@ -89,6 +92,8 @@ func (s *scanner) skip() byte {
 			s.at++
 		case next == '#':
 			s.skipLine()
+		case next == byteOrderMark[0] && bytes.HasPrefix(s.text[s.at:], []byte(byteOrderMark)):
+			s.at += len(byteOrderMark)
 		default:
 			return next
 		}

@@ -40,19 +40,29 @@ func Open(path string) (io.ReadCloser, error) {
 	if err := guarding.Load().admitInput(path, file); err != nil {
 		return nil, errors.Join(err, closer.Close())
 	}
-	buffered := bufio.NewReaderSize(file, readSize)
-	var content io.Reader = buffered
-	start, err := buffered.Peek(len(gzipMagic))
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	if bytes.Equal(start, gzipMagic) {
-		content, err = unzip(buffered)
-	}
+	content, err := unpack(file)
 	if err != nil {
 		return nil, errors.Join(cannot("read", path, err), closer.Close())
 	}
 	return input{content, closer}, nil
+}
+
+// unpack undoes gzip, and refuses the formats that no command reads.
+func unpack(file io.Reader) (io.Reader, error) {
+	content := bufio.NewReaderSize(file, readSize)
+	start, err := content.Peek(signatureBytes)
+	if bytes.HasPrefix(start, gzipMagic) {
+		unzipped, zipErr := unzip(content)
+		if zipErr != nil {
+			return nil, zipErr
+		}
+		content = bufio.NewReaderSize(unzipped, signatureBytes)
+		start, err = content.Peek(signatureBytes)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return content, refuseForeign(start)
 }
 
 // Real data shrink by a factor of 5 to 30, and gzip can reach 1,000. A file that

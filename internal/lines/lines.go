@@ -4,6 +4,7 @@ package lines
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,11 +22,26 @@ const (
 	chunkBytes = 128 << 10
 )
 
+// Options adjusts a Reader. The zero value suits most.
+type Options struct {
+	// MaxBytes is a lower limit on a line than the package's. It is a power of two.
+	MaxBytes int
+	// EncodingAdvice says what to do about text that is not UTF-8.
+	EncodingAdvice string
+}
+
+// Limit returns the longest line.
+func (o Options) Limit() int { return cmp.Or(o.MaxBytes, MaxBytes) }
+
+// Advice returns EncodingAdvice or its default.
+func (o Options) Advice() string { return cmp.Or(o.EncodingAdvice, "save the file as UTF-8") }
+
 // Reader yields chunks of valid UTF-8.
 type Reader struct {
-	ctx    context.Context
-	source io.Reader
-	name   string
+	ctx     context.Context
+	source  io.Reader
+	name    string
+	options Options
 
 	buffer []byte
 	chunk  []byte // the start of the buffer
@@ -34,8 +50,8 @@ type Reader struct {
 }
 
 // NewReader returns a reader whose errors name the given file.
-func NewReader(ctx context.Context, source io.Reader, name string) *Reader {
-	return &Reader{ctx: ctx, source: source, name: name, buffer: make([]byte, 0, chunkBytes)}
+func NewReader(ctx context.Context, source io.Reader, name string, options Options) *Reader {
+	return &Reader{ctx: ctx, source: source, name: name, options: options, buffer: make([]byte, 0, chunkBytes)}
 }
 
 // Next returns the next chunk, which replaces the last, or io.EOF. Only the
@@ -51,8 +67,8 @@ func (r *Reader) Next() ([]byte, error) {
 	r.buffer, r.chunk = r.buffer[:copy(r.buffer, r.buffer[len(r.chunk):])], nil
 	for r.chunk == nil {
 		if len(r.buffer) == cap(r.buffer) {
-			if len(r.buffer) >= MaxBytes {
-				return nil, logic.Errorf(logic.Pos{File: r.name, Line: r.before + 1}, "the line is longer than the limit of %d MiB", MaxBytes>>20)
+			if len(r.buffer) >= r.options.Limit() {
+				return nil, logic.Errorf(logic.Pos{File: r.name, Line: r.before + 1}, "the line is longer than the limit of %d MiB", r.options.Limit()>>20)
 			}
 			r.buffer = append(make([]byte, 0, 2*len(r.buffer)), r.buffer...)
 		}
@@ -74,7 +90,7 @@ func (r *Reader) Next() ([]byte, error) {
 		for c, size := utf8.DecodeRune(r.chunk); c != utf8.RuneError || size > 1; c, size = utf8.DecodeRune(r.chunk[at:]) {
 			at += size
 		}
-		return nil, r.Errorf(at, "this is not UTF-8 text; save the file as UTF-8")
+		return nil, r.Errorf(at, "this is not UTF-8 text; %s", r.options.Advice())
 	}
 	return r.chunk, nil
 }

@@ -1,0 +1,77 @@
+package delimited
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/athanor/athanor/internal/lines"
+)
+
+// text yields lines, and can go back to the start of the current row.
+type text struct {
+	// source is nil once it has ended.
+	source *lines.Reader
+	err    error
+	// held has whole lines, which end in a line feed.
+	held         string
+	rowStart, at int
+	// line is the number of the line that starts at at.
+	line int
+}
+
+// preview returns a copy that ends with what is held.
+func (t *text) preview() *text { return &text{held: t.held, at: t.at, rowStart: t.at, line: t.line} }
+
+// readMore drops the rows that are done, and at least doubles the rest, so that
+// a long row is copied only a few times. It reports whether there was more.
+func (t *text) readMore() bool {
+	rest := t.held[t.rowStart:]
+	parts, added := []string{rest}, 0
+	for t.source != nil && added <= len(rest) {
+		chunk, err := t.source.Next()
+		if err != nil {
+			t.source = nil
+			if !errors.Is(err, io.EOF) {
+				t.err = err
+			}
+			break
+		}
+		parts = append(parts, tidy(string(chunk)))
+		added += len(parts[len(parts)-1])
+	}
+	if rest == "" {
+		parts = parts[1:] // joining a single part copies nothing
+	}
+	t.held, t.at, t.rowStart = strings.Join(parts, ""), t.at-t.rowStart, 0
+	return added > 0
+}
+
+// tidy ends every line with a line feed, and removes the byte-order marks that
+// joining files has left at the starts of lines.
+func tidy(chunk string) string {
+	if strings.Contains(chunk, "\r") {
+		chunk = strings.ReplaceAll(strings.ReplaceAll(chunk, "\r\n", "\n"), "\r", "\n")
+	}
+	const mark = "\ufeff"
+	if strings.Contains(chunk, mark) {
+		chunk = strings.ReplaceAll(strings.TrimPrefix(chunk, mark), "\n"+mark, "\n")
+	}
+	if chunk != "" && !strings.HasSuffix(chunk, "\n") {
+		chunk += "\n"
+	}
+	return chunk
+}
+
+func (t *text) hasLine() bool { return t.at < len(t.held) || t.readMore() }
+
+// nextLine returns a line with its end. hasLine must be true.
+func (t *text) nextLine() string {
+	start := t.at
+	t.at += strings.IndexByte(t.held[start:], '\n') + 1
+	t.line++
+	return t.held[start:t.at]
+}
+
+// row returns the lines that were taken since the row's start, without the last line feed.
+func (t *text) row() string { return t.held[t.rowStart : t.at-1] }
