@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/csv"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -24,11 +25,11 @@ func init() {
 		workload{name: "explain-tiny", about: "explain ten entities", goal: goal{wall: tinyGoal}, run: explainText(100, 10, 0)},
 		workload{
 			name: "explain-c06", about: "all paths of four steps in CoDEx-M", data: "explain", goal: goal{wall: dedalov2OnC06 / 200},
-			run: explainRecorded("c06", parties, "0.61", dedalov2OnC06),
+			run: explainRecorded("c06", parties, "-truncate 251 -minimum-score 0.61", dedalov2OnC06),
 		},
 		workload{
 			name: "explain-a15", about: "all paths of four steps in AIFB", data: "explain", goal: goal{wall: dedalov2OnA15 / 50},
-			run: explainRecorded("a15", "graphs/aifb.hdt graphs/aifb-groups.txt", "0.81", dedalov2OnA15),
+			run: explainRecorded("a15", "graphs/aifb.hdt graphs/aifb-groups.txt", "-truncate 60 -minimum-score 0.81", dedalov2OnA15),
 		},
 		workload{name: "explain-nt-500k", about: "load 500,000 N-Triples", run: explainText(500_000, 3, 2e6)},
 		workload{name: "explain-nt-5m", about: "load 5 million N-Triples", run: explainText(5_000_000, 2, 2e6)},
@@ -37,16 +38,28 @@ func init() {
 	)
 }
 
-func explainRecorded(name, inputs, minimumScore string, recorded time.Duration) func(*trial) {
+func explainRecorded(name, inputs, options string, recorded time.Duration) func(*trial) {
 	return func(t *trial) {
-		args := strings.Fields("-groupid 3 -complete 4 -prune off -top 0 -format tsv -minimum-score " + minimumScore)
+		args := strings.Fields("-groupid 3 -complete 4 -prune off -top 0 -format tsv " + options)
 		for _, input := range strings.Fields(inputs) {
 			args = append(args, t.data(input))
 		}
 		if strings.Contains(inputs, "codex") {
 			args = append(args, "-prefix", t.data("graphs/prefixes.txt"))
 		}
-		t.matchRows(rowsOf(t.timeBest(5, "explain", args...).stdout), "expected/"+name+".tsv.gz")
+		// The recorded answers have backslashes in place of quoting. encoding/csv would drop a carriage return.
+		output := strings.NewReplacer(`\`, `\\`, "\r", `\r`).Replace(t.timeBest(5, "explain", args...).stdout)
+		reader := csv.NewReader(strings.NewReader(output))
+		reader.Comma = '\t'
+		table, err := reader.ReadAll()
+		t.check(err)
+		escapes := strings.NewReplacer("\t", `\t`, "\n", `\n`)
+		var rows []string
+		for _, cells := range table[1:] {
+			cells[1] = escapes.Replace(cells[1])
+			rows = append(rows, strings.Join(cells, "\t"))
+		}
+		t.matchRows(rows, "expected/"+name+".tsv.gz")
 		t.againstRecorded("dedalov2", recorded)
 	}
 }

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"encoding/csv"
 	"fmt"
 	"io"
 	"os"
@@ -130,12 +131,24 @@ func TestRecordedAnswers(t *testing.T) {
 			}
 			file := must(files.OpenText(filepath.Join(referenceFolder, "expected", fields[0]+".tsv.gz")))
 			defer file.Close()
-			got, want := slices.Collect(strings.Lines(written.String()))[1:], slices.Collect(strings.Lines(string(must(io.ReadAll(file)))))
+			got, want := asRecorded(written.String()), slices.Collect(strings.Lines(string(must(io.ReadAll(file)))))
 			if slices.Sort(got); !slices.Equal(got, want) {
 				t.Errorf("%.2000s", cmp.Diff(want, got))
 			}
 		})
 	}
+}
+
+// asRecorded spells the rows of a TSV with the backslashes of the recorded answers.
+func asRecorded(table string) (rows []string) {
+	table = strings.NewReplacer(`\`, `\\`, "\r", `\r`).Replace(table) // first, since encoding/csv drops a carriage return
+	reader := csv.NewReader(strings.NewReader(table))
+	reader.Comma = '\t'
+	for _, cells := range must(reader.ReadAll())[1:] {
+		cells[1] = strings.NewReplacer("\t", `\t`, "\n", `\n`).Replace(cells[1])
+		rows = append(rows, strings.Join(cells, "\t")+"\n")
+	}
+	return rows
 }
 
 func referenceOptions(text string) Options {

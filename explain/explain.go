@@ -52,12 +52,18 @@ const (
 type Options struct {
 	// Group is the group to explain. If empty, it is the first example's.
 	Group string
-	// Truncate keeps this many positives and as many negatives.
+	// GroupBy takes the place of examples. It names a predicate, or ^predicate for
+	// its inverse, each of whose values is a group, the largest first. The
+	// predicate is never followed.
+	GroupBy string
+	// Truncate keeps the first so many positives and negatives. Nothing else
+	// depends on the order of a group's examples.
 	Truncate int
-	// Balance cuts the longer side to the length of the shorter.
+	// Balance gives both sides the same weight in a score. If one is very large,
+	// the search sees a sample of it, and the winners are ranked on all of it.
 	Balance bool
 	// Holdout is the share of each side that is hidden from the search and used
-	// to score its winners again. Seed draws it.
+	// to score its winners again. Seed draws it, and the sample of Balance.
 	Holdout float64
 	Seed    uint64
 
@@ -65,7 +71,7 @@ type Options struct {
 	Prune     Prune     // GlobalLessOrEqual if empty
 	// Blacklist names predicates that are never followed.
 	Blacklist []string
-	// Prefixes, if not nil, expands prefixed names in the blacklist.
+	// Prefixes, if not nil, expands prefixed names in Blacklist, GroupBy and Group.
 	Prefixes *Prefixes
 	// Inverse also walks edges backwards.
 	Inverse bool
@@ -93,6 +99,10 @@ type Options struct {
 	MinimumScore float64
 	// Fold returns only the first of the explanations that have the same roots.
 	Fold bool
+	// SkipCommon leaves out the values that every example of both sides reaches.
+	SkipCommon bool
+	// Labels looks up the rdfs:label of each value that is returned.
+	Labels bool
 
 	Log progress.Log
 }
@@ -138,6 +148,8 @@ type Condition struct {
 	Path  []Step `json:"path"`
 	Test  Test   `json:"test"`
 	Value string `json:"value"`
+	// Label is the value's rdfs:label, if Options.Labels asks for it and it has one.
+	Label string `json:"label,omitempty"`
 }
 
 // Operator joins conditions.
@@ -192,7 +204,9 @@ func (s Stop) Error() string { return "the search was cut short by " + string(s)
 // Result is the outcome for one group.
 type Result struct {
 	Group string
-	// Sides counts the examples that the search saw, and Holdout the others.
+	// GroupLabel is like Condition.Label, for a group of Options.GroupBy.
+	GroupLabel string
+	// Sides counts the examples behind the scores, and Holdout the others.
 	Sides
 	Holdout Sides
 	// Explanations are ranked by score, then by the number of steps, then by
@@ -210,7 +224,7 @@ func Search(ctx context.Context, g *graph.Graph, examples []Example, options Opt
 	if err != nil {
 		return nil, err
 	}
-	return s.explain(ctx, cmp.Or(groupName(options.Group), s.groups[0]))
+	return s.explain(ctx, s.chosenGroup())
 }
 
 // SearchAll is Search for each group in turn, in order of appearance. After an

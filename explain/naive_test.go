@@ -154,7 +154,7 @@ func (n *naive) explain(options Options) (all []Explanation) {
 			}
 		}
 		for _, end := range slices.Sorted(maps.Keys(roots)) {
-			e := Explanation{Conditions: []Condition{{path, Equal, end}}, Coverage: n.score(func(i int) bool { return slices.Contains(roots[end], i) })}
+			e := Explanation{Conditions: []Condition{{Path: path, Test: Equal, Value: end}}, Coverage: n.score(func(i int) bool { return slices.Contains(roots[end], i) })}
 			if len(path) > 0 && e.Score >= options.MinimumScore {
 				all, rootsOf[&e.Conditions[0]] = append(all, e), fmt.Sprint(roots[end])
 			}

@@ -121,6 +121,15 @@ func (p *Prefixes) readings(written string, g *graph.Graph) []string {
 	return append(names, "<"+bare+">", `"`+bare+`"`, digits)
 }
 
+func (p *Prefixes) findPredicate(written string, g *graph.Graph) (predicate graph.Predicate, found bool) {
+	for _, name := range p.readings(written, g) {
+		if predicate, found := g.FindPredicate(name); found {
+			return predicate, true
+		}
+	}
+	return 0, false
+}
+
 // findNode returns the graph's name for a node, or else the name as it was written.
 func (p *Prefixes) findNode(written string, g *graph.Graph) (name string, found bool) {
 	for _, name := range p.readings(written, g) {

@@ -11,14 +11,33 @@ import (
 type universe struct {
 	Sides
 	words int // in a bit set
+	// balanced gives the negatives as much weight in all as the positives.
+	balanced bool
 }
 
 func newUniverse(sides Sides) universe {
-	return universe{sides, (sides.Positives + sides.Negatives + 63) / 64}
+	return universe{Sides: sides, words: (sides.Positives + sides.Negatives + 63) / 64}
 }
 
+func (s *study) universeOf(examples sample) universe {
+	u := newUniverse(examples.sides())
+	u.balanced = s.Balance && u.Negatives > 0
+	return u
+}
+
+// coverage uses whole weights and one division, so that equal scores are equal floats.
 func (u universe) coverage(positives, negatives int) Coverage {
-	return Coverage{float64(2*positives) / float64(positives+negatives+u.Positives), positives, negatives}
+	ofPositive, ofNegative := 1, 1
+	if u.balanced {
+		ofPositive, ofNegative = u.Negatives, u.Positives
+	}
+	score := float64(2*positives*ofPositive) / float64((positives+u.Positives)*ofPositive+negatives*ofNegative)
+	return Coverage{score, positives, negatives}
+}
+
+// coversAll reports whether there are two sides, and roots that hold both whole.
+func (u universe) coversAll(r *roots) bool {
+	return u.Negatives > 0 && r.size() == u.Positives+u.Negatives
 }
 
 // bound is the score of a set with these positives, once it has shed its negatives.

@@ -75,7 +75,7 @@ type round struct {
 
 func newSearch(ctx context.Context, study *study, examples sample) *search {
 	s := &search{
-		study: study, universe: newUniverse(examples.sides()), limits: newLimits(ctx, &study.Options),
+		study: study, universe: study.universeOf(examples), limits: newLimits(ctx, &study.Options),
 		workers: make([]*worker, runtime.GOMAXPROCS(0)),
 		winners: newRanking(study.graph, study.Top, study.MinimumScore, study.Fold),
 	}
@@ -234,6 +234,9 @@ func (s *search) extend(w *worker, parent *path, r *round) error {
 // on, it leaves the path's values in w.values.
 func (s *search) score(w *worker, p *path, goesOn bool, r *round) error {
 	offer := func(test Test, node graph.Node, roots *roots) {
+		if s.SkipCommon && s.coversAll(roots) {
+			return
+		}
 		coverage := s.coverage(int(roots.positives), int(roots.negatives))
 		if p.best = max(p.best, coverage.Score); coverage.Score < r.winners.floor && !s.Combine {
 			return

@@ -159,7 +159,7 @@ func TestThresholdsAreTheBestOfTheirPath(t *testing.T) {
 				// One value alone is an ordinary explanation.
 				alone := false
 				for value := range 12 {
-					alone = alone || rival == n.coverage(Explanation{Conditions: []Condition{{c.Path, Equal, fmt.Sprintf(`"%d"`, value)}}})
+					alone = alone || rival == n.coverage(Explanation{Conditions: []Condition{{Path: c.Path, Test: Equal, Value: fmt.Sprintf(`"%d"`, value)}}})
 				}
 				if rival.Score > e.Score && !alone {
 					t.Fatalf("seed %d: %d beats %v", seed, limit, e)

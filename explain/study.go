@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -23,8 +21,10 @@ type study struct {
 	// incoming is nil unless edges are also walked backwards.
 	incoming *graph.Rows
 	banned   []bool // by predicate
+	labels   *labeller
 	groups   []string
-	members  []member
+	// members are in random order, unless the first are asked for.
+	members []member
 }
 
 // member is an example that is in the graph.
@@ -37,10 +37,34 @@ func newStudy(g *graph.Graph, examples []Example, options Options) (*study, erro
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	if len(examples) == 0 {
-		return nil, errors.New("there are no examples")
+	s := &study{Options: options, graph: g, labels: newLabeller(g), banned: make([]bool, len(g.Predicates))}
+	var err error
+	switch {
+	case s.GroupBy == "":
+		err = s.enrol(examples)
+	case len(examples) > 0:
+		err = errors.New("give either examples or Options.GroupBy")
+	default:
+		err = s.groupByPredicate()
 	}
-	s := &study{Options: options, graph: g, banned: make([]bool, len(g.Predicates))}
+	if err != nil {
+		return nil, err
+	}
+	if s.Truncate == 0 || s.GroupBy != "" {
+		s.members = shuffle(s, s.members, func(m member) graph.Node { return m.node })
+	}
+	s.ban()
+	if s.Inverse {
+		s.incoming, err = g.Incoming()
+	}
+	return s, err
+}
+
+// enrol makes members of the examples that are in the graph.
+func (s *study) enrol(examples []Example) error {
+	if len(examples) == 0 {
+		return errors.New("there are no examples")
+	}
 	var absent []string
 	known := map[string]bool{}
 	for _, example := range examples {
@@ -48,24 +72,19 @@ func newStudy(g *graph.Graph, examples []Example, options Options) (*study, erro
 		if !known[group] {
 			known[group], s.groups = true, append(s.groups, group)
 		}
-		if node, ok := g.Find(example.Entity); ok {
+		if node, ok := s.graph.Find(example.Entity); ok {
 			s.members = append(s.members, member{group, node})
 		} else {
 			absent = append(absent, example.Entity)
 		}
 	}
 	if len(s.members) == 0 {
-		return nil, fmt.Errorf("none of the examples is in the graph: %s%s", someQuoted(absent), sampleSubject(g))
+		return fmt.Errorf("none of the examples is in the graph: %s%s", someQuoted(absent), sampleSubject(s.graph))
 	} else if len(absent) > 0 {
 		s.Log.Warnf("dropped %d of %d examples that are not in the graph: %s", len(absent), len(examples), someQuoted(absent))
 	}
 	s.warnOfLookalikes()
-	s.ban()
-	var err error
-	if s.Inverse {
-		s.incoming, err = g.Incoming()
-	}
-	return s, err
+	return nil
 }
 
 // warnOfLookalikes points out what is likely one group, typed in two ways.
@@ -99,13 +118,9 @@ func someQuoted(names []string) string {
 func (s *study) ban() {
 	var unknown []string
 	for _, written := range s.Blacklist {
-		found := false
-		for _, name := range s.Prefixes.readings(written, s.graph) {
-			if predicate, ok := s.graph.FindPredicate(name); ok && !found {
-				s.banned[predicate], found = true, true
-			}
-		}
-		if !found {
+		if predicate, found := s.Prefixes.findPredicate(written, s.graph); found {
+			s.banned[predicate] = true
+		} else {
 			unknown = append(unknown, written)
 		}
 	}
@@ -114,98 +129,66 @@ func (s *study) ban() {
 	}
 }
 
-// sample holds distinct positives and distinct negatives. A node may be both.
-type sample struct{ positives, negatives []graph.Node }
-
-func (s sample) sides() Sides { return Sides{len(s.positives), len(s.negatives)} }
-
-var errGroupTooSmall = errors.New("too few examples")
-
 func (s *study) explain(ctx context.Context, group string) (*Result, error) {
-	seen, err := s.sample(group)
+	all, err := s.sample(group)
 	if err != nil {
 		return nil, err
 	}
 	var hidden sample
 	if s.Holdout > 0 {
-		if seen, hidden = s.split(seen); len(hidden.positives) == 0 {
+		all, hidden = s.split(all)
+		if len(hidden.positives) == 0 {
 			return nil, fmt.Errorf("%w: group %s has no positives to spare for a holdout", errGroupTooSmall, group)
 		}
 	}
-	search := newSearch(ctx, s, seen)
-	winners := search.run()
-	result := &Result{Group: group, Sides: seen.sides(), Holdout: hidden.sides(), Rounds: search.rounds, Stop: search.stop}
-	result.Explanations = s.describe(winners)
-	if s.Holdout > 0 {
-		judge := newJudge(s, hidden)
-		for i, winner := range winners {
-			result.Explanations[i].Holdout = judge.coverage(winner)
-		}
+	result := &Result{Group: group, Sides: all.sides(), Holdout: hidden.sides()}
+	if s.Labels {
+		result.GroupLabel = s.groupLabel(group)
+	}
+	var search *search
+	var winners []*candidate
+	if seen := s.cut(all); seen.sides() == all.sides() {
+		search = newSearch(ctx, s, all)
+		winners = search.run()
+	} else {
+		s.Log.Notef("Group %s: searching with %d of %d positives and %d of %d negatives, and ranking on all.",
+			group, len(seen.positives), len(all.positives), len(seen.negatives), len(all.negatives))
+		search = newSearch(ctx, s.widened(), seen)
+		winners = s.rank(search.run(), all)
+	}
+	result.Rounds, result.Stop, result.Explanations = search.rounds, search.stop, s.describe(winners)
+	for i, coverage := range s.coverages(winners, hidden) {
+		result.Explanations[i].Holdout = coverage
 	}
 	return result, nil
 }
 
-func (s *study) sample(group string) (sample, error) {
-	if !slices.Contains(s.groups, group) {
-		return sample{}, fmt.Errorf("no example is in group %s; the groups are %s", group, someQuoted(s.groups))
+// runnersUp is how many explanations beyond the top are taken from a sample,
+// since some of them will be ahead on all examples.
+const runnersUp = 100
+
+// widened returns the study for a search of a sample, whose scores are a little off.
+func (s *study) widened() *study {
+	wide := *s
+	if s.Top > 0 {
+		wide.Top = min(s.Top, math.MaxInt-runnersUp) + runnersUp
 	}
-	side := func(positive bool) (nodes []graph.Node) {
-		listed := map[graph.Node]bool{}
-		for _, m := range s.members {
-			if (m.group == group) == positive && !listed[m.node] {
-				listed[m.node], nodes = true, append(nodes, m.node)
-			}
-		}
-		return nodes
-	}
-	all := sample{side(true), side(false)}
-	switch {
-	case len(all.positives) == 0:
-		return sample{}, fmt.Errorf("%w: no example of group %s is in the graph", errGroupTooSmall, group)
-	case len(all.negatives) == 0 && s.Balance:
-		return sample{}, fmt.Errorf("there are no negative examples to balance group %s against; add another group, or turn balancing off (-balance 0)", group)
-	}
-	most := math.MaxInt
-	if s.Truncate > 0 {
-		most = s.Truncate
-	}
-	if s.Balance {
-		most = min(most, len(all.positives), len(all.negatives))
-	}
-	kept := sample{all.positives[:min(most, len(all.positives))], all.negatives[:min(most, len(all.negatives))]}
-	if kept.sides() != all.sides() {
-		s.Log.Notef("Group %s: using the first %d of %d positives and %d of %d negatives.",
-			group, len(kept.positives), len(all.positives), len(kept.negatives), len(all.negatives))
-	}
-	return kept, nil
+	threeErrors := 3 * 0.5 / math.Sqrt(enoughExamples)
+	wide.MinimumScore -= threeErrors
+	return &wide
 }
 
-// split holds out a share of each side, but never its last example, nor a node
-// that is on both sides, which the search would see anyway.
-func (s *study) split(all sample) (seen, hidden sample) {
-	random := rand.New(rand.NewPCG(s.Seed, 0))
-	sidesOf := map[graph.Node]int{}
-	for _, node := range slices.Concat(all.positives, all.negatives) {
-		sidesOf[node]++
-	}
-	draw := func(side []graph.Node) (kept, held []graph.Node) {
-		wanted := min(len(side)-1, max(1, int(math.Round(s.Holdout*float64(len(side))))))
-		drawn := make([]bool, len(side))
-		for _, i := range random.Perm(len(side)) {
-			if len(held) < wanted && sidesOf[side[i]] == 1 {
-				drawn[i], held = true, append(held, side[i])
-			}
+// rank scores candidates on all examples, and returns the best.
+func (s *study) rank(candidates []*candidate, all sample) []*candidate {
+	best := newRanking(s.graph, s.Top, s.MinimumScore, false)
+	for i, coverage := range s.coverages(candidates, all) {
+		c := candidates[i]
+		c.Coverage, c.merit = coverage, coverage.Score
+		if best.admits(c) {
+			best.add(c)
 		}
-		for i, node := range side {
-			if !drawn[i] {
-				kept = append(kept, node)
-			}
-		}
-		return kept, held
 	}
-	seen.positives, hidden.positives = draw(all.positives)
-	seen.negatives, hidden.negatives = draw(all.negatives)
-	return seen, hidden
+	return best.settle()
 }
 
 func (s *study) describe(winners []*candidate) []Explanation {
@@ -217,7 +200,11 @@ func (s *study) describe(winners []*candidate) []Explanation {
 			for j, st := range part.steps {
 				path[j] = Step{s.graph.Predicates[st.predicate()], st.inverse()}
 			}
-			e.Conditions = append(e.Conditions, Condition{path, part.test, part.name(s.graph)})
+			condition := Condition{Path: path, Test: part.test, Value: part.name(s.graph)}
+			if s.Labels {
+				condition.Label = s.labels.of(part.node)
+			}
+			e.Conditions = append(e.Conditions, condition)
 		}
 		explanations[i] = e
 	}

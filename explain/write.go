@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/athanor/athanor/graph/term"
+	"github.com/athanor/athanor/internal/delimited"
 )
 
 // Format is a way to write results.
@@ -26,16 +27,16 @@ const (
 // Write writes results, abbreviating IRIs by the prefixes, which may be nil.
 func Write(w io.Writer, format Format, results []*Result, prefixes *Prefixes) error {
 	out := bufio.NewWriterSize(w, 64<<10)
-	s := &speller{prefixes: prefixes, predicates: map[string]string{}}
+	s := &speller{prefixes: prefixes, predicates: map[string]string{}, escape: func(text string) string { return text }}
 	switch format {
 	case Text:
 		s.escape = forTerminal
 		s.writeText(out, results)
 	case TSV:
-		s.escape = forTable
-		s.writeTSV(out, results)
+		if err := s.writeTSV(out, results); err != nil {
+			return err
+		}
 	case JSON:
-		s.escape = func(text string) string { return text }
 		if err := s.writeJSON(out, results); err != nil {
 			return err
 		}
@@ -51,18 +52,16 @@ func (e Explanation) String() string {
 	return string(s.appendWhole(nil, e))
 }
 
-var tableEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)
+var lineEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)
 
-func forTable(text string) string { return tableEscapes.Replace(text) }
-
-// forTerminal also keeps a literal's control characters from acting on the screen.
+// forTerminal keeps a literal on one line, and its control characters from acting on the screen.
 func forTerminal(text string) string {
 	return strings.Map(func(c rune) rune {
 		if unicode.IsControl(c) {
 			return unicode.ReplacementChar
 		}
 		return c
-	}, forTable(text))
+	}, lineEscapes.Replace(text))
 }
 
 type speller struct {
@@ -111,8 +110,17 @@ func appendJoined(to []byte, e Explanation, appendPart func([]byte, Condition) [
 
 func (s *speller) appendWhole(to []byte, e Explanation) []byte {
 	return appendJoined(to, e, func(to []byte, c Condition) []byte {
-		return s.appendValue(append(s.appendPath(to, c), " -| "...), c)
+		to = append(s.appendPath(to, c), " -| "...)
+		return append(s.appendValue(to, c), s.aside(c.Label)...)
 	})
+}
+
+// aside spells a label that follows a name.
+func (s *speller) aside(label string) string {
+	if label == "" {
+		return ""
+	}
+	return " (" + s.escape(label) + ")"
 }
 
 func (r *Result) hasHoldout() bool { return r.Holdout != Sides{} }
@@ -125,7 +133,7 @@ func (s *speller) writeText(out io.Writer, results []*Result) {
 		if i > 0 {
 			fmt.Fprintln(out)
 		}
-		fmt.Fprintf(out, "Group %s against the rest", s.escape(r.Group))
+		fmt.Fprintf(out, "Group %s%s against the rest", s.escape(s.prefixes.Shorten(r.Group)), s.aside(r.GroupLabel))
 		if r.Stop != Finished {
 			fmt.Fprintf(out, " (%v)", r.Stop)
 		}
@@ -152,42 +160,59 @@ func (s *speller) writeText(out io.Writer, results []*Result) {
 	}
 }
 
-func appendCoverage(to []byte, c Coverage) []byte {
-	to = strconv.AppendFloat(append(to, '\t'), c.Score, 'f', 6, 64)
-	to = strconv.AppendInt(append(to, '\t'), int64(c.PositiveRoots), 10)
-	return strconv.AppendInt(append(to, '\t'), int64(c.NegativeRoots), 10)
+func appendCoverage(row []string, c Coverage) []string {
+	return append(row, strconv.FormatFloat(c.Score, 'f', 6, 64), strconv.Itoa(c.PositiveRoots), strconv.Itoa(c.NegativeRoots))
 }
 
-func (s *speller) writeTSV(out io.Writer, results []*Result) {
+func (e Explanation) hasLabel() bool {
+	return slices.ContainsFunc(e.Conditions, func(c Condition) bool { return c.Label != "" })
+}
+
+func (s *speller) writeTSV(w io.Writer, results []*Result) error {
 	holdout, groups := slices.ContainsFunc(results, (*Result).hasHoldout), len(results) > 1
-	fmt.Fprint(out, "path\tvalue\tscore\tpositive_roots\tnegative_roots")
+	labels := slices.ContainsFunc(results, func(r *Result) bool { return slices.ContainsFunc(r.Explanations, Explanation.hasLabel) })
+	row := []string{"path", "value", "score", "positive_roots", "negative_roots"}
 	if holdout {
-		fmt.Fprint(out, "\tholdout_score\tholdout_positive_roots\tholdout_negative_roots")
+		row = append(row, "holdout_score", "holdout_positive_roots", "holdout_negative_roots")
 	}
 	if groups {
-		fmt.Fprint(out, "\tgroup")
+		row = append(row, "group")
 	}
-	fmt.Fprintln(out)
-	var row []byte
+	if labels {
+		row = append(row, "label")
+	}
+	out := delimited.NewWriter(w, '\t')
+	out.Write(row...)
+	var text []byte
+	joined := func(e Explanation, appendPart func([]byte, Condition) []byte) string {
+		text = appendJoined(text[:0], e, appendPart)
+		return string(text)
+	}
 	for _, r := range results {
 		for _, e := range r.Explanations {
-			row = append(appendJoined(row[:0], e, s.appendPath), '\t')
-			if row = appendCoverage(appendJoined(row, e, s.appendValue), e.Coverage); holdout {
+			row = append(row[:0], joined(e, s.appendPath), joined(e, s.appendValue))
+			row = appendCoverage(row, e.Coverage)
+			if holdout {
 				row = appendCoverage(row, e.Holdout)
 			}
 			if groups {
-				row = append(append(row, '\t'), s.escape(r.Group)...)
+				row = append(row, s.prefixes.Shorten(r.Group))
 			}
-			fmt.Fprintf(out, "%s\n", row)
+			if labels {
+				row = append(row, joined(e, func(to []byte, c Condition) []byte { return append(to, c.Label...) }))
+			}
+			out.Write(row...)
 		}
 	}
+	return out.Flush()
 }
 
 // jsonExplanation has the columns of the TSV format, and the whole conditions.
 type jsonExplanation struct {
-	Group string `json:"group"`
-	Path  string `json:"path"`
-	Value string `json:"value"`
+	Group      string `json:"group"`
+	GroupLabel string `json:"group_label,omitempty"`
+	Path       string `json:"path"`
+	Value      string `json:"value"`
 	Coverage
 	Sides
 	Holdout    *jsonHoldout `json:"holdout,omitempty"`
@@ -211,7 +236,8 @@ func (s *speller) writeJSON(out io.Writer, results []*Result) error {
 	for _, r := range results {
 		for _, e := range r.Explanations {
 			item := jsonExplanation{
-				Group: r.Group, Path: string(appendJoined(nil, e, s.appendPath)), Value: string(appendJoined(nil, e, s.appendValue)),
+				Group: r.Group, GroupLabel: r.GroupLabel,
+				Path: string(appendJoined(nil, e, s.appendPath)), Value: string(appendJoined(nil, e, s.appendValue)),
 				Coverage: e.Coverage, Sides: r.Sides, Folded: e.Folded, CutShortBy: r.Stop, Operator: e.Operator, Conditions: e.Conditions,
 			}
 			if r.hasHoldout() {

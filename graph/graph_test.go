@@ -237,6 +237,21 @@ func TestBothSpellingsOfAStringAreOneNode(t *testing.T) {
 	}
 }
 
+func TestOlderHDTFiles(t *testing.T) {
+	const integer = `"7"^^<` + term.XSD + "integer>"
+	want := []string{"a|p|" + integer, `a|p|"x"`, `b|p|"x"`, `b|p|"y"^^z"`}
+	bare := [][3]string{{"a", "p", `"7"^^` + term.XSD + "integer"}, {"a", "p", `"x"`}, {"b", "p", `"x"^^` + term.XSD + "string"}, {"b", "p", `"y"^^z"`}}
+	bracketed := [][3]string{{"a", "p", integer}, bare[1], {"b", "p", `"x"`}, bare[3]}
+	for name, file := range map[string][]byte{
+		"bare datatypes": hdttest.Encode(bare, hdttest.Layout{}),
+		"plain lengths":  hdttest.Encode(bracketed, hdttest.Layout{Dictionary: "dictionaryMult", PlainLengths: true}),
+	} {
+		if got := contents(t, save(t, "a.hdt", string(file)), Options{}); !slices.Equal(got, want) {
+			t.Errorf("%s give %q", name, got)
+		}
+	}
+}
+
 func TestNothingIsWrittenBesideAnHDTFile(t *testing.T) {
 	path := save(t, "a.hdt", string(hdttest.Encode(family, hdttest.Layout{})))
 	contents(t, path, Options{})

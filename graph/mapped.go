@@ -12,6 +12,7 @@ import (
 
 	"github.com/athanor/athanor/graph/hdt"
 	"github.com/athanor/athanor/graph/term"
+	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/internal/memory"
 )
 
@@ -47,6 +48,9 @@ func openHDT(ctx context.Context, in *input) (*Graph, error) {
 
 // mapFile returns nil for a pipe or a compressed file.
 func mapFile(path string) (mmap.MMap, error) {
+	if path == files.Stdin {
+		return nil, nil
+	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ type settings struct {
 	reading                   graph.Options
 	blacklistFile, prefixFile string
 	exampleColumns            []string
+	common                    bool
 	seconds                   float64
 	format                    explain.Format
 }
@@ -30,19 +31,21 @@ func main() {
 	cli.Main(cli.Command{
 		Name:    "explain",
 		Summary: "say what sets a group of entities apart in a knowledge graph",
-		Details: "GRAPH is HDT, N-Triples, N-Quads, Turtle, a table of triples or a .db file. Each line of EXAMPLES holds a group and an entity, such as 1,http://example.org/ada.",
+		Details: "GRAPH is HDT, N-Triples, N-Quads, Turtle, RDF/XML, a table of triples or a .db file. Each line of EXAMPLES holds a group and an entity, such as 1,http://example.org/ada.",
 		Examples: []string{
 			"explain graph.hdt people.csv",
+			"explain -groupBy dbo:party graph.nt",
 			"explain -groupid all -inverse -numeric -combine -holdout 0.3 graph.ttl people.csv",
 		},
-		Args: cli.Args{Usage: "GRAPH EXAMPLES", Min: 2, Max: 2},
+		Args: cli.Args{Usage: "GRAPH [EXAMPLES]", Min: 1, Max: 2},
 		Groups: []cli.Group{{Title: "Groups", Flags: []*cli.Flag{
-			cli.String(&s.Group, "groupid", "explain this `GROUP`, or all in turn (default the first example's)"),
+			cli.String(&s.Group, "groupid", "explain this `GROUP`, or all in turn (default the first example's; with -groupBy, all)"),
+			cli.String(&s.GroupBy, "groupBy", "instead of EXAMPLES, make a group of each value of `PREDICATE`, and never follow it"),
 			cli.List(&s.exampleColumns, "exampleColumns", "the columns of EXAMPLES that hold `GROUP,ENTITY`, by name or place"),
 			cli.Int(&s.Truncate, "truncate", "use only the first `N` positives and negatives").AtLeast(0),
-			cli.Switch(&s.Balance, "balance", "cut the longer side to the length of the shorter"),
+			cli.Switch(&s.Balance, "balance", "give positives and negatives the same weight in all"),
 			cli.Float(&s.Holdout, "holdout", "hide this `SHARE` of the examples from the search, and score the winners on it").Between(0, 1),
-			cli.Int(&s.Seed, "seed", "draw the holdout with seed `N`"),
+			cli.Int(&s.Seed, "seed", "draw the holdout, and the sample of a large side, with seed `N`"),
 		}}, {Title: "Graph", Flags: []*cli.Flag{
 			cli.String(&s.blacklistFile, "blacklist", "never follow the predicates in `FILE`"),
 			cli.Switch(&s.Inverse, "inverse", "also walk edges backwards"),
@@ -72,9 +75,11 @@ func main() {
 			cli.Float(&s.MinimumScore, "minimum-score", "print only scores of at least `X`").Alias("minimum_score"),
 			cli.Choice(&s.format, "format", "write this `FORMAT`", explain.Text, explain.TSV, explain.JSON),
 			cli.Switch(&s.Fold, "fold", "print one of the explanations that cover the same examples (default on for text)"),
+			cli.Switch(&s.common, "common", "also print values that every example reaches (default on for -top 0 in tsv and json)"),
+			cli.Switch(&s.Labels, "labels", "add each value's rdfs:label (default on for text and json)"),
 			cli.String(&s.prefixFile, "prefix", "abbreviate IRIs by the prefixes in `FILE`"),
 		}}},
-		Spellings: map[string]string{"Options.Columns": "-columns"},
+		Spellings: map[string]string{"Options.Columns": "-columns", "Options.GroupBy": "-groupBy", "Options.Balance": "-balance"},
 		Run:       s.run,
 	})
 }
@@ -94,12 +99,44 @@ func parseSize(text string) (int64, error) {
 	return 0, errors.New("expected a number of bytes, or a size such as 500M or 2G")
 }
 
-func (s *settings) run(ctx context.Context, env *cli.Env) (err error) {
-	s.Log, s.reading.Log = env.Log, env.Log
-	s.Runtime = cli.Seconds(s.seconds)
+// applyDefaults sets the options whose defaults depend on others.
+func (s *settings) applyDefaults(env *cli.Env) {
 	if !env.Given("fold") {
 		s.Fold = s.format == explain.Text
 	}
+	if !env.Given("labels") {
+		s.Labels = s.format != explain.TSV
+	}
+	if !env.Given("common") {
+		s.common = s.Top == 0 && s.format != explain.Text
+	}
+	s.SkipCommon = !s.common
+	if s.Group == "" && s.GroupBy != "" {
+		s.Group = allGroups
+	}
+}
+
+// readExamples returns nil if the groups come from the graph.
+func (s *settings) readExamples(paths []string) (*explain.ExampleFile, error) {
+	switch {
+	case (len(paths) == 0) == (s.GroupBy == ""):
+		return nil, errors.New("after the graph, give either a file of examples or -groupBy PREDICATE")
+	case len(paths) == 0:
+		return nil, nil
+	case len(s.exampleColumns) != 0 && len(s.exampleColumns) != 2:
+		return nil, errors.New("-exampleColumns takes two columns, as in party,person or 3,1")
+	}
+	file, err := explain.ReadExamples(paths[0])
+	if err == nil && len(s.exampleColumns) > 0 {
+		err = file.Choose(s.exampleColumns[0], s.exampleColumns[1])
+	}
+	return file, err
+}
+
+func (s *settings) run(ctx context.Context, env *cli.Env) (err error) {
+	s.Log, s.reading.Log = env.Log, env.Log
+	s.Runtime = cli.Seconds(s.seconds)
+	s.applyDefaults(env)
 	// The small files go first, since the graph may take a while.
 	if s.prefixFile != "" {
 		if s.Prefixes, err = explain.ReadPrefixes(s.prefixFile); err != nil {
@@ -111,16 +148,9 @@ func (s *settings) run(ctx context.Context, env *cli.Env) (err error) {
 			return err
 		}
 	}
-	file, err := explain.ReadExamples(env.Args[1])
+	file, err := s.readExamples(env.Args[1:])
 	if err != nil {
 		return err
-	}
-	if columns := s.exampleColumns; len(columns) == 2 {
-		if err := file.Choose(columns[0], columns[1]); err != nil {
-			return err
-		}
-	} else if len(columns) > 0 {
-		return errors.New("-exampleColumns takes two columns, as in party,person or 3,1")
 	}
 	g, err := graph.Open(ctx, env.Args[0], s.reading)
 	if err != nil {
@@ -128,7 +158,11 @@ func (s *settings) run(ctx context.Context, env *cli.Env) (err error) {
 	}
 	defer g.Close()
 
-	results, err := s.search(ctx, g, file.Resolve(g, s.Prefixes, env.Log))
+	var examples []explain.Example
+	if file != nil {
+		examples = file.Resolve(g, s.Prefixes, env.Log)
+	}
+	results, err := s.search(ctx, g, examples)
 	if err != nil {
 		return err
 	}

@@ -39,10 +39,7 @@ func (d *dictionary) read(c *cursor) {
 
 	datatypes := []string{untypedSection}
 	if format == formatMult {
-		datatypes = nil
-		for n := c.number(); n > 0 && c.err == nil; n-- {
-			datatypes = append(datatypes, string(c.take(c.number())))
-		}
+		datatypes = c.datatypes()
 	}
 	for _, datatype := range datatypes {
 		s := c.section()
@@ -56,6 +53,31 @@ func (d *dictionary) read(c *cursor) {
 	}
 }
 
+// datatypes reads the names of the sections of a dictionaryMult.
+func (c *cursor) datatypes() (names []string) {
+	number := c.number
+	// hdt-java 3.0.0 to 3.0.5 wrote the count and the lengths as plain bytes. A
+	// variable-length number would have set the top bit of one of the first two.
+	if start := c.data[c.at:]; len(start) > 1 && start[0] < 0x80 && (start[1] < 0x80 || start[0] == 0) {
+		number = func() uint64 { return uint64(c.byte()) }
+	}
+	for n := number(); n > 0 && c.err == nil; n-- {
+		names = append(names, string(c.take(number())))
+	}
+	return names
+}
+
+// bareDatatype returns where the datatype of a literal starts if it lacks its
+// brackets, as hdt-cpp wrote it up to version 1.1.1, and else -1.
+func bareDatatype(literal []byte) int {
+	end := bytes.LastIndexByte(literal, '"') + 1
+	datatype, typed := bytes.CutPrefix(literal[end:], []byte("^^"))
+	if end < 2 || !typed || bytes.HasPrefix(datatype, []byte("<")) {
+		return -1
+	}
+	return len(literal) - len(datatype)
+}
+
 func (d *dictionary) checks() (checks []func() error) {
 	for _, s := range slices.Concat(d.sections[Subject][1:], d.sections[Predicate], d.sections[Object]) {
 		checks = append(checks, func() error {
@@ -65,6 +87,10 @@ func (d *dictionary) checks() (checks []func() error) {
 				}
 				s.namesStrings = s.namesStrings || s.datatype == term.StringSuffix ||
 					bytes.HasSuffix(stored, stringSuffix) || bytes.HasPrefix(stored, stringSuffix)
+				if at := bareDatatype(stored); at >= 0 {
+					s.hasBareDatatypes = true
+					s.namesStrings = s.namesStrings || string(stored[at:]) == term.XSD+"string"
+				}
 				if last := len(s.literals) - 1; last >= 0 && s.literals[last].to == i {
 					s.literals[last].to++
 				} else {
@@ -86,6 +112,12 @@ func (d *dictionary) storesLiteral(stored []byte) bool {
 
 // spell appends the term that a section stores.
 func (d *dictionary) spell(to []byte, s *section, stored []byte) []byte {
+	if s.hasBareDatatypes && d.storesLiteral(stored) {
+		if at := bareDatatype(stored); at >= 0 {
+			to = append(append(to, stored[:at]...), '<')
+			return append(append(to, stored[at:]...), '>')
+		}
+	}
 	quote := 0
 	if d.suffixFirst && d.storesLiteral(stored) {
 		quote = max(0, bytes.IndexByte(stored, '"'))
@@ -114,8 +146,8 @@ func (d *dictionary) locate(role Role, id uint64) (s *section, i uint64) {
 	return sections[0], i
 }
 
-// Term returns the term with a number between 1 and Count(role), as the file
-// spells it.
+// Term returns the term with a number between 1 and Count(role). An
+// xsd:string keeps its datatype if the file names it.
 func (d *dictionary) Term(role Role, id uint64) string {
 	var stored, spelled [256]byte
 	s, i := d.locate(role, id)
@@ -176,7 +208,7 @@ func (d *dictionary) Twins() map[uint64]uint64 {
 	return twins
 }
 
-// Find returns the number of a term spelled as the file spells it, or 0.
+// Find returns the number of a term spelled as Term spells it, or 0.
 func (d *dictionary) Find(role Role, spelled string) uint64 {
 	if d.suffixFirst && term.IsLiteral(spelled) {
 		end := strings.LastIndexByte(spelled, '"') + 1
@@ -186,6 +218,11 @@ func (d *dictionary) Find(role Role, spelled string) uint64 {
 	for _, s := range d.sections[role] {
 		if stored, ok := strings.CutSuffix(spelled, s.datatype); ok {
 			if i, found := s.find([]byte(stored)); found {
+				return before + i + 1
+			}
+		}
+		if literal, _ := term.ParseLiteral(spelled); s.hasBareDatatypes && literal.Datatype != "" {
+			if i, found := s.find([]byte(`"` + literal.Text + `"^^` + literal.Datatype)); found {
 				return before + i + 1
 			}
 		}

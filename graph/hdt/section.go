@@ -17,8 +17,9 @@ type section struct {
 	datatype string
 
 	// The check of the section fills these in. Strings count from 0.
-	literals     []span
-	namesStrings bool // some literal names the datatype xsd:string
+	literals         []span
+	namesStrings     bool // some literal names the datatype xsd:string
+	hasBareDatatypes bool // some literal names its datatype without brackets
 }
 
 // span holds the numbers from to to-1.

@@ -22,6 +22,8 @@ type Layout struct {
 	// Order is a permutation of "SPO".
 	Order     string
 	BlockSize int
+	// PlainLengths writes the names of a dictionaryMult as hdt-java 3.0.0 did.
+	PlainLengths bool
 }
 
 // Terms lists a dictionary's sections, each sorted as it is stored.
@@ -208,9 +210,17 @@ func (w *writer) objects(terms []string) {
 		sections[name] = append(sections[name], spelled)
 	}
 	names := slices.Sorted(maps.Keys(sections))
-	w.file = appendNumbers(w.file, len(names))
+	appendLength := func(length int) {
+		if w.layout.PlainLengths {
+			w.file = append(w.file, byte(length))
+		} else {
+			w.file = appendNumbers(w.file, length)
+		}
+	}
+	appendLength(len(names))
 	for _, name := range names {
-		w.file = append(appendNumbers(w.file, len(name)), name...)
+		appendLength(len(name))
+		w.file = append(w.file, name...)
 	}
 	for _, name := range names {
 		w.section(sections[name])
