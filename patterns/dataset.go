@@ -62,7 +62,7 @@ type Dataset struct {
 // package graph reads. A file's name gives its part; any other, or a single
 // file, is training.
 func Load(ctx context.Context, paths []string, input Input) (*Dataset, error) {
-	paths, parts, err := locate(paths)
+	paths, parts, err := Locate(paths)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +145,8 @@ func (d *Dataset) keepTrainingVocabulary() (dropped int) {
 	return dropped
 }
 
-func locate(paths []string) (files []string, parts []Part, err error) {
+// Locate returns the files that Load would read, and their parts. It opens none.
+func Locate(paths []string) (files []string, parts []Part, err error) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			if len(paths) > 1 {

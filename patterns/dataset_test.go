@@ -25,7 +25,7 @@ func TestFoldersAsPublished(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		files, _, err := locate([]string{folder})
+		files, _, err := Locate([]string{folder})
 		got := strings.ReplaceAll(strings.Join(files, " "), folder+string(filepath.Separator), "")
 		if err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %q, %v", names, got, err)
@@ -70,8 +70,13 @@ func TestPublishedGraphs(t *testing.T) {
 		}
 		d := must(Load(t.Context(), []string{filepath.Dir(path)}, input))
 		var got []string
-		for row := range d.PatternTable(must(d.Patterns(t.Context(), options))).rows {
-			got = append(got, row[4].String()+"\t"+row[1].String()+"\t"+row[2].String()+"\t"+row[3].String()+"\n")
+		var table strings.Builder
+		if err := d.PatternTable(must(d.Patterns(t.Context(), options))).Write(&table, TSV); err != nil {
+			t.Fatal(err)
+		}
+		for _, line := range strings.Split(strings.TrimSpace(table.String()), "\n")[1:] {
+			row := strings.Split(line, "\t")
+			got = append(got, row[4]+"\t"+row[1]+"\t"+row[2]+"\t"+row[3]+"\n")
 		}
 		want := slices.Sorted(strings.Lines(string(must(os.ReadFile(path)))))
 		if slices.Sort(got); !slices.Equal(got, want) {

@@ -1,4 +1,5 @@
-package patterns
+// Package report writes a table of results as aligned text, TSV, CSV or JSON.
+package report
 
 import (
 	"bufio"
@@ -31,11 +32,11 @@ const (
 type Table struct {
 	header []string
 	// rows may reuse its slice.
-	rows iter.Seq[[]cell]
+	rows iter.Seq[[]Cell]
 }
 
-// cell is a number or a text. The zero value is an empty cell.
-type cell struct {
+// Cell is a number or a text. The zero value is an empty cell.
+type Cell struct {
 	kind   cellKind
 	text   string
 	number float64
@@ -47,20 +48,46 @@ const (
 	emptyCell cellKind = iota
 	textCell
 	countCell
-	shareCell
+	realCell
 )
 
-func text(s string) cell                       { return cell{kind: textCell, text: s} }
-func count[N int | int64 | Relation](n N) cell { return cell{kind: countCell, number: float64(n)} }
-func fraction(x float64) cell                  { return cell{kind: shareCell, number: x} }
+// Text returns a cell of text.
+func Text(s string) Cell { return Cell{kind: textCell, text: s} }
 
-// String spells a share as Python does: in the fewest digits that read back
+// Count returns a cell with a whole number.
+func Count[N ~int | ~int32 | ~int64 | ~uint32](n N) Cell {
+	return Cell{kind: countCell, number: float64(n)}
+}
+
+// Real returns a cell with a number, such as a share. It is empty for NaN.
+func Real(x float64) Cell {
+	if math.IsNaN(x) {
+		return Cell{}
+	}
+	return Cell{kind: realCell, number: x}
+}
+
+// Of returns a table with a row for each item. The header's names are separated
+// by spaces, and cells appends an item's cells to an empty row.
+func Of[T any](header string, items []T, cells func(row []Cell, item T) []Cell) Table {
+	return Table{strings.Fields(header), func(yield func([]Cell) bool) {
+		var row []Cell
+		for _, item := range items {
+			row = cells(row[:0], item)
+			if !yield(row) {
+				return
+			}
+		}
+	}}
+}
+
+// String spells a real number as Python does: in the fewest digits that read back
 // exactly, and with a point.
-func (c cell) String() string {
+func (c Cell) String() string {
 	switch c.kind {
 	case countCell:
 		return strconv.FormatInt(int64(c.number), 10)
-	case shareCell:
+	case realCell:
 		if c.number == math.Trunc(c.number) {
 			return strconv.FormatFloat(c.number, 'f', 1, 64)
 		}
@@ -73,8 +100,8 @@ func (c cell) String() string {
 // Without returns the table without the columns that drop picks, and without
 // rows that thereby repeat the row before them.
 func (t Table) Without(drop func(column string) bool) Table {
-	return Table{slices.DeleteFunc(slices.Clone(t.header), drop), func(yield func([]cell) bool) {
-		var kept, previous []cell
+	return Table{slices.DeleteFunc(slices.Clone(t.header), drop), func(yield func([]Cell) bool) {
+		var kept, previous []Cell
 		for row := range t.rows {
 			kept, previous = previous[:0], kept
 			for i, c := range row {
@@ -117,9 +144,9 @@ func (t Table) Write(w io.Writer, format Format) error {
 
 var lineEscapes = strings.NewReplacer("\t", `\t`, "\n", `\n`, "\r", `\r`)
 
-func forPeople(c cell) string {
+func forPeople(c Cell) string {
 	const last = 0.9999 // only a perfect share shows as 1
-	if c.kind == shareCell {
+	if c.kind == realCell {
 		if c.number < 1 {
 			c.number = min(c.number, last)
 		}
@@ -134,7 +161,7 @@ func forPeople(c cell) string {
 }
 
 // spelled yields the header and the rows as text.
-func (t Table) spelled(spell func(cell) string) iter.Seq[[]string] {
+func (t Table) spelled(spell func(Cell) string) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
 		fields := slices.Clone(t.header)
 		if !yield(fields) {
@@ -153,7 +180,7 @@ func (t Table) spelled(spell func(cell) string) iter.Seq[[]string] {
 
 func (t Table) writeDelimited(w io.Writer, separator rune) error {
 	out := delimited.NewWriter(w, separator)
-	for fields := range t.spelled(cell.String) {
+	for fields := range t.spelled(Cell.String) {
 		out.Write(fields...)
 	}
 	return out.Flush()
