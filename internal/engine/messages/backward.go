@@ -1,0 +1,196 @@
+package messages
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/engine/network"
+)
+
+// Label is the value that a variable was seen to have.
+type Label struct{ Variable, Value int32 }
+
+// LabelOf reads a variable in a state, and reports whether its value is known.
+func LabelOf(n *network.Network, state []network.Truth, variable int32) (Label, bool) {
+	from, to := n.AtomsOf(variable)
+	if to-from == 1 {
+		return Label{variable, int32(state[from])}, state[from] != network.Unknown
+	}
+	value := slices.Index(state[from:to], network.True)
+	return Label{variable, int32(value)}, value >= 0
+}
+
+// Loss returns minus the log-probability of some labels at the end of a run.
+func (g *Graph) Loss(s *Scratch, labels []Label) float64 {
+	loss, beliefs := 0.0, s.beliefs[len(s.beliefs)-1]
+	for _, l := range labels {
+		from, to := g.starts[l.Variable], g.starts[l.Variable+1]
+		// The likeliest value has the logarithm 0, so its belief is one over the total.
+		loss -= s.logs[from+l.Value] + math.Log(slices.Max(beliefs[from:to]))
+	}
+	return loss
+}
+
+// adjoints holds the loss's derivative in each quantity of one step.
+type adjoints struct {
+	inputs, tables, messages, beliefs, logs, pulls, q []float64
+	outgoing, cavities                                []float64
+}
+
+// Gradient returns the derivative of Loss in each input.
+func (g *Graph) Gradient(ctx context.Context, s *Scratch, labels []Label) []float64 {
+	a := &adjoints{
+		inputs: make([]float64, g.Inputs()), tables: make([]float64, g.cells), messages: make([]float64, g.messages),
+		beliefs: make([]float64, g.values()), logs: make([]float64, g.values()), pulls: make([]float64, g.net.Atoms()+1),
+	}
+	step := len(s.beliefs) - 1
+	for _, l := range labels {
+		from, to := g.starts[l.Variable], g.starts[l.Variable+1]
+		copy(a.logs[from:to], s.beliefs[step][from:to])
+		a.logs[from+l.Value]--
+	}
+	for ; ctx.Err() == nil; step-- {
+		for atom, value := range g.valueOf {
+			a.inputs[atom] += a.logs[value]
+			a.pulls[atom] += a.logs[value]
+		}
+		if step == 0 {
+			break
+		}
+		clear(a.beliefs)
+		at := g.undoLong(s, a, step-1)
+		g.undoPairs(s, a, step-1, at)
+		g.undoMeanFields(s, a, step-1)
+		g.undoBeliefs(s.beliefs[step-1], a)
+	}
+	for i := range g.tables {
+		t := &g.tables[i]
+		for _, c := range t.clauses {
+			t.eachFalseCell(c, func(cell int) { a.inputs[c.input] -= a.tables[cell] * (s.tables[cell] - leastWeight) })
+		}
+	}
+	return a.inputs
+}
+
+func (g *Graph) undoBeliefs(beliefs []float64, a *adjoints) {
+	for v := range g.net.Variables() {
+		from, to := g.starts[v], g.starts[v+1]
+		mean := 0.0
+		for value := from; value < to; value++ {
+			mean += beliefs[value] * a.beliefs[value]
+		}
+		for value := from; value < to; value++ {
+			a.logs[value] = beliefs[value] * (a.beliefs[value] - mean)
+		}
+	}
+}
+
+// undoLong goes back through the beliefs after a step, and its messages from long clauses.
+func (g *Graph) undoLong(s *Scratch, a *adjoints, step int) (at int) {
+	for _, c := range g.long {
+		old, renewed, own := s.messages[step][at:], s.messages[step+1][at:], a.messages[at:]
+		cost := s.inputs[c.input]
+		loss := penalty(cost)
+		g.cavityFalsities(s, c, s.beliefs[step], old)
+		// a.outgoing holds the derivative in each literal's product of the others.
+		a.outgoing = a.outgoing[:0]
+		for i, l := range c.literals {
+			own[i] -= sign(l) * a.logs[g.valueOf[l.Atom()]] / renewed[i]
+			if math.Abs(cost) < maxCost {
+				a.inputs[c.input] -= renewal * own[i] * s.others[i] * (1 - loss)
+			}
+			a.outgoing = append(a.outgoing, -renewal*own[i]*loss)
+		}
+		a.cavities = undoProducts(a.cavities, s.cavities, a.outgoing)
+		for i, l := range c.literals {
+			value := g.valueOf[l.Atom()]
+			f := falsity(l, s.beliefs[step][value])
+			total := f + (1-f)*old[i]
+			slope := a.cavities[i] / (total * total)
+			a.beliefs[value] -= sign(l) * slope * old[i]
+			own[i] = (1-renewal)*own[i] - slope*f*(1-f)
+		}
+		at += len(c.literals)
+	}
+	return at
+}
+
+// undoProducts returns the derivative in each factor, given those in productsOfOthers.
+func undoProducts(dst, factors, slopes []float64) []float64 {
+	n := len(factors)
+	dst = resized(dst, 2*n)
+	// Each side of a factor has a product, and a sum of its products with one factor
+	// replaced by its slope.
+	product, sum := 1.0, 0.0
+	for i, factor := range factors {
+		dst[i], dst[n+i] = sum, product
+		product, sum = product*factor, sum*factor+product*slopes[i]
+	}
+	product, sum = 1, 0
+	for i, factor := range slices.Backward(factors) {
+		dst[i] = dst[i]*product + dst[n+i]*sum
+		product, sum = product*factor, sum*factor+product*slopes[i]
+	}
+	return dst[:n]
+}
+
+// undoPairs goes back through the beliefs after a step, and its messages from pairs.
+func (g *Graph) undoPairs(s *Scratch, a *adjoints, step, at int) {
+	for _, p := range g.pairs {
+		t := &g.tables[p.table]
+		size := t.rows + t.columns
+		old, renewed, own := s.messages[step][at:][:size], s.messages[step+1][at:][:size], a.messages[at:][:size]
+		means := g.send(s, p, s.beliefs[step], old)
+		a.outgoing, a.cavities = resized(a.outgoing, size), filled(a.cavities, size, 0)
+		ends := [2]struct{ from, to, start int }{{0, t.rows, int(p.first)}, {t.rows, size, int(p.second) - t.rows}}
+		for end, e := range ends {
+			common := 0.0
+			for i := e.from; i < e.to; i++ {
+				own[i] += a.logs[e.start+i] / renewed[i]
+				common += own[i] * s.outgoing[i]
+			}
+			share := renewal / means[end]
+			common /= means[end] * float64(e.to-e.from)
+			for i := e.from; i < e.to; i++ {
+				a.outgoing[i] = share * (own[i] - common)
+			}
+		}
+		ofSecond, toSecond, inSecond := s.cavities[t.rows:], a.outgoing[t.rows:][:t.columns], a.cavities[t.rows:][:t.columns]
+		for i := range t.rows {
+			ofFirst, toFirst, inFirst := s.cavities[i], a.outgoing[i], 0.0
+			slopes := a.tables[t.offset+i*t.columns:][:len(ofSecond)]
+			for j, cell := range s.tables[t.offset+i*t.columns:][:len(ofSecond)] {
+				slopes[j] += toFirst*ofSecond[j] + toSecond[j]*ofFirst
+				inFirst += cell * toSecond[j]
+				inSecond[j] += cell * toFirst
+			}
+			a.cavities[i] = inFirst
+		}
+		for _, e := range ends {
+			for i := e.from; i < e.to; i++ {
+				slope := a.cavities[i] / old[i]
+				a.beliefs[e.start+i] += slope
+				own[i] = (1-renewal)*own[i] - slope*s.cavities[i]
+			}
+		}
+		at += size
+	}
+}
+
+func (g *Graph) undoMeanFields(s *Scratch, a *adjoints, step int) {
+	if len(g.polynomials) == 0 {
+		return
+	}
+	q, slopes := g.probabilities(s, step), g.polynomialInputs(a.inputs)
+	a.q = filled(a.q, len(q), 0)
+	for i, cost := range g.polynomialInputs(s.inputs) {
+		slopes[i] -= renewal * g.polynomials[i].AddCurvature(&s.polynomials, q, a.pulls, -renewal*cost, a.q)
+	}
+	for atom, value := range g.valueOf {
+		a.beliefs[value] += a.q[atom]
+	}
+	floats.Scale(1-renewal, a.pulls)
+}

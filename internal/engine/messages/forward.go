@@ -1,0 +1,243 @@
+package messages
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/athanor/athanor/internal/engine/meanfield"
+)
+
+// renewal is the share of a message that a step replaces. Undamped messages oscillate
+// where rules repel, and on short loops.
+const renewal = 0.5
+
+// maxCost stands in for that of a hard clause, so that every message can be divided out.
+// It leaves a forbidden value two chances in a billion.
+const maxCost = 20
+
+var leastWeight = math.Exp(-maxCost)
+
+// Scratch holds one run, for its derivatives. The zero value is ready to use.
+type Scratch struct {
+	inputs, tables []float64
+	// messages and beliefs hold those before each step, and after the last.
+	messages, beliefs [][]float64
+	// logs holds the last beliefs' logarithms, and pulls the mean fields by atom.
+	logs, products, pulls []float64
+	// q holds the atoms' probabilities, as polynomials read them.
+	q                          []float64
+	cavities, outgoing, others []float64
+	polynomials                meanfield.Scratch
+}
+
+func resized(x []float64, n int) []float64 { return slices.Grow(x[:0], n)[:n] }
+
+func filled(x []float64, n int, value float64) []float64 {
+	x = resized(x, n)
+	for i := range x {
+		x[i] = value
+	}
+	return x
+}
+
+// Run passes messages for some steps. It ends early, with nothing of use, if ctx does.
+func (g *Graph) Run(ctx context.Context, s *Scratch, inputs []float64, steps int) {
+	s.inputs = inputs
+	s.messages, s.beliefs = slices.Grow(s.messages[:0], steps+1)[:steps+1], slices.Grow(s.beliefs[:0], steps+1)[:steps+1]
+	for step := range steps + 1 {
+		s.messages[step], s.beliefs[step] = resized(s.messages[step], g.messages), resized(s.beliefs[step], g.values())
+	}
+	g.fillTables(s)
+	s.messages[0], s.pulls = filled(s.messages[0], g.messages, 1), filled(s.pulls, g.net.Atoms()+1, 0)
+	g.believe(s, 0)
+	for step := 0; step < steps && ctx.Err() == nil; step++ {
+		at := g.passLong(s, step)
+		g.passPairs(s, step, at)
+		g.passMeanFields(s, step)
+		g.believe(s, step+1)
+	}
+}
+
+// Probabilities returns those of the atoms at the end of a run, until the next use of s.
+func (g *Graph) Probabilities(s *Scratch) []float64 {
+	return g.probabilities(s, len(s.beliefs)-1)[:g.net.Atoms()]
+}
+
+func (g *Graph) probabilities(s *Scratch, step int) []float64 {
+	s.q = s.q[:0]
+	for _, value := range g.valueOf {
+		s.q = append(s.q, s.beliefs[step][value])
+	}
+	s.q = append(s.q, 1)
+	return s.q
+}
+
+func (g *Graph) fillTables(s *Scratch) {
+	s.tables = filled(s.tables, g.cells, 0)
+	for i := range g.tables {
+		t := &g.tables[i]
+		for _, c := range t.clauses {
+			cost := min(s.inputs[c.input], math.MaxFloat32)
+			t.eachFalseCell(c, func(cell int) { s.tables[cell] -= cost })
+		}
+		cells := s.tables[t.offset:][:t.rows*t.columns]
+		top := slices.Max(cells)
+		for cell, log := range cells {
+			cells[cell] = math.Exp(log-top) + leastWeight
+		}
+	}
+}
+
+// believe multiplies each value's incoming messages. It takes a logarithm only when a
+// product nears the end of a float's range.
+func (g *Graph) believe(s *Scratch, step int) {
+	s.logs, s.products = filled(s.logs, g.values(), 0), filled(s.products, g.values(), 1)
+	logs, products, messages := s.logs, s.products, s.messages[step]
+	multiply := func(value int32, message float64) {
+		const least, most = 1e-200, 1e200
+		product := products[value] * message
+		if product < least || product > most {
+			logs[value] += math.Log(product)
+			product = 1
+		}
+		products[value] = product
+	}
+	for _, c := range g.long {
+		for i, l := range c.literals {
+			if l.Negated() {
+				multiply(g.valueOf[l.Atom()], messages[i])
+			} else {
+				multiply(g.valueOf[l.Atom()], 1/messages[i])
+			}
+		}
+		messages = messages[len(c.literals):]
+	}
+	for _, p := range g.pairs {
+		t := &g.tables[p.table]
+		for i, message := range messages[:t.rows] {
+			multiply(p.first+int32(i), message)
+		}
+		for i, message := range messages[t.rows:][:t.columns] {
+			multiply(p.second+int32(i), message)
+		}
+		messages = messages[t.rows+t.columns:]
+	}
+	for atom, value := range g.valueOf {
+		logs[value] += s.inputs[atom] + s.pulls[atom]
+	}
+	for v := range g.net.Variables() {
+		from, to := g.starts[v], g.starts[v+1]
+		normalise(s.beliefs[step][from:to], logs[from:to], products[from:to])
+	}
+}
+
+// normalise sets the beliefs in proportion to the exponentials of logs times products.
+func normalise(beliefs, logs, products []float64) {
+	top := math.Inf(-1)
+	for i, product := range products {
+		// Relative to the first value, an ordinary atom takes one logarithm and one exponential.
+		if ratio := product / products[0]; ratio == 0 || ratio > math.MaxFloat64 {
+			logs[i] += math.Log(product) - math.Log(products[0])
+		} else if ratio != 1 {
+			logs[i] += math.Log(ratio)
+		}
+		top = max(top, logs[i])
+	}
+	total := 0.0
+	for i := range logs {
+		logs[i] -= top
+		beliefs[i] = 1
+		if logs[i] != 0 {
+			beliefs[i] = math.Exp(logs[i])
+		}
+		total += beliefs[i]
+	}
+	for i := range beliefs {
+		beliefs[i] /= total
+	}
+}
+
+// penalty returns the share of its weight that a world loses by breaking a long clause.
+func penalty(cost float64) float64 { return -math.Expm1(-max(-maxCost, min(maxCost, cost))) }
+
+// cavityFalsities sets the chance that each literal of a long clause is false, were the
+// clause not there, and the products of those.
+func (g *Graph) cavityFalsities(s *Scratch, c longClause, beliefs, messages []float64) {
+	s.cavities = s.cavities[:0]
+	for i, l := range c.literals {
+		f := falsity(l, beliefs[g.valueOf[l.Atom()]])
+		s.cavities = append(s.cavities, f/(f+(1-f)*messages[i]))
+	}
+	s.others = productsOfOthers(s.others, s.cavities)
+}
+
+// passLong renews the messages of the long clauses, and returns how many those are.
+func (g *Graph) passLong(s *Scratch, step int) (at int) {
+	for _, c := range g.long {
+		old, renewed, loss := s.messages[step][at:], s.messages[step+1][at:], penalty(s.inputs[c.input])
+		g.cavityFalsities(s, c, s.beliefs[step], old)
+		for i, others := range s.others {
+			renewed[i] = (1-renewal)*old[i] + renewal*(1-loss*others)
+		}
+		at += len(c.literals)
+	}
+	return at
+}
+
+// send sets, for a pair's first variable and then its second, the beliefs were the pair
+// not there, and the messages that follow from those, not yet normalised.
+func (g *Graph) send(s *Scratch, p pair, beliefs, messages []float64) (totals [2]float64) {
+	t := &g.tables[p.table]
+	s.cavities, s.outgoing = resized(s.cavities, t.rows+t.columns), resized(s.outgoing, t.rows+t.columns)
+	ofSecond, toSecond := s.cavities[t.rows:], s.outgoing[t.rows:][:t.columns]
+	for j := range ofSecond {
+		ofSecond[j], toSecond[j] = beliefs[int(p.second)+j]/messages[t.rows+j], 0
+	}
+	cells := s.tables[t.offset:]
+	for i := range t.rows {
+		ofFirst, toFirst, rowTotal := beliefs[int(p.first)+i]/messages[i], 0.0, 0.0
+		for j, cell := range cells[i*t.columns:][:len(ofSecond)] {
+			toFirst += cell * ofSecond[j]
+			toSecond[j] += cell * ofFirst
+			rowTotal += cell
+		}
+		s.cavities[i], s.outgoing[i] = ofFirst, toFirst
+		totals[0] += toFirst
+		totals[1] += rowTotal * ofFirst
+	}
+	// Messages have the mean 1, as they do before the first step.
+	return [2]float64{totals[0] / float64(t.rows), totals[1] / float64(t.columns)}
+}
+
+func (g *Graph) passPairs(s *Scratch, step, at int) {
+	for _, p := range g.pairs {
+		old, renewed, rows := s.messages[step][at:], s.messages[step+1][at:], g.tables[p.table].rows
+		means := g.send(s, p, s.beliefs[step], old)
+		share := renewal / means[0]
+		for i, message := range s.outgoing {
+			if i == rows {
+				share = renewal / means[1]
+			}
+			renewed[i] = (1-renewal)*old[i] + share*message
+		}
+		at += len(s.outgoing)
+	}
+}
+
+func (g *Graph) polynomialInputs(inputs []float64) []float64 {
+	return inputs[g.net.Atoms()+len(g.Tallies):]
+}
+
+func (g *Graph) passMeanFields(s *Scratch, step int) {
+	if len(g.polynomials) == 0 {
+		return
+	}
+	for atom := range s.pulls {
+		s.pulls[atom] *= 1 - renewal
+	}
+	q := g.probabilities(s, step)
+	for i, cost := range g.polynomialInputs(s.inputs) {
+		g.polynomials[i].AddGradient(&s.polynomials, q, -renewal*cost, s.pulls)
+	}
+}
