@@ -78,7 +78,7 @@ func TestFactErrors(t *testing.T) {
 		{training, "A = dam(B)\nC = dam(B)", "2:5: C = dam(B) gives the function a second value; it is already A at d.db:1"},
 		{training, "Rides(A,S)\nRides(A,M)", "2:1: Rides(A,M) is a second true atom where Rides(rider,horse!) allows exactly one; Rides(A,S) is true at d.db:1"},
 		{training, "!Fit(A)\nFit(A)\nCalm\nCalm(b)", "2:1: Fit(A) is true here, but false at d.db:1\nd.db:3:1: Calm takes 1 argument, but is given 0\n" +
-			"d.db:4:6: b is not a constant: a constant starts with a capital letter, or is an integer or a quoted string"},
+			"d.db:4:6: b is not a constant: a constant starts with a capital letter, or is an integer or a quoted string; write Calm(\"b\")"},
 		{evidence, "?Fit(A)\nFit(A)", "2:1: Fit(A) is true here, but unknown at d.db:1"},
 		{evidence, "0.7 Fit(A)\n0.6 Fit(A)", "2:5: Fit(A) is given the probability 0.6 here, but given the probability 0.7 at d.db:1"},
 		{evidence, "?isReturnValueOfdam(A,B)", "1:2: isReturnValueOfdam is the table of a function, so isReturnValueOfdam(A,B) must be true or false"},

@@ -148,6 +148,10 @@ func (r *factReader) resolve(f *parser.Fact) *logic.Predicate {
 }
 
 func (r *factReader) undeclared(f *parser.Fact) {
+	if len(f.Args) == 0 && strings.EqualFold(f.Predicate, "not") { // skipping it would make the atom true
+		r.refuse(f, `a false atom is written with "!" in place of %q, as in !P(A)`, f.Predicate)
+		return
+	}
 	if r.options.SkipUndeclared {
 		if r.skipped == nil {
 			r.skipped = map[string]int{}

@@ -14,6 +14,10 @@ import (
 	"github.com/athanor/athanor/progress"
 )
 
+// noise bounds what rounding leaves on a weight that the data do not move from 0.
+// It is far below what the optimisers resolve.
+const noise = 1e-9
+
 // Weighted returns the MLN that has one of the given weights for each of the theory's,
 // and keeps the evidence predicates closed. Of the databases' constants it keeps only
 // the values of blocks and those that + formulas were filled in for.
@@ -21,9 +25,14 @@ func (m *Model) Weighted(weights []float64, evidence []*logic.Predicate) (*MLN, 
 	if len(weights) != len(m.Theory.Weights) {
 		return nil, fmt.Errorf("the model has %s, not %d", progress.Count(len(m.Theory.Weights), "weight"), len(weights))
 	}
+	weights = slices.Clone(weights)
 	for i, weight := range weights {
-		if w := m.Theory.Weights[i]; !w.Hard && (math.IsNaN(weight) || math.IsInf(weight, 0)) {
+		w := &m.Theory.Weights[i]
+		if !w.Hard && (math.IsNaN(weight) || math.IsInf(weight, 0)) {
 			return nil, fmt.Errorf("the weight of %s is not a finite number", w.Text)
+		}
+		if w.Mean == 0 && math.Abs(weight) < noise {
+			weights[i] = 0
 		}
 	}
 	weighted := m.WithTheory(m.Theory.Weighted(weights)).MLN
@@ -102,7 +111,7 @@ func (m *MLN) header() string {
 	}
 	section("//predicate declarations\n", predicates)
 	section("//function declarations\n", functions)
-	section("//type declarations\n", m.typeLists())
+	section("", m.typeLists())
 	if len(closed) > 0 {
 		section(parser.ClosedWorldComment+" ", []string{strings.Join(closed, ",")})
 	}
@@ -124,7 +133,7 @@ func (m *MLN) typeLists() []string {
 			for size := 0; n < len(names) && size < listLineBytes; n++ {
 				size += len(names[n])
 			}
-			lines, names = append(lines, t.Name+" = {"+strings.Join(names[:n], ", ")+"}"), names[n:]
+			lines, names = append(lines, parser.TypeListComment+" "+t.Name+" = {"+strings.Join(names[:n], ", ")+"}"), names[n:]
 		}
 	}
 	return lines

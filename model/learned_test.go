@@ -38,8 +38,7 @@ isReturnValueOflead(crew,day)
 //function declarations
 crew lead(day)
 
-//type declarations
-crew = {Red, "a@b"}
+//type-list: crew = {Red, "a@b"}
 
 //closed-world: Shift
 

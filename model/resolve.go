@@ -87,6 +87,20 @@ type template struct {
 	constants []*facts.Domain
 }
 
+// CheckTemplates refuses the + formulas that have no weight. If its type has no
+// constants such a formula has no copies, so the theory does not show it.
+func (m *MLN) CheckTemplates() error {
+	if m.template == nil {
+		return nil
+	}
+	return gather(len(m.template.formulas), func(i int) error {
+		if f := m.template.formulas[i]; len(f.Plus) > 0 && f.Kind == cnf.Unweighted {
+			return logic.Errorf(f.Pos, "this formula has no weight: give it one, end it with a period, or run learnwts first")
+		}
+		return nil
+	})
+}
+
 // filledFor returns the MLN with a copy of each + formula for the databases' constants.
 func (m *MLN) filledFor(ctx context.Context, databases []*facts.Database) (*MLN, error) {
 	t := *m.template

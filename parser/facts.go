@@ -123,6 +123,15 @@ func (s *factScanner) scan() error {
 		}
 	}
 	s.line, s.offset = s.lines.next(), 0
+	err := s.scanLine()
+	if s.results {
+		return err
+	}
+	return withRepair(err)
+}
+
+// scanLine fills the batch from the line at hand, by the grammar.
+func (s *factScanner) scanLine() error {
 	if !s.skipInLine() {
 		return nil
 	}

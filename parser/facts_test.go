@@ -91,11 +91,11 @@ func TestFactErrors(t *testing.T) {
 		"P(1.7)":        `1:3: 1.7 is not a constant, because only whole numbers are; write "1.7"`,
 		"S(1A)":         `1:3: 1A is neither a number nor a name; as a constant, write "1A"`,
 		"P(2024-01-31)": `1:3: 2024-01-31 is neither a number nor a name; as a constant, write "2024-01-31"`,
-		"S(É,émile)":    "1:5: émile is not a constant: a constant starts with a capital letter, or is an integer or a quoted string",
-		"P(A).":         "1:5: a fact takes no final period",
+		"S(É,émile)":    `1:5: émile is not a constant: a constant starts with a capital letter, or is an integer or a quoted string; write S(É,"émile")`,
+		"P(A).":         "1:5: a fact takes no final period; write P(A)",
 		"P(A":           "1:2: the parenthesis that opens here is not closed",
 		"P(A))":         "1:5: this parenthesis closes nothing",
-		"P(Mary Ann)":   `1:8: expected "," or ")" after "Mary", found "Ann"`,
+		"P(Mary Ann)":   `1:8: expected "," or ")" after "Mary", found "Ann"; write P("Mary Ann")`,
 		"S(A;B)":        `1:4: expected "," or ")" after "A", found ";"`,
 		"S(A,)":         `1:5: unexpected ")" after ","`,
 		`P("A)`:         "1:3: the string that opens here is not closed on its line",
@@ -116,6 +116,24 @@ func TestFactErrors(t *testing.T) {
 		}
 		if mistake, ok := errors.AsType[*logic.Error](err); !ok || mistake.Source != strings.TrimSpace(text) {
 			t.Errorf("%q: the error lacks its source line", text)
+		}
+	}
+}
+
+func TestSlipsShowWhatToWrite(t *testing.T) {
+	for text, want := range map[string]string{
+		"Slow(S1,00:05:00)":          `Slow(S1,"00:05:00")`,
+		"Born(Al, 1/2/1990) // note": `Born(Al,"1/2/1990")`,
+		`Mail(A@b.org, "x, y")`:      `Mail("A@b.org","x, y")`,
+		"0.7 !Near(St. Ives,A)":      `0.7 !Near("St. Ives",A)`,
+		"onRoad(S1) = R1":            "R1 = onRoad(S1)",
+		"at(S1) = 12:30":             `"12:30" = at(S1)`,
+		"r1 = onRoad(S1)":            `"r1" = onRoad(S1)`,
+		"Slow(S1) = false":           "!Slow(S1)",
+		"Slow(S1),":                  "Slow(S1)",
+	} {
+		if _, err := readFacts(strings.NewReader(text)); !strings.HasSuffix(fmt.Sprint(err), "; write "+want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
 }

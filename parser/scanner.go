@@ -13,6 +13,10 @@ import (
 // predicates that were evidence.
 const ClosedWorldComment = "//closed-world:"
 
+// TypeListComment starts a comment that holds a type list, and is read as one.
+// Learned models use it, since scripts expect a formula on every other line.
+const TypeListComment = "//type-list:"
+
 // scanner splits text into statements, and those into tokens.
 type scanner struct {
 	lines lineReader
@@ -56,6 +60,8 @@ func (s *scanner) skipInLine() bool {
 			}
 		case first == ' ':
 			s.offset++
+		case first == '/' && s.formulas && strings.HasPrefix(rest, TypeListComment) && strings.TrimLeftFunc(s.line[:s.offset], isBlank) == "":
+			s.offset += len(TypeListComment)
 		case first == '/' && byteAt(rest, 1) == '/':
 			if names, ok := strings.CutPrefix(rest, ClosedWorldComment); ok && s.formulas {
 				s.closedWorld = append(s.closedWorld, strings.FieldsFunc(names, func(r rune) bool { return r == ',' || isBlank(r) })...)

@@ -26,6 +26,13 @@ func tree(e *parser.Expr) string {
 	return text
 }
 
+func TestTypeListComments(t *testing.T) {
+	got, err := readModel("P(t) //type-list: t = {X}\n//t = {Y}\n//type-list: t = {A, B}\n/*\n//type-list: t = {Z}\n*/ //type-list: t = {W}\n")
+	if want := "(P t); t[A B]"; got != want || err != nil {
+		t.Errorf("got %s (%v), want %s", got, err, want)
+	}
+}
+
 func readModel(text string) (string, error) {
 	var items []string
 	_, err := parser.ReadModel(strings.NewReader(text), "m.mln", func(s *parser.Statement) error {

@@ -2,12 +2,12 @@ package query
 
 import (
 	"context"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 
+	"github.com/athanor/athanor/internal/delimited"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/parser"
 )
@@ -59,11 +59,8 @@ func WriteTSV(w io.Writer, answers []Answer) error {
 		row = append(row, "arg"+strconv.Itoa(i+1))
 	}
 	row = append(row, "probability", "standard_error")
-	table := csv.NewWriter(w)
-	table.Comma = '\t'
-	if err := table.Write(row); err != nil {
-		return err
-	}
+	table := delimited.NewWriter(w, '\t')
+	table.Write(row...)
 	for _, a := range answers {
 		clear(row)
 		if row[0] = a.Conjunction; a.Pred != nil {
@@ -73,12 +70,9 @@ func WriteTSV(w io.Writer, answers []Answer) error {
 			row[1+i] = parser.Unquote(constant)
 		}
 		row[arity+1], row[arity+2] = parser.FormatNumber(a.Probability), strconv.FormatFloat(a.StandardError, 'g', 2, 64)
-		if err := table.Write(row); err != nil {
-			return err
-		}
+		table.Write(row...)
 	}
-	table.Flush()
-	return table.Error()
+	return table.Flush()
 }
 
 // WriteNetwork writes the ground clauses that bear on a model's queries, each

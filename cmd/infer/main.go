@@ -53,8 +53,8 @@ func main() {
 				cli.String(&s.queries, "q", "answer `QUERIES`: predicates, atoms and ground conjunctions, separated by commas"),
 				cli.List(&s.load.QueryFiles, "f", "read queries from `FILES`, one on each line"),
 				cli.Switch(&o.Assumptions.QueryEvidence, "queryEvidence", "infer the listed atoms of query predicates; the others are false"),
-				cli.List(&o.Assumptions.Open, "ow", "leave the unlisted atoms of these `PREDICATES` unknown").Alias("o"),
-				cli.List(&o.Assumptions.Closed, "cw", "make the unlisted atoms of these `PREDICATES` false").Alias("c"),
+				mlnflags.Predicates(&o.Assumptions.Open, "ow", "leave the unlisted atoms of these `PREDICATES` unknown").Alias("o"),
+				mlnflags.Predicates(&o.Assumptions.Closed, "cw", "make the unlisted atoms of these `PREDICATES` false").Alias("c"),
 				cli.String(&o.Why, "why", "print what pushes `ATOM` up or down"),
 				cli.Switch(&o.BreakHardClauses, "breakHardClauses", "if hard formulas cannot all hold, break as few groundings as possible"),
 			}},
@@ -108,6 +108,9 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	}
 	m, err := model.Load(ctx, s.load)
 	if err != nil {
+		return err
+	}
+	if err := m.CheckTemplates(); err != nil {
 		return err
 	}
 	if s.network {

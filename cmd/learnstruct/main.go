@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/athanor/athanor/internal/cli"
@@ -36,11 +37,11 @@ func main() {
 		Groups: []cli.Group{
 			{Title: "Files", Flags: s.training.Files()},
 			{Title: "Score", Flags: []*cli.Flag{
-				cli.List(&o.Targets, "ne", "predict these `PREDICATES` (default: all)"),
+				mlnflags.Predicates(&o.Targets, "ne", "predict these `PREDICATES` (default: all)"),
 				cli.Float(&s.penalty, "penalty", "charge `P` for each changed literal (default: a little more than chance gains)").AtLeast(0),
 				cli.Float(&o.MinWeight, "minWt", "drop clauses whose absolute weight is below `W`").AtLeast(0),
 				cli.Switch(&o.SumAtoms, "noWtPredsEqually", "add each predicate's terms instead of averaging them"),
-				cli.Float(&o.PriorStdDev, "priorStdDev", "give the prior the standard deviation `S` (default: as learnwts -g)").Positive(),
+				cli.Float(&o.PriorStdDev, "priorStdDev", "give the prior the standard deviation `S` (default: as learnwts -g)"),
 				cli.Float(&s.training.Load.Priors.Mean, "priorMean", "mean `M` for each clause of a given formula without a weight"),
 				cli.Switch(&o.NoPrior, "noPrior", "use no prior"),
 			}},
@@ -71,6 +72,7 @@ func (s *settings) options(env *cli.Env) structure.Options {
 	if env.Given("penalty") {
 		o.Penalty = &s.penalty
 	}
+	o.PriorStdDev = max(0, o.PriorStdDev) // a negative one is Alchemy's way to ask for the default
 	if o.MinWeight == 0 {
 		o.MinWeight = -1
 	}
@@ -78,6 +80,9 @@ func (s *settings) options(env *cli.Env) structure.Options {
 }
 
 func (s *settings) run(ctx context.Context, env *cli.Env) error {
+	if env.Given("priorStdDev") && s.search.PriorStdDev == 0 {
+		return errors.New("-priorStdDev must be above 0; -noPrior turns the prior off")
+	}
 	load, err := s.training.Options(env)
 	if err != nil {
 		return err

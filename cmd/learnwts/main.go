@@ -44,9 +44,9 @@ func main() {
 			{Title: "What to learn", Flags: []*cli.Flag{
 				cli.Switch(&s.discriminative, "d", "maximise the likelihood of the -ne predicates given the others (default)"),
 				cli.Switch(&s.generative, "g", "maximise the pseudo-likelihood"),
-				cli.List(&o.Targets, "ne", "predict these `PREDICATES` (default with -g: all)"),
-				cli.List(&o.Assumptions.Open, "ow", "predict these `PREDICATES` too"),
-				cli.List(&o.Assumptions.Closed, "cw", "keep these `PREDICATES` as evidence"),
+				mlnflags.Predicates(&o.Targets, "ne", "predict these `PREDICATES` (default with -g: all)"),
+				mlnflags.Predicates(&o.Assumptions.Open, "ow", "with -d, predict these `PREDICATES` too"),
+				mlnflags.Predicates(&o.Assumptions.Closed, "cw", "with -d, keep these `PREDICATES` as evidence"),
 				cli.Switch(&o.Assumptions.QueryEvidence, "queryEvidence", "with -d, predict only the listed atoms; the others are false"),
 				cli.Switch(&o.SumOutMissing, "withEM", "with -d, sum over ? atoms and unlisted atoms of -ne predicates"),
 				s.training.NoUnitClauses(),
@@ -91,7 +91,14 @@ func (s *settings) options(env *cli.Env) weights.Options {
 	o := s.learn
 	o.Generative, o.Report, o.Log = s.generative && !s.discriminative, s.report != "", env.Log
 	o.Sampler, o.NoExact, o.Chains, o.Seed = s.sampling.Method(), s.sampling.NoExact, s.sampling.Chains, uint64(s.sampling.Seed)
+	if len(o.PriorStdDevs) == 1 && o.PriorStdDevs[0] < 0 {
+		o.PriorStdDevs = nil // Alchemy's way to ask for the default
+	}
 	if o.Generative {
+		if len(o.Assumptions.Open)+len(o.Assumptions.Closed) > 0 {
+			env.Log.Notef("As in Alchemy, -cw and -ow have no effect with -g; -ne names the predicates to predict.")
+		}
+		o.Assumptions.Open, o.Assumptions.Closed = nil, nil
 		o.MaxIterations = s.generativeLimit
 		return o
 	}

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 
+	"github.com/athanor/athanor/internal/delimited"
 	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/progress"
 	"github.com/athanor/athanor/weights"
@@ -32,16 +32,15 @@ func writeTSV(w io.Writer, clauses []weights.Clause) error {
 		}
 		return strconv.FormatFloat(*x, 'g', 15, 64)
 	}
-	rows := [][]string{{"clause", "weight", "prior_mean", "true_groundings", "expected_count", "posterior_std_dev", "status"}}
+	table := delimited.NewWriter(w, '\t')
+	table.Write("clause", "weight", "prior_mean", "true_groundings", "expected_count", "posterior_std_dev", "status")
 	for _, c := range clauses {
-		rows = append(rows, []string{
+		table.Write(
 			c.Clause, number(&c.Weight), number(&c.PriorMean), number(&c.TrueGroundings),
 			number(c.ExpectedCount), number(c.PosteriorStdDev), string(c.Status),
-		})
+		)
 	}
-	table := csv.NewWriter(w)
-	table.Comma = '\t'
-	return table.WriteAll(rows)
+	return table.Flush()
 }
 
 // summarise prints the last lines of a run.
