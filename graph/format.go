@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/athanor/athanor/graph/hdt"
 	"github.com/athanor/athanor/internal/files"
@@ -21,6 +23,7 @@ const (
 	formatNQuads
 	formatTurtle
 	formatAnyRDF
+	formatXML
 	formatFacts
 )
 
@@ -30,15 +33,19 @@ var formatsByExtension = map[string]format{
 	".ttl": formatTurtle, ".turtle": formatTurtle, ".n3": formatTurtle,
 }
 
-// unsupported names what else people hand to a reader of graphs, by its start.
-var unsupported = []struct{ start, advice string }{
-	{"BZh9", "bzip2 is not supported; unpack the file"},
-	{"\xfd7zXZ", "xz is not supported; unpack the file"},
-	{"\x28\xb5\x2f\xfd", "Zstandard is not supported; unpack the file"},
-	{"PK\x03\x04", "a ZIP archive or a workbook is not supported; unpack it, or save the sheet as text"},
-	{"SQLite format", "an SQLite database is not supported; export its triples as text"},
-	{"<?xml", "RDF/XML is not supported; convert the file to N-Triples or Turtle"},
-	{"<rdf:RDF", "RDF/XML is not supported; convert the file to N-Triples or Turtle"},
+// unsupported names the other formats of graphs, by their extensions and by how they start.
+var unsupported = []struct{ name, extensions, start string }{
+	{"JSON-LD or other JSON", ".jsonld .json .rj", `(\[\s*)?\{\s*"`},
+	{"TriG", ".trig", ""},
+	{"OWL's functional syntax", ".ofn", `Prefix\(\w*:=|Ontology\(<`},
+	{"OWL's Manchester syntax", ".omn", `Prefix: |Ontology: `},
+	{"OBO", ".obo", `format-version: `},
+	{"Graphviz's DOT", ".dot .gv", `(strict )?(di)?graph( \S+)? ?\{`},
+	{"GML", ".gml", `graph\s*\[`},
+}
+
+func startsWith(text []byte, pattern string) bool {
+	return regexp.MustCompile(`^\s*(` + pattern + `)`).Match(text)
 }
 
 // sniffBytes reaches past the comments that open a file.
@@ -53,35 +60,57 @@ type input struct {
 }
 
 func openInput(path string) (*input, error) {
-	text, err := files.OpenText(path)
+	file, err := files.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	in := &input{Reader: bufio.NewReaderSize(text, sniffBytes), Closer: text, path: path}
-	start, err := in.Peek(sniffBytes)
-	if err == nil || errors.Is(err, io.EOF) {
-		in.format, err = formatOf(path, start)
-	} else {
-		err = fmt.Errorf("cannot read the file: %w", err)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), text.Close())
+	in := &input{Closer: file, path: path}
+	if err := in.start(file); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
 	return in, nil
 }
 
-func formatOf(path string, start []byte) (format, error) {
-	if bytes.HasPrefix(start, []byte(hdt.Magic)) {
-		return formatHDT, nil
+// start decodes the file, as an XML declaration says if it has one, and finds its format.
+func (in *input) start(file io.Reader) error {
+	raw := bufio.NewReaderSize(file, sniffBytes)
+	start, err := raw.Peek(sniffBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("cannot read the file: %w", err)
 	}
-	for _, kind := range unsupported {
-		if bytes.HasPrefix(start, []byte(kind.start)) {
-			return 0, errors.New(kind.advice)
-		}
+	encoding := ""
+	if declared := regexp.MustCompile(`^<\?xml\s[^>]*encoding\s*=\s*["']([^"']+)`).FindSubmatch(start); declared != nil {
+		encoding = string(declared[1])
+	}
+	if strings.HasPrefix(strings.ToLower(encoding), "utf") {
+		encoding = "" // .NET declares UTF-16 whatever it writes, and that could not have matched
+	}
+	text, err := files.Decode(raw, encoding)
+	if err != nil {
+		return err
+	}
+	in.Reader = bufio.NewReaderSize(text, sniffBytes)
+	start, err = in.Peek(sniffBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("cannot read the file: %w", err)
+	}
+	in.format, err = formatOf(in.path, start)
+	return err
+}
+
+func formatOf(path string, start []byte) (format, error) {
+	switch {
+	case bytes.HasPrefix(start, []byte(hdt.Magic)):
+		return formatHDT, nil
+	case startsWith(start, `<\?xml|<!DOCTYPE|<!doctype|<!--|<html|<[\w.:-]+\s[^>]*xmlns`):
+		return formatXML, nil // files named .owl or .rdf are often Turtle, so only the content tells
 	}
 	extension := files.Extension(path)
-	if extension == ".jsonld" || extension == ".trig" {
-		return 0, fmt.Errorf("the format %s is not supported; convert the file to N-Quads or Turtle", extension)
+	_, isKnown := formatsByExtension[extension]
+	for _, other := range unsupported {
+		if slices.Contains(strings.Fields(other.extensions), extension) || !isKnown && other.start != "" && startsWith(start, other.start) {
+			return 0, fmt.Errorf("%s is not supported; convert the file to N-Triples or Turtle", other.name)
+		}
 	}
 	known, ok := formatsByExtension[extension]
 	if known == formatHDT {
@@ -92,14 +121,17 @@ func formatOf(path string, start []byte) (format, error) {
 	return sniff(start), nil
 }
 
-// sniff judges by the first line that is not a comment. Exactly three fields
-// between tabs make a table, unless they also read as an RDF statement.
+// sniff judges by the first line that is not a comment. Three fields or more
+// between tabs make a table, unless they also read as an RDF statement. So do
+// lines of three terms in brackets without a period.
 func sniff(start []byte) format {
 	for line := range bytes.FieldsFuncSeq(start, func(c rune) bool { return c == '\n' || c == '\r' }) {
 		switch line = bytes.TrimSpace(line); {
-		case bytes.Count(line, []byte{'\t'}) == 2 && (line[len(line)-1] != '.' || bytes.IndexAny(line, "<_@") != 0):
+		case bytes.Count(line, []byte{'\t'}) >= 2 && (!bytes.ContainsAny(line[len(line)-1:], ".;,") || bytes.IndexAny(line, "<_@") != 0):
 			return formatTable
 		case len(line) == 0 || line[0] == '#':
+		case regexp.MustCompile(`^<\S+>[ ,;]+<\S+>[ ,;]+<\S+>$`).Match(line):
+			return formatTable
 		case regexp.MustCompile(`^(<|_:|\[|@prefix|@base|(?i:prefix|base)\s[^\t]*<)`).Match(line):
 			return formatAnyRDF
 		case regexp.MustCompile(`^(//|/\*|[!?]?[\pL_][^\s,;]*\(.*\)\s*(//.*)?$)`).Match(line):

@@ -1,5 +1,5 @@
-// Package graph presents HDT, N-Triples, N-Quads, Turtle, tables of triples and
-// the binary facts of a .db file as one kind of labelled, directed graph.
+// Package graph presents HDT, N-Triples, N-Quads, Turtle, RDF/XML, tables of triples
+// and the binary facts of a .db file as one kind of labelled, directed graph.
 //
 // Open gives a Graph to walk. It maps an HDT file and reads it in place, so that
 // graph may exceed memory. Read gives the numbered triples of several files, for
@@ -43,7 +43,7 @@ type Options struct {
 type Graph struct {
 	// Predicates holds the predicates' names, by number.
 	Predicates []string
-	// Prefixes maps the prefixes that a Turtle file declared to their namespaces.
+	// Prefixes maps the prefixes that a Turtle or XML file declared to their namespaces.
 	Prefixes map[string]string
 
 	vocabulary

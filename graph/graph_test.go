@@ -77,9 +77,13 @@ func TestEveryFormatGivesTheSameGraph(t *testing.T) {
 		ttl = "@prefix : <> .\n:Bo :likes :Zoë . :Al :knows :Bo, :Bo ."
 		db  = "likes(Bo, Zoë) // a comment\n!likes(Al, Bo)\n?likes(Al, Al)\ntall(Al)\nBo = knows(Al)\n"
 	)
+	const xml = `<r:RDF xmlns:r="` + term.RDF + `" xmlns:k="k" xmlns:l="l">
+		<r:Description r:about="Al"><k:nows><r:Description r:about="Bo"><l:ikes r:resource="Zoë"/></r:Description></k:nows></r:Description></r:RDF>`
+	const latin = `<?xml version="1.0" encoding="ISO-8859-1"?>`
 	encoded := string(hdttest.Encode(family, hdttest.Layout{}))
 	for name, content := range map[string]string{
 		"a.hdt": encoded, "a.hdt.gz": encoded, "hdt": encoded, "ops.hdt": string(hdttest.Encode(family, hdttest.Layout{Order: "OPS"})),
+		"a.rdf": xml, "turtle.owl": ttl, "latin.owl.gz": latin + strings.ReplaceAll(xml, "ë", "\xeb"), "marked.xml": "\ufeff" + latin + xml,
 		"a.nt": nt, "A.NT.gz": nt, "nt": nt, "a.ttl": ttl, "ttl": ttl, "a.db": db, "db": db,
 		"a.nq": "<Bo> <likes> <Zoë> <g> .\n<Al> <knows> <Bo> .\n<Al> <knows> <Bo> _:g .", "nq": "<Bo> <likes> <Zoë> <g> .\n<Al> <knows> <Bo> .",
 		"a.tsv": tsv, "a b.txt.gz": tsv, "bom": "\ufeff" + tsv, "crlf": strings.ReplaceAll(tsv, "\n", "\r\n"), "cr": strings.ReplaceAll(tsv, "\n", "\r"),
@@ -216,7 +220,10 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		{"a.tsv", "a\tb\tZo\xeb\n", "a.tsv:1:7: this is not UTF-8"},
 		{"a.hdt", "$H", "a.hdt: this is not an HDT file"},
 		{"a.hdt", "$HDT\x01<ht", "a.hdt: the HDT file is truncated"},
-		{"a.owl", `<?xml version="1.0"?>`, "a.owl: RDF/XML is not supported"},
+		{"a.owl", "Prefix(:=<http://e.org/>)\n", "a.owl: OWL's functional syntax is not supported"},
+		{"a.txt", `[ {"@id": "a"} ]`, "a.txt: JSON-LD or other JSON is not supported"},
+		{"a.trig", "", "a.trig: TriG is not supported"},
+		{"a.nt", "<!DOCTYPE html>\n<html lang='en'>", "a web page is not supported"},
 		{"a.db", "SQLite format 3", "an SQLite database is not supported"},
 		{"a.db", "likes(Al, Bo\n", "a.db:1:"},
 	} {

@@ -13,7 +13,7 @@ type Listing struct {
 	Files [][]Triple
 	// Predicates holds the predicates' names, by number.
 	Predicates []string
-	// Prefixes maps the prefixes that Turtle files declared to their namespaces.
+	// Prefixes maps the prefixes that Turtle and XML files declared to their namespaces.
 	Prefixes map[string]string
 	// FromFacts says that all files were .db files, so every name is a constant.
 	FromFacts bool

@@ -68,7 +68,7 @@ func newLoader(ctx context.Context, options Options) *loader {
 	}
 }
 
-var syntaxes = map[format]rdf.Syntax{formatNTriples: rdf.NTriples, formatNQuads: rdf.NQuads, formatTurtle: rdf.Turtle, formatAnyRDF: rdf.Any}
+var syntaxes = map[format]rdf.Syntax{formatNTriples: rdf.NTriples, formatNQuads: rdf.NQuads, formatTurtle: rdf.Turtle, formatAnyRDF: rdf.Any, formatXML: rdf.XML}
 
 func (l *loader) read(in *input) error {
 	var err error

@@ -34,7 +34,7 @@ func main() {
 	cli.Main(cli.Command{
 		Name:    "relpatterns",
 		Summary: "find symmetry, anti-symmetry, inversion, implication and composition among a knowledge graph's relations",
-		Details: "FOLDER holds train, valid and test files of triples. A FILE is a table of triples, HDT, N-Triples, N-Quads, Turtle or a .db file.",
+		Details: "FOLDER holds train, valid and test files of triples. A FILE is a table of triples, HDT, N-Triples, N-Quads, Turtle, RDF/XML or a .db file.",
 		Examples: []string{
 			"relpatterns -min-support 10 kinships/",
 			"relpatterns -parts training -mln rules.mln -db facts.db kinships/",

@@ -1,5 +1,5 @@
-// Package rdf reads N-Triples, N-Quads and Turtle as a stream of triples, spelled
-// as package term describes, in their canonical form.
+// Package rdf reads N-Triples, N-Quads, Turtle and RDF/XML as a stream of triples,
+// spelled as package term describes, in their canonical form.
 //
 // It follows the RDF 1.1 grammars, but lets pass what published dumps hold:
 // relative IRIs without a base, which stay as written, and the characters {}|^`
@@ -9,6 +9,7 @@ package rdf
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/athanor/athanor/internal/lines"
@@ -18,12 +19,13 @@ import (
 // Syntax names a way of writing triples.
 type Syntax int
 
-// The syntaxes. Any accepts all the others, for text that came without a name.
+// The syntaxes. Any accepts the three that are not XML, for text that came without a name.
 const (
 	Any Syntax = iota
 	NTriples
 	NQuads
 	Turtle
+	XML
 )
 
 // Sink receives a triple. The bytes are valid only during the call. An error
@@ -32,8 +34,8 @@ type Sink func(subject, predicate, object []byte) error
 
 // Reader reads the files of one graph. The zero value is ready to use.
 //
-// A blank node's label means the same in all the files. One without a label is
-// given _:[1], _:[2] and so on, which no file can spell.
+// A blank node keeps its label, so the caller must keep those of different files
+// apart. One without a label is given _:[1], _:[2] and so on, which no file can spell.
 type Reader struct {
 	// Base resolves relative IRIs until a file declares its own.
 	Base string
@@ -43,9 +45,25 @@ type Reader struct {
 	unlabelled int
 }
 
-// Read passes each triple of a text to the sink. Mistakes are logic.Errors that
-// name the file. Turtle is read up to its first one.
+func (r *Reader) declare(prefix, namespace string) {
+	if r.Prefixes == nil {
+		r.Prefixes = map[string]string{}
+	}
+	r.Prefixes[prefix] = namespace
+}
+
+func (r *Reader) fresh() string {
+	r.unlabelled++
+	return fmt.Sprintf("_:[%d]", r.unlabelled)
+}
+
+// Read passes each triple of a text to the sink. The text is UTF-8, whatever an
+// XML declaration says. Mistakes are logic.Errors that name the file. Turtle and
+// XML are read up to their first one.
 func (r *Reader) Read(ctx context.Context, text io.Reader, file string, syntax Syntax, sink Sink) error {
+	if syntax == XML {
+		return r.readXML(ctx, text, file, sink)
+	}
 	p := &parser{
 		scanner: scanner{lines: lines.NewReader(ctx, text, file, lines.Options{}), base: r.Base, prefixes: map[string]string{}},
 		reader:  r, syntax: syntax, sink: sink,

@@ -1,8 +1,6 @@
 package rdf
 
 import (
-	"fmt"
-
 	"github.com/athanor/athanor/graph/term"
 )
 
@@ -45,10 +43,8 @@ func (p *parser) prefix() error {
 	if err != nil {
 		return err
 	}
-	if p.reader.Prefixes == nil {
-		p.reader.Prefixes = map[string]string{}
-	}
-	p.prefixes[name], p.reader.Prefixes[name] = namespace, namespace
+	p.prefixes[name] = namespace
+	p.reader.declare(name, namespace)
 	return nil
 }
 
@@ -193,7 +189,4 @@ func (p *parser) push(spelled string) place {
 	return place{len(p.stack) - len(spelled), len(p.stack)}
 }
 
-func (p *parser) fresh() place {
-	p.reader.unlabelled++
-	return p.push(fmt.Sprintf("_:[%d]", p.reader.unlabelled))
-}
+func (p *parser) fresh() place { return p.push(p.reader.fresh()) }

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -15,9 +16,22 @@ import (
 // caller can point at a bad one.
 func OpenText(path string) (io.ReadCloser, error) { return OpenEncoded(path, "") }
 
-// OpenEncoded is OpenText for a named encoding, such as windows-1252. A
-// byte-order mark wins over the name.
+// OpenEncoded is OpenText for a named encoding, as Decode takes it.
 func OpenEncoded(path, encoding string) (io.ReadCloser, error) {
+	file, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := Decode(file, encoding)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return input{text, file}, nil
+}
+
+// Decode turns bytes into UTF-8. The encoding is a name such as windows-1252, or
+// empty for UTF-8. A byte-order mark wins over it.
+func Decode(source io.Reader, encoding string) (io.Reader, error) {
 	var decoder transform.Transformer = transform.Nop
 	if encoding != "" {
 		named, err := htmlindex.Get(encoding)
@@ -28,11 +42,7 @@ func OpenEncoded(path, encoding string) (io.ReadCloser, error) {
 			decoder = named.NewDecoder()
 		}
 	}
-	file, err := Open(path)
-	if err != nil {
-		return nil, err
-	}
-	return input{transform.NewReader(file, &strict{Transformer: unicode.BOMOverride(decoder)}), file}, nil
+	return transform.NewReader(source, &strict{Transformer: unicode.BOMOverride(decoder)}), nil
 }
 
 // strict fails where a decoder has put U+FFFD in place of bad bytes.
