@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -34,6 +35,9 @@ func (f *fitter) counted(c *blp.Clause) ([]blp.Row, error) {
 		case c.Head.Pred.Kind == blp.Discrete:
 			rows[r].P = frequencies(f.tallies[c].Row(r), f.Alpha)
 		default:
+			if err := f.checkParents(c, r); err != nil {
+				return nil, err
+			}
 			rows[r] = f.regression(c, r)
 			if err := f.checkVariance(c, rows[r]); err != nil {
 				return nil, err
@@ -69,32 +73,42 @@ func (f *fitter) vagueRow(c *blp.Clause) blp.Row {
 	return blp.Row{Intercept: f.centres[head.ID], Weights: make([]float64, len(c.Parents(blp.Real))), Variance: spread * spread}
 }
 
+// normalEquations returns those of a real row. Predictor 0 is the constant, and the
+// others are the real parents. Each is divided by its scale, which gives it length 1.
+func (f *fitter) normalEquations(c *blp.Clause, r int) (gram *mat.SymDense, right *mat.VecDense, scales []float64) {
+	sums, n := f.tallies[c].Row(r), len(f.tallies[c].Centres)
+	// Among the sums, the head stands between the constant and the parents.
+	place := func(i int) int { return i + min(i, 1) }
+	for i := range n {
+		scales = append(scales, cmp.Or(math.Sqrt(sums[place(i)*(n+1)+place(i)]), 1))
+	}
+	gram, right = mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
+	for i := range n {
+		right.SetVec(i, sums[place(i)*(n+1)+1]/scales[i])
+		for j := range n {
+			gram.SetSym(i, j, sums[place(i)*(n+1)+place(j)]/(scales[i]*scales[j]))
+		}
+	}
+	return gram, right, scales
+}
+
 // regression returns the least-squares row. Its variance is 0 if the tally does
 // not determine it.
 func (f *fitter) regression(c *blp.Clause, r int) blp.Row {
 	tally := f.tallies[c]
 	sums, n := tally.Row(r), len(tally.Centres)
-	// Predictor 0 is the constant, and the others follow the head among the sums.
-	place := func(i int) int { return i + min(i, 1) }
-	scale := func(i int) float64 { return math.Sqrt(sums[place(i)*(n+1)+place(i)]) }
-	gram, right := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
-	for i := range n {
-		right.SetVec(i, sums[place(i)*(n+1)+1]/scale(i))
-		for j := range n {
-			gram.SetSym(i, j, sums[place(i)*(n+1)+place(j)]/(scale(i)*scale(j)))
-		}
-	}
+	gram, right, scales := f.normalEquations(c, r)
 	var factors mat.Cholesky
 	var solution mat.VecDense
 	if !factors.Factorize(gram) || factors.SolveVecTo(&solution, right) != nil {
 		return blp.Row{}
 	}
 	row := blp.Row{
-		Intercept: tally.Centres[0] + solution.AtVec(0)/scale(0),
+		Intercept: tally.Centres[0] + solution.AtVec(0)/scales[0],
 		Variance:  (sums[n+2] - mat.Dot(&solution, right)) / sums[0],
 	}
 	for i := 1; i < n; i++ {
-		weight := solution.AtVec(i) / scale(i)
+		weight := solution.AtVec(i) / scales[i]
 		row.Weights, row.Intercept = append(row.Weights, weight), row.Intercept-weight*tally.Centres[i]
 	}
 	return row
@@ -154,7 +168,7 @@ func (f *fitter) start(c *blp.Clause, random *rand.Rand) []blp.Row {
 			continue
 		}
 		if *row = f.unseenRow(c, r, c.Rows); c.Rows == nil && f.weight(c, r) > float64(2+len(parents)) {
-			if fitted := f.regression(c, r); f.checkVariance(c, fitted) == nil {
+			if fitted := f.regression(c, r); f.checkParents(c, r) == nil && f.checkVariance(c, fitted) == nil {
 				*row = fitted
 			}
 		}

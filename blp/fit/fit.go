@@ -3,6 +3,7 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -235,12 +236,20 @@ func (f *fitter) ascend(ctx context.Context, result *Result) error {
 	result.Partial = ctx.Err() != nil
 	result.Rounds, result.LogLikelihood = found.Iterations, o.logLikelihood
 	for _, c := range f.free {
+		var collinear error
 		for r := range c.Rows {
 			if f.weight(c, r) == 0 {
 				c.Rows[r] = f.unseenRow(c, r, given[c])
-			} else if err := f.checkVariance(c, c.Rows[r]); err != nil && !result.Partial {
+				continue
+			}
+			collinear = cmp.Or(collinear, f.checkParents(c, r))
+			if err := f.checkVariance(c, c.Rows[r]); err != nil && !result.Partial {
 				return err
 			}
+		}
+		// An ascent still ends at one of the many best rows.
+		if collinear != nil {
+			f.Log.Warnf("%v", collinear)
 		}
 	}
 	if result.Partial {

@@ -204,6 +204,35 @@ func TestHiddenClassesSeparate(t *testing.T) {
 	expect(t, "mixture", got, []float64{0.5, 100, 1, 110, 1}, 0.25)
 }
 
+func TestCollinearParentsAreNamed(t *testing.T) {
+	for want, third := range map[string]func(a, b float64) float64{
+		"c(X) is a linear function of a(X), so":          func(a, _ float64) float64 { return 1.8*a + 32 },
+		"c(X) is a linear function of a(X) and b(X), so": func(a, b float64) float64 { return a - b/3 },
+		"the parent c(X) of y(X) has only one value":     func(_, _ float64) float64 { return 0.1 },
+		"<nil>": func(a, b float64) float64 { return a + 1e-4*b*b },
+	} {
+		random := rand.New(rand.NewPCG(1, 0))
+		text := "type t. bayesian y(t): real. "
+		for _, parent := range []string{"a", "b", "c"} {
+			text += fmt.Sprintf("bayesian %s(t): real. %[1]s(X) | X: t ~ fixed normal(0, 1). ", parent)
+		}
+		text += "y(X) | a(X), b(X), c(X). "
+		for i := range 40 {
+			a, b := random.NormFloat64(), random.NormFloat64()
+			text += fmt.Sprintf("a(%d) = %v. b(%[1]d) = %[3]v. c(%[1]d) = %[4]v. y(%[1]d) = %[5]v. ", i, a, b, third(a, b), a+random.NormFloat64())
+		}
+		if _, err := Fit(t.Context(), parse(t, text), nil, Options{}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+		warning := "<nil>"
+		options := Options{Method: Gradient}
+		options.Log.OnWarning = func(line string) { warning = line }
+		if _, err := Fit(t.Context(), parse(t, text), nil, options); err != nil || !strings.Contains(warning, want) {
+			t.Errorf("the ascent gives %v and the warning %s, want %s", err, warning, want)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"bayesian a. a.":                     "no observation",
