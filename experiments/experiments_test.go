@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
@@ -103,7 +105,7 @@ func aRerunRedoesWhatChanged(t *testing.T, e experiment) {
 	expect("all that", 0, 0, 0)
 }
 
-// The last fold has no Ill facts, and names Zed only in facts of the query.
+// The last fold is UTF-16, has no Ill facts, and names Zed only in facts of the query.
 func usersFiles(t *testing.T, e experiment) {
 	e.Write("m.mln", acceptance.Lines("Ill(person); Away(person); NotAway(person); Ill(x) => Away(x)"))
 	e.Write("a.db", "\ufeffAway(A) Ill(A) Ill(B) Away (B)\r\n! Away(C) NotAway(C)\r\n")
@@ -112,7 +114,11 @@ func usersFiles(t *testing.T, e experiment) {
 	fmt.Fprint(w, acceptance.Lines("Ill(D); Away(D); !Away(E); NotAway(E)"))
 	w.Close()
 	e.Write("b.db.gz", packed.String())
-	e.Write("c.db", acceptance.Lines("Away(Zed); NotAway(Yan)"))
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(acceptance.Lines("Away(Zed); NotAway(Yan)"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	e.Write("c.db", wide)
 	e.make("MLN="+e.Path+"/m.mln", fmt.Sprintf("DBS=%[1]s/a.db %[1]s/b.db.gz %[1]s/c.db", e.Path), "QUERY=Away", "INFER_FLAGS=-noSmoothing")
 
 	for _, method := range []string{"generative", "discriminative", "structure"} {

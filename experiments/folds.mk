@@ -6,6 +6,7 @@ OUT = out
 # RUN goes before each step that computes. INFER_FLAGS go to infer.
 RUN =
 INFER_FLAGS =
+HIDE = go run $(ROOT)/experiments/hide
 
 .PHONY: all scores clean
 .DELETE_ON_ERROR:
@@ -55,11 +56,9 @@ $(eval $(call remember,$(OUT)/infer.settings,INFER_FLAGS))
 $(eval $(call remember,$(OUT)/score.settings,score_settings))
 
 # The evidence of a fold is its database with the query's facts marked unknown.
-# Deleting them instead would lose the constants that only they mention.
-hide = s/(^|[^[:alnum:]_'!?-])([!?][[:space:]]*)?($(subst $(comma),|,$(query)))[[:space:]]*\(/\1?\3(/g
 define evidence
 $(OUT)/$(call fold,$1).evidence.db: $1 $(OUT)/query.settings
-	gzip -dcf $1 | LC_ALL=C sed -E $$(call quote,$$(hide)) > $$@
+	$$(HIDE) -q $$(call quote,$$(query)) -o $$@ $1
 endef
 $(foreach db,$(DBS),$(eval $(call evidence,$(db))))
 
