@@ -16,6 +16,7 @@ type Index struct {
 	keys       *Table // nil for a single key column, whose values are the groups
 	starts     []int32
 	groups     int
+	crowding   float64
 }
 
 // Index returns the index whose key is the columns set in the bit mask. It is
@@ -56,6 +57,10 @@ func (t *Table) Members() []uint64 {
 
 // Keys returns the number of distinct keys.
 func (x *Index) Keys() int { return x.groups }
+
+// Crowding returns how many rows have a row's key, on average over the rows. Joining the
+// table with itself on a key that has columns multiplies its rows by that.
+func (x *Index) Crowding() float64 { return x.crowding }
 
 // Range returns the positions of the rows that have the key.
 func (x *Index) Range(key []int32) (from, to int) {
@@ -108,6 +113,7 @@ func (x *Index) build(t *Table) {
 	for group := 2; group < len(starts); group++ {
 		if starts[group] > 0 {
 			x.groups++
+			x.crowding += float64(starts[group]) * float64(starts[group]) / float64(t.rows)
 		}
 		starts[group] += starts[group-1]
 	}

@@ -32,11 +32,11 @@ func newChoiceTerm(choices *flips.Choices, s *space) *choiceTerm {
 }
 
 // each visits the choices, and lets the visits add to dst.
-func (t *choiceTerm) each(dst []float64, visit func(tallies []int32, observed, p, into []float64)) {
+func (t *choiceTerm) each(dst []float64, visit func(i int, tallies []int32, observed, p, into []float64)) {
 	t.parts.sum(dst, func(_, from, to int, into []float64) {
 		for i := from; i < to; i++ {
 			tallies, observed := t.choices.At(i)
-			visit(tallies, observed, t.probabilities[t.starts[i]:t.starts[i+1]], into)
+			visit(i, tallies, observed, t.probabilities[t.starts[i]:t.starts[i+1]], into)
 		}
 	})
 }
@@ -45,15 +45,16 @@ func (t *choiceTerm) add(x, gradient []float64) float64 {
 	logWeights := t.at(x)
 	// The last place collects the loss.
 	residuals := make([]float64, len(logWeights)+1)
-	t.each(residuals, func(tallies []int32, observed, p, into []float64) {
+	t.each(residuals, func(i int, tallies []int32, observed, p, into []float64) {
 		total, top := 0.0, logWeights[tallies[0]]
 		for value, tally := range tallies {
 			total, top = total+observed[value], max(top, logWeights[tally])
 		}
-		loss := 0.0
+		loss, logRepeats := 0.0, t.choices.LogRepeats(i)
 		for value, tally := range tallies {
 			p[value] = logWeights[tally] - top
 			loss -= observed[value] * p[value]
+			p[value] += logRepeats[value]
 		}
 		into[len(logWeights)] += loss + total*elimination.Normalise(p)
 		for value, tally := range tallies {
@@ -69,7 +70,7 @@ func (t *choiceTerm) add(x, gradient []float64) float64 {
 // along those nearly flat directions.
 func (t *choiceTerm) AddDiagonal(diagonal []float64) {
 	variances := make([]float64, t.tallies.Len())
-	t.each(variances, func(tallies []int32, observed, p, into []float64) {
+	t.each(variances, func(_ int, tallies []int32, observed, p, into []float64) {
 		mismatch, before := 0.0, 0.0
 		for _, probability := range p {
 			mismatch, before = mismatch+2*before*probability, before+probability
@@ -110,7 +111,7 @@ func (t *choiceTerm) AddHessian(matrix []float64) {
 func (t *choiceTerm) AddProduct(product, direction []float64) {
 	slopes := t.times(direction)
 	coefficients := make([]float64, len(slopes))
-	t.each(coefficients, func(tallies []int32, observed, p, into []float64) {
+	t.each(coefficients, func(_ int, tallies []int32, observed, p, into []float64) {
 		total, mean := 0.0, 0.0
 		for value, tally := range tallies {
 			total, mean = total+observed[value], mean+p[value]*slopes[tally]

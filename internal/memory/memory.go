@@ -47,6 +47,21 @@ func Check(estimate float64, format string, args ...any) error {
 	return &Error{Work: fmt.Sprintf(format, args...), Needed: estimate, Available: left.bytes, Limit: left.limit}
 }
 
+// Growth spaces out the checks of something that grows. The zero value is ready to use.
+type Growth struct{ next int }
+
+// minChecked is a number of items that is too small to be worth a check.
+const minChecked = 1 << 16
+
+// IsDue reports whether the number of items has grown by an eighth since it last did.
+func (g *Growth) IsDue(items int) bool {
+	if items < max(g.next, minChecked) {
+		return false
+	}
+	g.next = items + items/8
+	return true
+}
+
 // Error is the refusal of work that would not fit.
 type Error struct {
 	Work      string
@@ -57,15 +72,19 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("%s needs about %s of memory, but %s is available (%s)",
-		e.Work, Format(e.Needed), Format(float64(e.Available)), e.Limit)
+	needed, available := Format(e.Needed), Format(float64(e.Available))
+	if needed == available {
+		return fmt.Sprintf("%s needs a little more than the %s of memory that is available (%s)", e.Work, available, e.Limit)
+	}
+	return fmt.Sprintf("%s needs about %s of memory, but %s is available (%s)", e.Work, needed, available, e.Limit)
 }
 
 // Format spells a number of bytes in decimal units, such as "1.5 GB".
 func Format(bytes float64) string {
 	scaled := bytes
 	for _, unit := range []string{"kB", "MB", "GB", "TB", "PB"} {
-		if scaled /= 1000; scaled < 1000 {
+		scaled /= 1000
+		if scaled < 1000 {
 			return fmt.Sprintf("%.1f %s", scaled, unit)
 		}
 	}

@@ -62,3 +62,32 @@ func Try(ctx context.Context, n int, run func(worker, job int) error) error {
 	})
 	return cmp.Or(firstErr, ctx.Err())
 }
+
+// InOrder is Try for jobs whose results are to be used in job order. It calls use for one
+// result at a time, and holds at most one result for each worker.
+func InOrder[T any](ctx context.Context, n int, run func(worker, job int) (T, error), use func(job int, result T) error) error {
+	var mutex sync.Mutex
+	turn, next, failed := sync.NewCond(&mutex), 0, false
+	stop := context.AfterFunc(ctx, func() {
+		mutex.Lock()
+		defer mutex.Unlock()
+		turn.Broadcast()
+	})
+	defer stop()
+	return Try(ctx, n, func(worker, job int) error {
+		result, err := run(worker, job)
+		mutex.Lock()
+		defer mutex.Unlock()
+		// Try skips an earlier job only once ctx has ended.
+		for next != job && !failed && ctx.Err() == nil {
+			turn.Wait()
+		}
+		if err == nil && next == job && !failed {
+			err = use(job, result)
+		}
+		failed = failed || err != nil
+		next++
+		turn.Broadcast()
+		return err
+	})
+}

@@ -25,6 +25,11 @@ func (v *Vector) Append(index int32, value float64) {
 // Reset empties the vector and keeps its memory.
 func (v *Vector) Reset() { v.Index, v.Value = v.Index[:0], v.Value[:0] }
 
+// Set makes the vector a copy of another, and keeps its memory.
+func (v *Vector) Set(other Vector) {
+	v.Index, v.Value = append(v.Index[:0], other.Index...), append(v.Value[:0], other.Value...)
+}
+
 // Clone returns a copy.
 func (v Vector) Clone() Vector { return Vector{slices.Clone(v.Index), slices.Clone(v.Value)} }
 

@@ -43,6 +43,11 @@ func (w *World) bindTest(c *Clause, test logic.Literal) {
 		c.Side.Atoms = append(c.Side.Atoms, join.Atom{Table: pairs, Args: append(inputs, join.Arg(result.Var)), Negated: !test.Negated})
 		return
 	}
+	if comparison, isComparison := w.comparisonOf(c, test); isComparison {
+		c.Side.Filters = append(c.Side.Filters, comparison.filter())
+		c.comparisons = append(c.comparisons, comparison)
+		return
+	}
 	c.Side.Filters = append(c.Side.Filters, join.Filter{Args: vars, Holds: fails})
 }
 

@@ -22,8 +22,9 @@ type Clause struct {
 	Side  join.Query
 	Slots []join.Arg
 	// memberRows finds the member for a choice of the slots.
-	memberRows *facts.Table
-	rowMembers []Member
+	memberRows  *facts.Table
+	rowMembers  []Member
+	comparisons []comparison
 }
 
 // Literal is a predicate literal. With wide variables it is the disjunction of
@@ -64,7 +65,8 @@ func (w *World) bindFamily(f *family) (*Clause, error) {
 		}
 		l := Literal{Pred: source.Pred, Negated: source.Negated, Args: make([]join.Arg, len(source.Args))}
 		for i, term := range source.Args {
-			if l.Args[i] = join.Arg(term.Var); !term.IsVar() {
+			l.Args[i] = join.Arg(term.Var)
+			if !term.IsVar() {
 				l.Args[i] = join.Const(w.constant(l.Pred.Args[i], term.Constant))
 			}
 		}
@@ -81,7 +83,7 @@ func (w *World) bindFamily(f *family) (*Clause, error) {
 			c.Side.Atoms = append(c.Side.Atoms, c.Every(key, AtomSet{Table: present}))
 		}
 	}
-	w.bindWindows(c)
+	c.bindWindows()
 	w.bindSlots(c)
 	return c, nil
 }
@@ -128,7 +130,8 @@ func (w *World) bindSlots(c *Clause) {
 members:
 	for _, m := range c.Members {
 		for i, v := range slotVars {
-			if tuple[i] = w.DB.Domains[v.Type.ID].Find(m.slots[i]); tuple[i] < 0 {
+			tuple[i] = w.DB.Domains[v.Type.ID].Find(m.slots[i])
+			if tuple[i] < 0 {
 				continue members
 			}
 		}
@@ -237,7 +240,7 @@ func (w *World) IsTransitive(pred *logic.Predicate) bool {
 	if len(pred.Args) != 2 || pred.Args[0] != pred.Args[1] || pred.HasBlocks() {
 		return false
 	}
-	return slices.ContainsFunc(w.Clauses, func(c *Clause) bool {
+	return slices.ContainsFunc(w.ClausesOf(pred), func(c *Clause) bool {
 		own := 0
 		for _, l := range c.Literals {
 			if l.Pred == pred {

@@ -30,8 +30,10 @@ func (w *World) CostsOf(weights int, stepsOf func(c *Clause) (float64, error)) (
 		}
 	}
 	for _, f := range w.Wholes {
-		sizes, atoms := (&instantiator{w: w, sentence: f.Whole}).freeSizes()
-		costs[f.Weight].Add(Cost{facts.CountTuples(sizes), atoms})
+		in, atoms := w.newInstantiator(f, Numbering{})
+		if in != nil {
+			costs[f.Weight].Add(Cost{facts.CountTuples(in.sizesOf(in.freeVars())), atoms})
+		}
 	}
 	return costs, w.Context.Err()
 }

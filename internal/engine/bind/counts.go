@@ -53,9 +53,11 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 		}
 	}
 	for _, f := range w.Wholes {
-		err := w.EachCircuit(f, func(*logic.Predicate, []int32) int32 { return -1 }, func(c *Circuit) {
-			if counts[f.Weight].Groundings++; c == AlwaysTrue {
-				counts[f.Weight].True++
+		known := Numbering{Number: func(*logic.Predicate, []int32) int32 { return -1 }}
+		err := w.EachCircuit(f, known, func(c *Circuit, times float64) {
+			counts[f.Weight].Groundings += times
+			if c == AlwaysTrue {
+				counts[f.Weight].True += times
 			}
 		})
 		if err != nil {
@@ -67,7 +69,7 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 
 // countByMember reports the matches of a query in parts, which may be negative.
 func (w *World) countByMember(c *Clause, q join.Query, add func(m *Member, matches float64)) error {
-	binding, slots := make([]int32, len(q.Sizes)), join.SetOf(c.Slots...)
+	binding, slots := make([]int32, join.MaxVars), join.SetOf(c.Slots...)
 	for _, term := range join.Reduce(w.Context, q, slots, 0) {
 		plan := join.Compile(w.Context, term.Query, 0, slots)
 		if err := CheckWork(plan.Work); err != nil {
@@ -139,7 +141,7 @@ func (p *Program) Violations(ctx context.Context, db *facts.Database, hard []boo
 			}
 			return -1
 		}
-		err := w.EachCircuit(f, unknown, func(c *Circuit) {
+		err := w.EachCircuit(f, Numbering{Number: unknown}, func(c *Circuit, _ float64) {
 			if c == AlwaysFalse && !reported[int32(f.Weight)] {
 				reported[int32(f.Weight)] = true
 				found = append(found, Violation{Weight: f.Weight})

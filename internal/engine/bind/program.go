@@ -11,6 +11,7 @@ import (
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/progress"
 )
 
 // Theory is what a Program is compiled from.
@@ -25,6 +26,8 @@ type Theory struct {
 
 // Program is a theory arranged for grounding. It is safe for concurrent use.
 type Program struct {
+	// Log, if it is set before use, is told how far counting or grounding has come.
+	Log    progress.Log
 	theory Theory
 	shared features
 }
@@ -135,7 +138,8 @@ func appendShape(key []byte, c *logic.Clause) []byte {
 		}
 		key = strconv.AppendInt(key, int64(l.Pred.ID), 10)
 		for _, arg := range l.Args {
-			if key = append(key, ','); arg.IsVar() {
+			key = append(key, ',')
+			if arg.IsVar() {
 				key = strconv.AppendInt(key, int64(arg.Var), 10)
 			}
 		}

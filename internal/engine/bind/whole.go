@@ -2,15 +2,17 @@ package bind
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/logic"
 )
 
-// maxWholeSize is the most atoms in all groundings of a formula that is evaluated
-// whole. Such a formula is the one kind that no join can count.
+// maxWholeSize is the most atoms that are evaluated for one formula with quantifiers:
+// about a minute's work.
 const maxWholeSize = 5e8
 
 // Circuit is a ground formula with the evidence taken out: a literal, or a
@@ -61,66 +63,136 @@ func combine(conjunction bool, operands ...*Circuit) *Circuit {
 type instantiator struct {
 	w        *World
 	sentence *logic.Sentence
-	binding  []int32
-	// number gives an atom's number, or -1 if the atom is to be read from the evidence.
-	number         func(pred *logic.Predicate, args []int32) int32
+	Numbering
+	mayTouchMissing bool
+	// free and outside are the support of the sentence, if any, and its value elsewhere.
+	free    *support
+	outside *Circuit
+	// deciding holds the support of each quantifier that has one.
+	deciding map[*logic.Formula]*support
+
+	binding        []int32
 	touchesMissing bool
 }
 
-// EachCircuit visits every grounding of a sentence that touches no missing block.
-// The binding is indexed by variable.
-func (w *World) EachCircuit(f logic.Feature, number func(*logic.Predicate, []int32) int32, visit func(c *Circuit)) error {
-	in := &instantiator{w: w, sentence: f.Whole, number: number}
-	sizes, size := in.freeSizes()
-	if size > maxWholeSize {
-		return w.Program.Blame(int32(f.Weight), fmt.Errorf("about %.2g ground atoms would have to be evaluated, and the limit is %.0g", size, maxWholeSize))
+// Numbering says which atoms of a circuit stay open.
+type Numbering struct {
+	// Number gives an atom's number, or -1 if it is to be read from the evidence.
+	Number func(pred *logic.Predicate, args []int32) int32
+	// Varying, if not nil, is a predicate whose known atoms may have numbers too.
+	Varying *logic.Predicate
+}
+
+// newInstantiator plans a sentence, and estimates the atoms that it will evaluate. It
+// returns nil if a type is empty.
+func (w *World) newInstantiator(f logic.Feature, numbering Numbering) (in *instantiator, atoms float64) {
+	in = &instantiator{w: w, sentence: f.Whole, Numbering: numbering, deciding: map[*logic.Formula]*support{}}
+	for v := range f.Whole.Vars {
+		if in.domain(v).Len() == 0 {
+			return nil, 0
+		}
 	}
-	for free := range facts.Tuples(sizes) {
+	in.binding = make([]int32, len(f.Whole.Vars))
+	in.mayTouchMissing = slices.ContainsFunc(f.Predicates(), func(p *logic.Predicate) bool { return w.HasMissingBlocks(p) })
+	free := setOf(in.freeVars())
+	groundings := facts.CountTuples(in.sizesOf(in.freeVars()))
+	for _, value := range []bool{false, true} {
+		s := in.supportOf(f.Whole.Body, value, 0, in.freeVars())
+		if s != nil && s.work() < groundings {
+			in.free, in.outside, groundings = s, constantCircuit(!value), s.work()
+		}
+	}
+	return in, groundings * in.plan(f.Whole.Body, free)
+}
+
+// EachCircuit visits the groundings of a sentence that touch no missing block. Those that
+// the evidence decides may come many at a time.
+func (w *World) EachCircuit(f logic.Feature, numbering Numbering, visit func(c *Circuit, times float64)) error {
+	in, atoms := w.newInstantiator(f, numbering)
+	if in == nil {
+		return nil
+	}
+	if atoms > maxWholeSize {
+		return w.Program.Blame(int32(f.Weight), fmt.Errorf("about %.2g ground atoms would have to be evaluated, and the limit is %.0g", atoms, maxWholeSize))
+	}
+	free, visited := in.freeVars(), 0.0
+	for values := range in.valuesOf(free, in.free) {
 		if err := w.Context.Err(); err != nil {
 			return err
 		}
-		in.binding, in.touchesMissing = append(in.binding[:0], free...), false
-		if c := in.build(f.Whole.Body, false); !in.touchesMissing {
-			visit(c)
+		facts.Place(in.binding, values, free)
+		in.touchesMissing = false
+		c := in.build(f.Whole.Body, false)
+		if !in.touchesMissing {
+			visit(c, 1)
 		}
+		visited++
 	}
-	return nil
+	if rest := facts.CountTuples(in.sizesOf(free)) - visited; rest > 0 {
+		visit(in.outside, rest)
+	}
+	return w.Context.Err()
 }
 
 func (in *instantiator) domain(v int) *facts.Domain {
 	return in.w.DB.Domains[in.sentence.Vars[v].Type.ID]
 }
 
-func (in *instantiator) size(v int) int32 { return int32(in.domain(v).Len()) }
-
-// freeSizes returns the size of each variable, with 1 for those that are
-// quantified, and the number of atoms in all groundings.
-func (in *instantiator) freeSizes() (sizes []int32, atoms float64) {
-	for v := range in.sentence.Vars {
-		sizes = append(sizes, in.size(v))
+func (in *instantiator) sizesOf(vars []int) []int32 {
+	sizes := make([]int32, len(vars))
+	for i, v := range vars {
+		sizes[i] = int32(in.domain(v).Len())
 	}
-	if slices.Contains(sizes, 0) {
-		return sizes, 0
-	}
-	atoms = in.measure(in.sentence.Body, sizes)
-	return sizes, atoms * facts.CountTuples(sizes)
+	return sizes
 }
 
-// measure counts the atoms of one grounding, and sets the sizes of quantified
-// variables to 1.
-func (in *instantiator) measure(f *logic.Formula, sizes []int32) float64 {
+// valuesOf yields the values of some variables that are in their support, or all if it is nil.
+func (in *instantiator) valuesOf(vars []int, s *support) iter.Seq[[]int32] {
+	if s == nil {
+		return facts.Tuples(in.sizesOf(vars))
+	}
+	return RowsOf(s.list(slices.Clone(in.binding)))
+}
+
+func (in *instantiator) freeVars() []int {
+	bound := BoundVars(in.sentence.Body)
+	var free []int
+	for v := range in.sentence.Vars {
+		if !slices.Contains(bound, v) {
+			free = append(free, v)
+		}
+	}
+	return free
+}
+
+// BoundVars lists the variables of all quantifiers in a formula.
+func BoundVars(f *logic.Formula) []int {
+	bound := slices.Clone(f.Bound)
+	for _, operand := range f.Operands {
+		bound = append(bound, BoundVars(operand)...)
+	}
+	return bound
+}
+
+// plan finds the supports of a formula's quantifiers, given the outer variables, and
+// estimates the atoms of one grounding.
+func (in *instantiator) plan(f *logic.Formula, outer join.Set) float64 {
 	atoms := 0.0
 	for _, operand := range f.Operands {
-		atoms += in.measure(operand, sizes)
-	}
-	for _, v := range f.Bound {
-		atoms *= float64(in.size(v))
-		sizes[v] = 1
+		atoms += in.plan(operand, outer|setOf(f.Bound))
 	}
 	if f.Op == logic.Iff {
 		atoms *= 2
 	}
-	return max(atoms, 1)
+	if len(f.Bound) == 0 {
+		return max(atoms, 1)
+	}
+	s := in.supportOf(f.Operands[0], f.Op == logic.Exists, outer, f.Bound)
+	if s == nil {
+		return atoms * facts.CountTuples(in.sizesOf(f.Bound))
+	}
+	in.deciding[f] = s
+	return atoms * max(s.work(), 1)
 }
 
 func (in *instantiator) build(f *logic.Formula, negated bool) *Circuit {
@@ -142,11 +214,7 @@ func (in *instantiator) build(f *logic.Formula, negated bool) *Circuit {
 			operands = append(operands, in.build(operand, negated))
 		}
 	default:
-		sizes := make([]int32, len(f.Bound))
-		for i, v := range f.Bound {
-			sizes[i] = in.size(v)
-		}
-		for values := range facts.Tuples(sizes) {
+		for values := range in.valuesOf(f.Bound, in.deciding[f]) {
 			facts.Place(in.binding, values, f.Bound)
 			operands = append(operands, in.build(f.Operands[0], negated))
 		}
@@ -171,7 +239,7 @@ func (in *instantiator) leaf(l logic.Literal, negated bool) *Circuit {
 	if r.present != nil && !r.present.Has(facts.Pick(slices.Clone(args), args, l.Pred.KeyArgs())) {
 		in.touchesMissing = true
 	}
-	if atom := in.number(l.Pred, args); atom >= 0 {
+	if atom := in.Number(l.Pred, args); atom >= 0 {
 		return &Circuit{Op: logic.Atom, Literal: network.NewLit(atom, negated)}
 	}
 	return constantCircuit(r.Truth.Has(args) != negated)

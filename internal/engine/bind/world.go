@@ -40,6 +40,11 @@ type relation struct {
 
 func (r *relation) HasOpenAtoms() bool { return r.Open == nil || r.Open.Len() > 0 }
 
+// HasMissingBlocks reports whether some ground clauses are dropped for want of a value.
+func (w *World) HasMissingBlocks(pred *logic.Predicate) bool {
+	return w.Relations[pred.ID].present != nil
+}
+
 // World is a database with a program's features bound to its constants.
 type World struct {
 	// Context ends the joins. What they gave is then incomplete.
@@ -49,6 +54,7 @@ type World struct {
 	Relations  []relation
 	Clauses    []*Clause
 	Wholes     []logic.Feature
+	clausesOf  [][]*Clause
 	identities *identities
 }
 
@@ -74,20 +80,10 @@ func (p *Program) Bind(ctx context.Context, db *facts.Database) (*World, error) 
 	if err != nil {
 		return nil, err
 	}
-	w := &World{Context: ctx, identities: &identities{}, Program: p, DB: db, Wholes: applying.wholes, Relations: make([]relation, len(db.Relations))}
-	for _, pred := range db.Signature.Predicates {
-		listed := db.Relations[pred.ID]
-		switch {
-		case pred.HasBlocks():
-			if w.Relations[pred.ID], err = w.blockRelation(pred); err != nil {
-				return nil, err
-			}
-		case listed.Open:
-			w.Relations[pred.ID] = relation{Truth: listed.True, Possible: AtomSet{listed.False, true}}
-		default:
-			possible := AtomSet{Table: facts.Union(listed.True, listed.Unknown)}
-			w.Relations[pred.ID] = relation{Truth: listed.True, Possible: possible, Open: listed.Unknown}
-		}
+	w := p.newWorld(ctx, db)
+	w.Wholes = applying.wholes
+	if err := w.readRelations(db.Signature.Predicates); err != nil {
+		return nil, err
 	}
 	for _, f := range applying.families {
 		c, err := w.bindFamily(f)
@@ -98,7 +94,43 @@ func (p *Program) Bind(ctx context.Context, db *facts.Database) (*World, error) 
 			w.Clauses = append(w.Clauses, c)
 		}
 	}
+	w.clausesOf = make([][]*Clause, len(w.Relations))
+	for _, c := range w.Clauses {
+		for _, l := range c.Literals {
+			if own := w.clausesOf[l.Pred.ID]; len(own) == 0 || own[len(own)-1] != c {
+				w.clausesOf[l.Pred.ID] = append(own, c)
+			}
+		}
+	}
 	return w, ctx.Err()
+}
+
+// ClausesOf returns the clauses that have a literal of a predicate.
+func (w *World) ClausesOf(pred *logic.Predicate) []*Clause { return w.clausesOf[pred.ID] }
+
+func (p *Program) newWorld(ctx context.Context, db *facts.Database) *World {
+	return &World{Context: ctx, identities: &identities{}, Program: p, DB: db, Relations: make([]relation, len(db.Relations))}
+}
+
+func (w *World) readRelations(preds []*logic.Predicate) (err error) {
+	for _, pred := range preds {
+		if !pred.HasBlocks() {
+			w.Relations[pred.ID] = ordinaryRelation(w.DB.Relations[pred.ID])
+			continue
+		}
+		w.Relations[pred.ID], err = w.blockRelation(pred)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ordinaryRelation(listed facts.Relation) relation {
+	if listed.Open {
+		return relation{Truth: listed.True, Possible: AtomSet{listed.False, true}}
+	}
+	return relation{Truth: listed.True, Possible: AtomSet{Table: facts.Union(listed.True, listed.Unknown)}, Open: listed.Unknown}
 }
 
 // Block addresses the atoms of a predicate's blocks.
@@ -122,6 +154,22 @@ func (w *World) BlockOf(pred *logic.Predicate) Block {
 // EachValue sets the exclusive arguments of an atom to each value in turn.
 func (b Block) EachValue(atom []int32, visit func()) {
 	for value := range facts.Tuples(b.ValueSizes) {
+		facts.Place(atom, value, b.Pred.Exclusive)
+		visit()
+	}
+}
+
+// EachListed is EachValue for the values that give an atom of a table.
+func (b Block) EachListed(table *facts.Table, atom []int32, visit func()) {
+	var keyColumns uint64
+	for _, column := range b.KeyArgs {
+		keyColumns |= 1 << column
+	}
+	index := table.Index(keyColumns)
+	from, to := index.Range(facts.Pick(slices.Clone(atom), atom, b.KeyArgs))
+	values := slices.Collect(slices.Chunk(index.Rest[from*index.Width:to*index.Width], index.Width))
+	slices.SortFunc(values, slices.Compare)
+	for _, value := range values {
 		facts.Place(atom, value, b.Pred.Exclusive)
 		visit()
 	}
@@ -153,11 +201,15 @@ func (w *World) blockRelation(pred *logic.Predicate) (relation, error) {
 		}
 		facts.Place(atom, key, b.KeyArgs)
 		allowed = allowed[:0]
-		b.EachValue(atom, func() {
-			if listed.Open && !listed.False.Has(atom) || listed.Unknown.Has(atom) {
-				allowed = append(allowed, atom...)
-			}
-		})
+		if listed.Open {
+			b.EachValue(atom, func() {
+				if !listed.False.Has(atom) {
+					allowed = append(allowed, atom...)
+				}
+			})
+		} else {
+			b.EachListed(listed.Unknown, atom, func() { allowed = append(allowed, atom...) })
+		}
 		switch len(allowed) / len(atom) {
 		case 0:
 			return r, logic.Contradictionf("%s: every value of the block of %s is false, but one must be true", w.DB.Name, w.DB.AtomName(pred, atom))

@@ -4,7 +4,9 @@ package flips
 
 import (
 	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
+	"github.com/athanor/athanor/logic"
 )
 
 // Choices lists the distinct distributions of one variable given all others,
@@ -13,7 +15,7 @@ import (
 // false, with the empty tally, and true.
 type Choices struct {
 	Tallies *sparse.Set
-	// options numbers the distinct lists of tallies.
+	// options numbers the distinct lists of tallies. Its values are the LogRepeats.
 	options  *sparse.Set
 	starts   []int
 	observed []float64
@@ -33,6 +35,10 @@ func (c *Choices) At(i int) (tallies []int32, observed []float64) {
 	return c.options.Row(int32(i + 1)).Index, c.observed[c.starts[i]:c.starts[i+1]]
 }
 
+// LogRepeats returns, for each value of a choice, the logarithm of how many values of a
+// block it stands for. They all have its tally, and are observed together.
+func (c *Choices) LogRepeats(i int) []float64 { return c.options.Row(int32(i + 1)).Value }
+
 // Total returns the number of observations.
 func (c *Choices) Total() float64 {
 	total := 0.0
@@ -45,20 +51,28 @@ func (c *Choices) Total() float64 {
 // Observe records that a value was seen some number of times among values with
 // the given tallies.
 func (c *Choices) Observe(tallies []int32, value int, times float64) {
-	c.countsFor(tallies)[value] += times
-}
-
-func (c *Choices) countsFor(tallies []int32) []float64 {
 	c.list.Reset()
 	for _, tally := range tallies {
 		c.list.Append(tally, 0)
 	}
-	i := int(c.options.Add(c.list)) - 1
+	c.countsFor(c.list)[value] += times
+}
+
+func (c *Choices) countsFor(list sparse.Vector) []float64 {
+	i := int(c.options.Add(list)) - 1
 	if i == c.Len() {
-		c.observed = append(c.observed, make([]float64, len(tallies))...)
+		c.observed = append(c.observed, make([]float64, list.Len())...)
 		c.starts = append(c.starts, len(c.observed))
 	}
 	return c.observed[c.starts[i]:c.starts[i+1]]
+}
+
+// bytesPerValue is the memory that a value of a choice will take beyond what it has, as it
+// is merged and learned from.
+const bytesPerValue = 64
+
+func (c *Choices) checkRoom(pred *logic.Predicate) error {
+	return memory.Check(float64(len(c.observed))*bytesPerValue, "going on after %d values of the blocks of %s", len(c.observed), pred.Name)
 }
 
 // observeAtom records an ordinary atom's truth value.
@@ -76,7 +90,7 @@ func (c *Choices) Merge(other *Choices, scale float64) {
 		for _, tally := range tallies {
 			own = append(own, renumbered[tally])
 		}
-		counts := c.countsFor(own)
+		counts := c.countsFor(sparse.Vector{Index: own, Value: other.LogRepeats(i)})
 		for value, times := range observed {
 			counts[value] += scale * times
 		}

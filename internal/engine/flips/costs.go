@@ -17,7 +17,7 @@ func Costs(ctx context.Context, p *bind.Program, db *facts.Database, targets []*
 	}
 	return w.CostsOf(weights, func(c *bind.Clause) (steps float64, err error) {
 		for _, pred := range targets {
-			terms, err := flipTerms(w, c, pred)
+			terms, err := flipTerms(w, c, nil, pred)
 			if err != nil {
 				return 0, err
 			}

@@ -39,8 +39,9 @@ func (c *Counter) OfClause(ctx context.Context, clause *logic.Clause, preds []*l
 	w := c.w.Within(ctx)
 	bound, err := w.BindClause(clause)
 	for i, pred := range preds {
-		if all[i].arity = len(pred.Args); bound != nil && err == nil {
-			all[i].terms, err = flipTerms(w, bound, pred)
+		all[i].arity = len(pred.Args)
+		if bound != nil && err == nil {
+			all[i].terms, err = flipTerms(w, bound, nil, pred)
 		}
 	}
 	return all, err
@@ -101,7 +102,8 @@ func (f Queries) Each(ctx context.Context, atoms AtomList, limit float64, visit 
 			return false
 		}
 		fromFacts.Each(binding, func(matches float64) bool {
-			if row = 0; atoms.IsGrid {
+			if atoms.IsGrid {
+				row = 0
 				for _, v := range columns {
 					row = row*int(t.Query.Sizes[v]) + int(binding[v])
 				}

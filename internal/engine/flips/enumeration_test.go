@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/athanor/athanor/internal/engine/bind"
-	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/internal/engine/network"
@@ -24,6 +23,9 @@ func eachCase(t *testing.T, count int, visit func(c oracle.Case, o *oracle.Oracl
 	t.Parallel()
 	for seed := range uint64(count) {
 		c := oracle.RandomCase(seed, oracle.Shape{Things: 1 + int(seed%3), Unlisted: 0.1})
+		if seed%4 == 3 {
+			c = withQuantifiers(c, rand.New(rand.NewPCG(seed, 4)))
+		}
 		m, err := c.Load(model.Options{})
 		if err != nil {
 			t.Fatalf("%v\n%s", err, c)
@@ -41,22 +43,6 @@ func eachCase(t *testing.T, count int, visit func(c oracle.Case, o *oracle.Oracl
 	}
 }
 
-func logLikelihood(choices *flips.Choices, weights []float64) float64 {
-	logWeights, total := choices.Tallies.Dots(weights), 0.0
-	for i := range choices.Len() {
-		tallies, observed := choices.At(i)
-		var row []float64
-		for _, tally := range tallies {
-			row = append(row, logWeights[tally])
-		}
-		normaliser := elimination.Normalise(row)
-		for value, times := range observed {
-			total += times * (logWeights[tallies[value]] - normaliser)
-		}
-	}
-	return total
-}
-
 func TestFlipCountsMatchEnumeration(t *testing.T) {
 	eachCase(t, 400, func(c oracle.Case, o *oracle.Oracle, weights []float64, _ *rand.Rand) {
 		predicates := o.Model.Signature.Predicates
@@ -66,7 +52,7 @@ func TestFlipCountsMatchEnumeration(t *testing.T) {
 		}
 		for i, p := range predicates {
 			want, terms := o.PseudoLikelihood(p, weights)
-			if got := logLikelihood(all[i], weights); !(math.Abs(got-want) <= tolerance) || all[i].Total() != float64(terms) {
+			if got := flips.LogLikelihood(all[i], weights); !(math.Abs(got-want) <= tolerance) || all[i].Total() != float64(terms) {
 				t.Fatalf("%s: %v over %v terms, want %v over %d\n%s", p.Name, got, all[i].Total(), want, terms, c)
 			}
 		}
@@ -135,7 +121,7 @@ func TestNetworksMatchEnumeration(t *testing.T) {
 			want += sum
 		}
 		choices := flips.InNetwork(g.Network, stateOf(o.Data), func(int32) bool { return false }, func(int32) bool { return true })
-		if got := logLikelihood(choices, weights); !(math.Abs(got-want) <= tolerance) {
+		if got := flips.LogLikelihood(choices, weights); !(math.Abs(got-want) <= tolerance) {
 			t.Fatalf("the network's pseudo-likelihood is %v, want %v\n%s", got, want, c)
 		}
 	})

@@ -49,13 +49,20 @@ func (t *flipTerm) credit(binding []int32, matches float64) (weight int32, amoun
 // that can name the same atom as the others.
 const maxProducts = 200_000
 
-// summand is one part of a literal's falsity.
+// summand is one part of a literal's falsity, or a product of such parts.
 type summand struct {
-	sign  float64
-	atoms []join.Atom
-	// target, if not empty, is the atom that the literal must name.
-	target []join.Arg
-	isHead bool
+	sign    float64
+	atoms   []join.Atom
+	filters []join.Filter
+	namings []naming
+	// hasHead says that some literal names the head.
+	hasHead bool
+}
+
+// naming asks that the target be an instance of a literal.
+type naming struct {
+	literal bind.Literal
+	target  []join.Arg
 }
 
 type flipExpansion struct {
@@ -73,9 +80,10 @@ type flipExpansion struct {
 	visited  int
 }
 
-// flipTerms returns the terms of a clause's flip counts on one predicate.
-func flipTerms(w *bind.World, c *bind.Clause, pred *logic.Predicate) ([]flipTerm, error) {
-	if !slices.ContainsFunc(c.Literals, func(l bind.Literal) bool { return l.Pred == pred }) {
+// flipTerms returns the terms of a clause's flip counts on one predicate. The clause counts
+// as false only where the decisions hold too.
+func flipTerms(w *bind.World, c *bind.Clause, decisions []decision, pred *logic.Predicate) ([]flipTerm, error) {
+	if len(decisions) == 0 && !slices.ContainsFunc(c.Literals, func(l bind.Literal) bool { return l.Pred == pred }) {
 		return nil, nil
 	}
 	e := &flipExpansion{w: w, c: c, pred: pred, sizes: slices.Clone(c.Side.Sizes), known: map[string]int{}, tableIDs: map[*facts.Table]int{}}
@@ -95,13 +103,17 @@ func flipTerms(w *bind.World, c *bind.Clause, pred *logic.Predicate) ([]flipTerm
 		return nil, err
 	}
 	for _, l := range c.Literals {
-		e.summands = append(e.summands, e.summandsOf(l))
+		e.summands = append(e.summands, e.summandsOf(c, l))
+	}
+	for _, d := range decisions {
+		e.summands = append(e.summands, e.summandsOfDecision(d))
 	}
 	identity := make(unifier, len(e.sizes))
 	for v := range identity {
 		identity[v] = join.Arg(v)
 	}
-	if e.multiply(0, identity, -1, slices.Clone(c.Side.Atoms), false); e.visited > maxProducts {
+	e.multiply(0, identity, summand{sign: -1, atoms: slices.Clone(c.Side.Atoms), filters: slices.Clone(c.Side.Filters)})
+	if e.visited > maxProducts {
 		return nil, fmt.Errorf("a clause has too many literals of %s that can name the same atom (the limit is about 11)", pred.Name)
 	}
 
@@ -118,8 +130,8 @@ func flipTerms(w *bind.World, c *bind.Clause, pred *logic.Predicate) ([]flipTerm
 	return terms, nil
 }
 
-func (e *flipExpansion) summandsOf(l bind.Literal) []summand {
-	asObserved := e.w.IsFalse(e.c, l)
+func (e *flipExpansion) summandsOf(c *bind.Clause, l bind.Literal) []summand {
+	asObserved := e.w.IsFalse(c, l)
 	all := []summand{{sign: 1, atoms: []join.Atom{asObserved}}}
 	if l.Pred != e.pred {
 		return all
@@ -130,49 +142,53 @@ func (e *flipExpansion) summandsOf(l bind.Literal) []summand {
 	if l.Negated {
 		sign = 1
 	}
+	emptied := func(atoms ...join.Atom) summand {
+		return summand{sign: -sign, atoms: append(atoms, observedTrue), namings: []naming{{l, e.observed}}}
+	}
+	filled := func(atoms ...join.Atom) summand {
+		return summand{sign: sign, atoms: atoms, namings: []naming{{l, e.head}}, hasHead: true}
+	}
 	if l.Wide == 0 {
-		return append(all, summand{-sign, []join.Atom{observedTrue}, e.observed, false}, summand{sign, nil, e.head, true})
+		return append(all, emptied(), filled())
 	}
 	// A wide literal changes only if its other instances are all false: either
 	// none is true now, or this one alone.
 	if l.Negated {
-		onlyOne := e.c.Witnessed(l, truth, e.c.Instances(l)-1)
-		return append(all,
-			summand{-sign, []join.Atom{observedTrue, asObserved}, e.observed, false},
-			summand{sign, []join.Atom{asObserved}, e.head, true},
-			summand{sign, []join.Atom{onlyOne, headTrue.Not()}, e.head, true})
+		onlyOne := c.Witnessed(l, truth, c.Instances(l)-1)
+		return append(all, emptied(asObserved), filled(asObserved), filled(onlyOne, headTrue.Not()))
 	}
-	onlyOne := e.c.Witnessed(l, truth, 1)
-	return append(all,
-		summand{-sign, []join.Atom{observedTrue, onlyOne}, e.observed, false},
-		summand{sign, []join.Atom{asObserved}, e.head, true},
-		summand{sign, []join.Atom{onlyOne, headTrue}, e.head, true})
+	onlyOne := c.Witnessed(l, truth, 1)
+	return append(all, emptied(onlyOne), filled(asObserved), filled(onlyOne, headTrue))
 }
 
-// multiply chooses a summand for literal i and each one after it.
-func (e *flipExpansion) multiply(i int, u unifier, sign float64, atoms []join.Atom, hasHead bool) {
+// multiply chooses a summand for factor i and each one after it.
+func (e *flipExpansion) multiply(i int, u unifier, product summand) {
 	if e.visited > maxProducts {
 		return
 	}
 	if i == len(e.summands) {
-		if e.visited++; hasHead {
-			e.record(u, sign, atoms)
+		e.visited++
+		if product.hasHead {
+			e.record(u, product)
 		}
 		return
 	}
 	for _, s := range e.summands[i] {
-		extended := u
-		if len(s.target) > 0 {
-			if extended = e.naming(u, e.c.Literals[i], s.target); extended == nil {
-				continue
-			}
+		extended := e.naming(u, s.namings)
+		if extended == nil {
+			continue
 		}
-		e.multiply(i+1, extended, sign*s.sign, append(atoms, s.atoms...), hasHead || s.isHead)
+		e.multiply(i+1, extended, summand{
+			sign:    product.sign * s.sign,
+			atoms:   append(product.atoms, s.atoms...),
+			filters: append(product.filters, s.filters...),
+			hasHead: product.hasHead || s.hasHead,
+		})
 	}
 }
 
 // record renumbers a product so that the head comes first, and adds it to its equal.
-func (e *flipExpansion) record(u unifier, sign float64, atoms []join.Atom) {
+func (e *flipExpansion) record(u unifier, product summand) {
 	clauseVars := len(e.c.Side.Sizes)
 	rotate := func(v join.Arg) join.Arg {
 		switch {
@@ -184,7 +200,7 @@ func (e *flipExpansion) record(u unifier, sign float64, atoms []join.Atom) {
 		return v
 	}
 	rename := func(v join.Arg) join.Arg { return rotate(u.find(v)) }
-	q := join.Query{Atoms: atoms, Filters: e.c.Side.Filters}.Substitute(rename)
+	q := join.Query{Atoms: product.atoms, Filters: product.filters}.Substitute(rename)
 	for column, h := range e.head {
 		if rename(h) != rotate(h) {
 			same := e.w.Identity(e.pred.Args[column], e.pred.Args[column])
@@ -205,12 +221,16 @@ func (e *flipExpansion) record(u unifier, sign float64, atoms []join.Atom) {
 
 	key := e.keyOf(&q, u)
 	number, known := e.known[key]
+	// Filters cannot be compared, but the clause's own are the same in every product.
+	if len(product.filters) > len(e.c.Side.Filters) {
+		key, known = "", false
+	}
 	if !known {
 		number = len(e.products)
 		e.known[key] = number
 		e.products = append(e.products, flipTerm{join.Term{Query: q}, e.c, join.SubstituteArgs(e.c.Slots, rename)})
 	}
-	e.products[number].Coefficient += sign
+	e.products[number].Coefficient += product.sign
 }
 
 // keyOf puts a product's atoms in a fixed order, and spells it.
@@ -254,22 +274,25 @@ func (u unifier) find(a join.Arg) join.Arg {
 	return a
 }
 
-// naming returns the unifier under which the target is an instance of the
-// literal, or nil if there is none.
-func (e *flipExpansion) naming(u unifier, l bind.Literal, target []join.Arg) unifier {
-	u = slices.Clone(u)
-	for column, arg := range l.Args {
-		if l.Wide.Has(arg) {
-			arg = target[slices.Index(l.Args, arg)] // only its repeats constrain the target
-		}
-		a, b := u.find(arg), u.find(target[column])
-		if !a.IsVar() || b.IsVar() && e.rank(a) > e.rank(b) {
-			a, b = b, a
-		}
-		if a.IsVar() {
-			u[a] = b
-		} else if a != b {
-			return nil
+// naming returns the unifier under which some namings hold too, or nil if there is none.
+func (e *flipExpansion) naming(u unifier, namings []naming) unifier {
+	if len(namings) > 0 {
+		u = slices.Clone(u)
+	}
+	for _, n := range namings {
+		for column, arg := range n.literal.Args {
+			if n.literal.Wide.Has(arg) {
+				arg = n.target[slices.Index(n.literal.Args, arg)] // only its repeats constrain the target
+			}
+			a, b := u.find(arg), u.find(n.target[column])
+			if !a.IsVar() || b.IsVar() && e.rank(a) > e.rank(b) {
+				a, b = b, a
+			}
+			if a.IsVar() {
+				u[a] = b
+			} else if a != b {
+				return nil
+			}
 		}
 	}
 	return u

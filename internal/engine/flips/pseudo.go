@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
@@ -23,18 +24,67 @@ func Count(ctx context.Context, p *bind.Program, db *facts.Database, targets []*
 	if err != nil {
 		return nil, err
 	}
+	shared := &census{World: w, cache: newClassCache(w), targets: len(targets)}
 	all := make([]*Choices, len(targets))
 	return all, parallel.Try(ctx, len(targets), func(_, i int) (err error) {
-		all[i], err = choicesOf(w, targets[i])
-		return err
+		c := &counting{census: shared, pred: targets[i], sizes: db.Sizes(targets[i])}
+		all[i], err = c.choices()
+		if err != nil {
+			return err
+		}
+		c.step(1, 1)
+		return shared.keep(all[i])
 	})
 }
+
+// census is what the predicates of one count share.
+type census struct {
+	*bind.World
+	cache   *classCache
+	targets int
+
+	mutex sync.Mutex
+	// done is the progress, in stepsPerTarget, and kept the tallies of the finished predicates.
+	done, kept int
+}
+
+// counting is the count of one predicate.
+type counting struct {
+	*census
+	pred  *logic.Predicate
+	sizes []int32
+	terms []flipTerm
+	// truth matches the true atoms. It has no weight.
+	truth    flipTerm
+	reported int
+}
+
+func (c *counting) choices() (_ *Choices, err error) {
+	if facts.CountTuples(c.sizes) == 0 {
+		return NewChoices(sparse.NewSet()), nil
+	}
+	c.terms, err = allFlipTerms(c.World, c.pred)
+	if err != nil {
+		return nil, err
+	}
+	head := slices.Collect(join.First(len(c.sizes)).All())
+	c.truth.Query = join.Query{Sizes: c.sizes, Atoms: []join.Atom{{Table: c.Relations[c.pred.ID].Truth, Args: head}}}
+	switch {
+	case c.pred.HasBlocks():
+		return c.blockChoices()
+	case len(head) <= 1:
+		return c.atomChoices()
+	}
+	return c.gridChoices()
+}
+
+func (c *counting) termsAndTruth() []flipTerm { return append(slices.Clip(c.terms), c.truth) }
 
 // allFlipTerms returns the terms of every feature's flip counts on one predicate.
 func allFlipTerms(w *bind.World, pred *logic.Predicate) ([]flipTerm, error) {
 	var terms []flipTerm
-	for _, c := range w.Clauses {
-		more, err := flipTerms(w, c, pred)
+	for _, c := range w.ClausesOf(pred) {
+		more, err := flipTerms(w, c, nil, pred)
 		if err != nil {
 			return nil, w.Program.Blame(c.Members[0].Weight, err)
 		}
@@ -44,163 +94,95 @@ func allFlipTerms(w *bind.World, pred *logic.Predicate) ([]flipTerm, error) {
 	return append(terms, whole...), cmp.Or(err, w.Context.Err())
 }
 
-func choicesOf(w *bind.World, pred *logic.Predicate) (*Choices, error) {
-	terms, err := allFlipTerms(w, pred)
-	if err != nil {
-		return nil, err
+// blame places an error at a term's formula, if it has one.
+func (c *counting) blame(t *flipTerm, err error) error {
+	if t == nil || t.clause == nil {
+		return err
 	}
-	switch {
-	case facts.CountTuples(w.DB.Sizes(pred)) == 0:
-		return NewChoices(sparse.NewSet()), nil
-	case pred.HasBlocks():
-		return blockChoices(w, pred, terms)
-	case len(pred.Args) <= 1:
-		return atomChoices(w, pred, terms)
-	}
-	return classChoices(w, pred, terms)
+	return c.Program.Blame(t.clause.Members[0].Weight, err)
 }
 
-// plannedTerm is a flip term planned for runs with part of the head given.
-type plannedTerm struct {
-	*flipTerm
-	*join.Plan
+// stepsPerTarget lets a predicate show progress before it is finished.
+const stepsPerTarget = 100
+
+// step reports that a part of the predicate's work is done.
+func (c *counting) step(done, total int) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	now := stepsPerTarget * done / total
+	c.done += now - c.reported
+	c.reported = now
+	c.Program.Log.Step("counting", c.done, stepsPerTarget*c.targets)
 }
 
-// bytesPerCount is the cost of one non-zero count in a tally.
-const bytesPerCount = 12
-
-// plan prepares terms for the given number of runs.
-func plan(w *bind.World, terms []flipTerm, arity int, given join.Set, runs float64) ([]plannedTerm, error) {
-	planned := make([]plannedTerm, len(terms))
-	for i := range terms {
-		t := &terms[i]
-		planned[i] = plannedTerm{t, join.Compile(w.Context, t.Query, given, join.First(arity)|join.SetOf(t.slots...))}
-		if err := checkTerm(w, t, runs*planned[i].Work); err != nil {
-			return nil, err
-		}
-	}
-	return planned, nil
-}
-
-func checkTerm(w *bind.World, t *flipTerm, bindings float64) error {
-	if t.clause == nil {
-		return nil // whole formulas have been evaluated already
-	}
-	return w.Program.Blame(t.clause.Members[0].Weight, bind.CheckWork(bindings))
-}
-
-// eachCredit runs the terms under a binding, and reports what each match adds.
-func eachCredit(terms []plannedTerm, binding []int32, visit func(weight int32, amount float64)) {
-	var t *plannedTerm
-	onMatch := func(matches float64) bool {
-		if weight, amount := t.credit(binding, matches); amount != 0 {
-			visit(weight, amount)
-		}
-		return true
-	}
-	for i := range terms {
-		t = &terms[i]
-		t.Each(binding, onMatch)
-	}
-}
-
+// The memory that a tally will take beyond what it has, as its tables double, are merged,
+// and are learned from; and that of one of its counts, which may be copied once.
 const (
-	// itemsPerJob and jobsPerWave are fixed, so that results do not depend on
-	// the number of cores. A wave is merged before the next, to bound memory.
-	itemsPerJob = 512
-	jobsPerWave = 64
+	bytesPerTally = 300
+	bytesPerCount = 12
 )
 
-// collect runs jobs that each fill a list of choices, and merges them in order.
-func collect(ctx context.Context, pred *logic.Predicate, jobs int, run func(worker, job int, into *Choices)) (*Choices, error) {
-	var all *Choices
-	for first := 0; first < jobs; first += jobsPerWave {
-		wave := make([]*Choices, min(jobsPerWave, jobs-first))
-		err := parallel.Try(ctx, len(wave), func(worker, i int) error {
-			wave[i] = NewChoices(sparse.NewSet())
-			run(worker, first+i, wave[i])
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		before := 0
-		if all == nil {
-			all, wave = wave[0], wave[1:]
+// checkTallies refuses to go on with more tallies than can be learned from.
+func (c *counting) checkTallies(tallies *sparse.Set) error {
+	bytes := float64(tallies.Len())*bytesPerTally + float64(tallies.Entries())*bytesPerCount
+	return memory.Check(bytes, "going on after %d different flip counts of %s", tallies.Len(), c.pred.Name)
+}
+
+// keep is checkTallies for all finished predicates together.
+func (c *census) keep(choices *Choices) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.kept += choices.Tallies.Len()
+	return memory.Check(float64(c.kept)*bytesPerTally, "learning from %d different flip counts", c.kept)
+}
+
+// workPerJob is the bindings that a job tries. It is fixed, so that results do not depend
+// on the number of cores, and small, so that memory is checked often.
+const workPerJob = 1 << 15
+
+// collect lets jobs fill lists of choices from ranges of items, and merges them in order.
+func (c *counting) collect(items int, workPerItem float64, run func(worker int, from, to int32, into *Choices)) (*Choices, error) {
+	itemsPerJob := max(1, int(workPerJob/(1+workPerItem)))
+	jobs := (items + itemsPerJob - 1) / itemsPerJob
+	all := NewChoices(sparse.NewSet())
+	var growth memory.Growth
+	return all, parallel.InOrder(c.Context, jobs, func(worker, job int) (*Choices, error) {
+		part := NewChoices(sparse.NewSet())
+		run(worker, int32(job*itemsPerJob), int32(min(items, (job+1)*itemsPerJob)), part)
+		return part, nil
+	}, func(job int, part *Choices) error {
+		if job == 0 {
+			*all = *part
 		} else {
-			before = all.Tallies.Entries()
-		}
-		for _, part := range wave {
 			all.Merge(part, 1)
 		}
-		if first+jobsPerWave < jobs {
-			nextWave := 2 * bytesPerCount * float64(all.Tallies.Entries()-before)
-			if err := memory.Check(nextWave, "counting more flips of %s", pred.Name); err != nil {
-				return nil, err
-			}
+		c.step(job+1, jobs)
+		if !growth.IsDue(all.Tallies.Entries() + len(all.observed)) {
+			return nil
 		}
-	}
-	if all == nil {
-		all = NewChoices(sparse.NewSet())
-	}
-	return all, nil
-}
-
-func jobsFor(items int) int { return (items + itemsPerJob - 1) / itemsPerJob }
-
-// itemsOf returns the range of items that a job covers.
-func itemsOf(job, items int) (from, to int) {
-	return job * itemsPerJob, min(items, (job+1)*itemsPerJob)
-}
-
-// atomChoices visits every atom of a predicate with at most one argument.
-func atomChoices(w *bind.World, pred *logic.Predicate, terms []flipTerm) (*Choices, error) {
-	arity, atoms := len(pred.Args), int(facts.CountTuples(w.DB.Sizes(pred)))
-	planned, err := plan(w, terms, arity, join.First(arity), float64(atoms))
-	if err != nil {
-		return nil, err
-	}
-	return collect(w.Context, pred, jobsFor(atoms), func(_, job int, into *Choices) {
-		binding := make([]int32, join.MaxVars)
-		var flip sparse.Sum
-		from, to := itemsOf(job, atoms)
-		for atom := from; atom < to; atom++ {
-			binding[0] = int32(atom)
-			truth := network.TruthOf(w.Relations[pred.ID].Truth.Has(binding[:arity]))
-			eachCredit(planned, binding, flip.Add)
-			into.observeAtom(flip.Take(), truth, 1)
-		}
+		return cmp.Or(c.checkTallies(all.Tallies), all.checkRoom(c.pred))
 	})
 }
 
-// blockChoices visits every block that has a true atom.
-func blockChoices(w *bind.World, pred *logic.Predicate, terms []flipTerm) (*Choices, error) {
-	b, truth := w.BlockOf(pred), w.Relations[pred.ID].Truth
-	var key join.Set
-	for _, column := range b.KeyArgs {
-		key |= join.SetOf(join.Arg(column))
+// atomChoices visits the atoms of a predicate with at most one argument.
+func (c *counting) atomChoices() (*Choices, error) {
+	atoms := &axis{chosen: facts.NewTable(0)}
+	atoms.chosen.Add(nil)
+	if len(c.sizes) == 1 {
+		atoms = c.axisOf(0)
 	}
-	planned, err := plan(w, terms, len(pred.Args), key, float64(truth.Len()))
+	terms, err := c.newAgenda(c.terms, atoms)
 	if err != nil {
 		return nil, err
 	}
-	values := facts.CountTuples(b.ValueSizes)
-	if err := memory.Check(values*itemsPerJob*bytesPerCount, "listing the %.3g values of a block of %s", values, pred.Name); err != nil {
-		return nil, err
-	}
-	return collect(w.Context, pred, jobsFor(truth.Len()), func(_, job int, into *Choices) {
-		binding, scratch := make([]int32, join.MaxVars), slices.Clone(b.ValueSizes)
-		value := func() int { return facts.Rank(facts.Pick(scratch, binding, pred.Exclusive), b.ValueSizes) }
-		flips, tallies := make([]sparse.Sum, int(values)), make([]int32, int(values))
-		from, to := itemsOf(job, truth.Len())
-		for row := from; row < to; row++ {
-			copy(binding, truth.Row(row))
-			observed := value()
-			eachCredit(planned, binding, func(weight int32, amount float64) { flips[value()].Add(weight, amount) })
-			for v := range flips {
-				tallies[v] = into.Tallies.Add(flips[v].Take())
-			}
-			into.Observe(tallies, observed, 1)
+	return c.collect(atoms.len(), terms.work+float64(len(terms.common)), func(_ int, from, to int32, into *Choices) {
+		binding := make([]int32, join.MaxVars)
+		var flip sparse.Sum
+		for atom := from; atom < to; atom++ {
+			atoms.bind(binding, atom)
+			truth := network.TruthOf(c.Relations[c.pred.ID].Truth.Has(binding[:len(c.sizes)]))
+			terms.eachCredit(atom, binding, flip.Add)
+			into.observeAtom(flip.Take(), truth, atoms.count(atom).value())
 		}
 	})
 }

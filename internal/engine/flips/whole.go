@@ -9,19 +9,34 @@ import (
 	"github.com/athanor/athanor/logic"
 )
 
-// wholeFlips evaluates each whole formula before and after each flip of one
-// predicate's atoms, and returns the differences as a term.
+// wholeFlips returns the terms of the formulas with quantifiers on one predicate.
 func wholeFlips(w *bind.World, pred *logic.Predicate) ([]flipTerm, error) {
-	if len(w.Wholes) == 0 {
-		return nil, nil
-	}
-	arity, keyArgs := len(pred.Args), pred.KeyArgs()
-	flips := facts.NewTable(arity + 1)
-	sizes := append(w.DB.Sizes(pred), 0)
+	var terms []flipTerm
+	var others []logic.Feature
 	for _, f := range w.Wholes {
 		if !slices.Contains(f.Predicates(), pred) {
 			continue
 		}
+		more, ok := quantifiedFlips(w, f, pred)
+		terms = append(terms, more...)
+		if !ok {
+			others = append(others, f)
+		}
+	}
+	if len(others) == 0 {
+		return terms, nil
+	}
+	evaluated, err := evaluatedFlips(w, others, pred)
+	return append(terms, evaluated), err
+}
+
+// evaluatedFlips evaluates the groundings of some formulas before and after each flip, and
+// returns the differences as a term.
+func evaluatedFlips(w *bind.World, features []logic.Feature, pred *logic.Predicate) (flipTerm, error) {
+	arity, keyArgs := len(pred.Args), pred.KeyArgs()
+	flips := facts.NewTable(arity + 1)
+	sizes := append(w.DB.Sizes(pred), 0)
+	for _, f := range features {
 		sizes[arity] = max(sizes[arity], int32(f.Weight+1))
 		atoms := facts.NewTable(arity)
 		number := func(p *logic.Predicate, args []int32) int32 {
@@ -31,7 +46,7 @@ func wholeFlips(w *bind.World, pred *logic.Predicate) ([]flipTerm, error) {
 			row, _ := atoms.Add(args)
 			return int32(row)
 		}
-		err := w.EachCircuit(f, number, func(c *bind.Circuit) {
+		err := w.EachCircuit(f, bind.Numbering{Number: number, Varying: pred}, func(c *bind.Circuit, _ float64) {
 			truth, blockOf := make([]bool, atoms.Len()), make([]int, atoms.Len())
 			blocks, key := facts.NewTable(len(keyArgs)), make([]int32, len(keyArgs))
 			for atom := range truth {
@@ -51,10 +66,10 @@ func wholeFlips(w *bind.World, pred *logic.Predicate) ([]flipTerm, error) {
 			atoms = facts.NewTable(arity)
 		})
 		if err != nil {
-			return nil, err
+			return flipTerm{}, err
 		}
 	}
 	args := slices.Collect(join.First(arity + 1).All())
 	q := join.Query{Sizes: sizes, Atoms: []join.Atom{{Table: flips, Args: args}}}
-	return []flipTerm{{Term: join.Term{Coefficient: 1, Query: q}, slots: args[arity:]}}, nil
+	return flipTerm{Term: join.Term{Coefficient: 1, Query: q}, slots: args[arity:]}, nil
 }

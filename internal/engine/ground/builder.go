@@ -7,6 +7,7 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
 )
@@ -60,7 +61,8 @@ func newBuilder(net *network.Network, hard []bool) *builder {
 // addGroundings counts groundings of a formula's clause. It reorders the literals.
 func (b *builder) addGroundings(literals []network.Lit, weight int32, count float64) {
 	before := b.added
-	if b.add(literals, weight, count); b.added > before {
+	b.add(literals, weight, count)
+	if b.added > before {
 		b.baselines[weight].open += count
 	}
 }
@@ -111,6 +113,16 @@ func (b *builder) add(literals []network.Lit, weight int32, count float64) {
 		b.net.AddClause(sparse.Empty, literals...)
 	}
 	b.count(clauseCount{table.numbers[row], weight, count})
+}
+
+// bytesPerCount is the room that finish needs for each grounding that has arrived.
+const bytesPerCount = 16
+
+// checkRoom asks for the memory that finishing and using the clauses so far would take,
+// which also covers the next doubling of the tables.
+func (b *builder) checkRoom() error {
+	bytes := float64(b.net.Literals())*bytesPerLiteral/2 + float64(b.added)*bytesPerCount
+	return memory.Check(bytes, "going on after %d ground clauses", b.net.Clauses())
 }
 
 func (b *builder) isHard(weight int32) bool { return int(weight) == len(b.hard) || b.hard[weight] }

@@ -8,9 +8,7 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
-	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/engine/network"
-	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
 )
@@ -44,7 +42,7 @@ type Scope struct {
 
 // Ground returns the ground clauses that a database leaves open.
 func Ground(ctx context.Context, p *bind.Program, db *facts.Database, scope Scope) (*Grounding, error) {
-	w, err := p.Bind(ctx, db)
+	w, err := bindPruned(ctx, p, db, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -53,22 +51,9 @@ func Ground(ctx context.Context, p *bind.Program, db *facts.Database, scope Scop
 	}
 	g := &Grounding{Network: network.NewNetwork(sparse.NewSet()), w: w}
 	g.nameAtoms()
-
-	// Everything is planned, and its size checked, before any work starts.
-	var jobs []groundingJob
-	bytes := 0.0
-	for _, c := range w.Clauses {
-		for _, job := range groundingJobs(w, c) {
-			bytes += job.bytes()
-			err := memory.Check(bytes, "grounding about %.2g clauses", job.plan.Matches)
-			if err == nil {
-				err = bind.CheckWork(job.plan.Work)
-			}
-			if err != nil {
-				return nil, p.Blame(c.Members[0].Weight, err)
-			}
-			jobs = append(jobs, job)
-		}
+	jobs, err := planJobs(w)
+	if err != nil {
+		return nil, err
 	}
 	var definitions []definition
 	if !scope.Plain {
@@ -81,16 +66,14 @@ func Ground(ctx context.Context, p *bind.Program, db *facts.Database, scope Scop
 		}
 	}
 	b := newBuilder(g.Network, scope.Hard)
-	for _, job := range jobs {
-		if err := g.run(ctx, job, b); err != nil {
-			return nil, err
-		}
+	if err := g.runAll(ctx, jobs, b); err != nil {
+		return nil, err
 	}
 	for _, f := range w.Wholes {
 		if !slices.ContainsFunc(f.Predicates(), func(p *logic.Predicate) bool { return w.Relations[p.ID].HasOpenAtoms() }) {
 			continue
 		}
-		err := w.EachCircuit(f, g.Number, func(c *bind.Circuit) {
+		err := w.EachCircuit(f, bind.Numbering{Number: g.Number}, func(c *bind.Circuit, _ float64) {
 			if c != bind.AlwaysTrue && c != bind.AlwaysFalse {
 				b.addGroundings(b.disjuncts(c, false), int32(f.Weight), f.Scale)
 			}
@@ -104,102 +87,43 @@ func Ground(ctx context.Context, p *bind.Program, db *facts.Database, scope Scop
 	}
 	b.finish()
 	g.definitions, g.baselines = slices.Concat(definitions, b.definitions), b.baselines
-	return g, nil
-}
-
-// groundingJob lists groundings of a clause, with the literals that may be open.
-type groundingJob struct {
-	clause      *bind.Clause
-	coefficient float64
-	plan        *join.Plan
-	open        []bind.Literal
-}
-
-// The memory that a ground clause takes, from the builder to the sampler.
-const (
-	bytesPerUnitClause = 32
-	bytesPerLiteral    = 48
-)
-
-func (j groundingJob) bytes() float64 {
-	literals := 0.0
-	for _, l := range j.open {
-		literals += j.clause.Instances(l)
+	if w.DB == db {
+		return g, nil
 	}
-	if literals == 1 {
-		return j.plan.Matches * bytesPerUnitClause
+	open, broken, err := w.Decided(db, len(scope.Hard))
+	for weight := range open {
+		g.baselines[weight].open += open[weight]
+		g.baselines[weight].broken += broken[weight]
 	}
-	return j.plan.Matches * literals * bytesPerLiteral
+	return g, err
 }
 
-// groundingJobs splits a clause's open groundings by their first open literal, so
-// that each join can start from the open atoms.
-func groundingJobs(w *bind.World, c *bind.Clause) []groundingJob {
-	var jobs []groundingJob
-	for first, l := range c.Literals {
-		if !w.Relations[l.Pred.ID].HasOpenAtoms() {
-			continue
+// bindPruned binds a database without the atoms that hard clauses rule out. Those that are
+// named, by a query or by soft evidence, stay.
+func bindPruned(ctx context.Context, p *bind.Program, db *facts.Database, scope Scope) (*bind.World, error) {
+	if scope.Plain {
+		return p.Bind(ctx, db)
+	}
+	keep := map[*logic.Predicate]*facts.Table{}
+	add := func(pred *logic.Predicate, args []int32) {
+		if keep[pred] == nil {
+			keep[pred] = facts.NewTable(len(args))
 		}
-		var open []bind.Literal
-		keep := join.SetOf(c.Slots...)
-		q := c.Where(func(i int, l bind.Literal) join.Atom {
-			if i < first || !w.Relations[l.Pred.ID].HasOpenAtoms() {
-				return w.IsFalse(c, l)
-			}
-			open, keep = append(open, l), keep|l.Universal()
-			if i == first {
-				return c.Every(l, bind.AtomSet{Table: w.Relations[l.Pred.ID].Open, Complement: true}).Not()
-			}
-			return w.MayBeFalse(c, l)
-		})
-		if l.Wide != 0 {
-			q.Atoms = append(q.Atoms, w.MayBeFalse(c, l))
-		}
-		for _, term := range join.Reduce(w.Context, q, keep, keep&^join.SetOf(c.Slots...)) {
-			jobs = append(jobs, groundingJob{c, term.Coefficient, join.Compile(w.Context, term.Query, 0, keep), open})
+		keep[pred].Add(args)
+	}
+	for _, fact := range db.Soft {
+		add(fact.Pred, fact.Args)
+	}
+	if scope.Wanted != nil && slices.Contains(scope.Hard, true) {
+		for _, atom := range scope.Wanted.Atoms {
+			add(atom.Pred, atom.Args)
 		}
 	}
-	return jobs
-}
-
-// clausesPerCheck spaces out the checks for an interrupt and for memory, which
-// the estimates can miss on skewed data.
-const clausesPerCheck = 1 << 20
-
-func (g *Grounding) run(ctx context.Context, job groundingJob, b *builder) (err error) {
-	c := job.clause
-	binding := make([]int32, len(c.Domains))
-	var literals []network.Lit
-	args, sinceCheck := make([]int32, 0, facts.MaxArity), 0
-	job.plan.Each(binding, func(matches float64) bool {
-		m := c.MemberAt(c.Slots, binding)
-		if m == nil {
-			return true
-		}
-		literals = g.appendOpen(literals[:0], c, job.open, binding, args)
-		b.addGroundings(literals, m.Weight, job.coefficient*m.Scale*matches)
-		if sinceCheck += len(literals); sinceCheck >= clausesPerCheck {
-			sinceCheck = 0
-			if err = ctx.Err(); err == nil {
-				err = memory.Check(float64(b.net.Literals())*bytesPerLiteral/2, "using %d ground clauses", b.net.Clauses())
-				err = g.w.Program.Blame(m.Weight, err)
-			}
-		}
-		return err == nil
-	})
-	return err
-}
-
-// appendOpen appends the open instances of some of a clause's literals.
-func (g *Grounding) appendOpen(dst []network.Lit, c *bind.Clause, literals []bind.Literal, binding, scratch []int32) []network.Lit {
-	for _, l := range literals {
-		c.EachInstance(l, l.Wide, binding, scratch, func(args []int32) {
-			if atom := g.Number(l.Pred, args); atom >= 0 {
-				dst = append(dst, network.NewLit(atom, l.Negated))
-			}
-		})
+	pruned, err := p.Prune(ctx, db, scope.Hard, keep)
+	if err != nil {
+		return nil, err
 	}
-	return dst
+	return p.Bind(ctx, pruned)
 }
 
 // Number returns an atom's number in the network, or -1 if it is not there.

@@ -40,23 +40,18 @@ func (g *Grounding) nameAtoms() {
 
 // hardPairs grounds the hard clauses of two literals over ordinary atoms.
 func (g *Grounding) hardPairs(ctx context.Context, jobs []groundingJob, hard []bool) (*facts.Table, error) {
-	var b *builder
-	for _, job := range jobs {
-		if len(job.open) != 2 || slices.ContainsFunc(job.open, func(l bind.Literal) bool { return l.Wide != 0 || l.Pred.HasBlocks() }) ||
-			!slices.ContainsFunc(job.clause.Members, func(m bind.Member) bool { return hard[m.Weight] }) {
-			continue
-		}
-		if b == nil {
-			b = newBuilder(g.Clone(), hard)
-			b.net.Tallies = sparse.NewSet()
-		}
-		if err := g.run(ctx, job, b); err != nil {
-			return nil, err
-		}
-	}
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job groundingJob) bool {
+		return len(job.open) != 2 || slices.ContainsFunc(job.open, func(l bind.Literal) bool { return l.Wide != 0 || l.Pred.HasBlocks() }) ||
+			!slices.ContainsFunc(job.clause.Members, func(m bind.Member) bool { return hard[m.Weight] })
+	})
 	pairs := facts.NewTable(2)
-	if b == nil {
+	if len(jobs) == 0 {
 		return pairs, nil
+	}
+	b := newBuilder(g.Clone(), hard)
+	b.net.Tallies = sparse.NewSet()
+	if err := g.runAll(ctx, jobs, b); err != nil {
+		return nil, err
 	}
 	b.finish()
 	for clause := range b.net.Clauses() {

@@ -56,7 +56,8 @@ func restrictTo(w *bind.World, wanted *Wanted) error {
 		whole = append(whole, f.Predicates()...)
 	}
 	for _, pred := range predicates {
-		if s.complete[pred.ID] = slices.Contains(whole, pred) || !w.Relations[pred.ID].HasOpenAtoms(); s.complete[pred.ID] {
+		s.complete[pred.ID] = slices.Contains(whole, pred) || !w.Relations[pred.ID].HasOpenAtoms()
+		if s.complete[pred.ID] {
 			if err := w.ListOpenAtoms(pred); err != nil {
 				return err
 			}
@@ -67,7 +68,8 @@ func restrictTo(w *bind.World, wanted *Wanted) error {
 	}
 	for _, pred := range predicates {
 		s.blocks = append(s.blocks, w.BlockOf(pred))
-		if s.reached = append(s.reached, facts.NewTable(len(pred.Args))); s.complete[pred.ID] {
+		s.reached = append(s.reached, facts.NewTable(len(pred.Args)))
+		if s.complete[pred.ID] {
 			s.reached[pred.ID] = w.Relations[pred.ID].Open
 		}
 	}
@@ -93,11 +95,7 @@ func (s *search) reach(pred *logic.Predicate, args []int32) {
 		return
 	}
 	atom := slices.Clone(args)
-	s.blocks[pred.ID].EachValue(atom, func() {
-		if r.Open.Has(atom) {
-			reached.Add(atom)
-		}
-	})
+	s.blocks[pred.ID].EachListed(r.Open, atom, func() { reached.Add(atom) })
 }
 
 func (s *search) run() error {
@@ -115,7 +113,7 @@ func (s *search) run() error {
 				for _, k := range links[id] {
 					s.follow(k, reached.Row(followed[id]), binding, scratch)
 				}
-				if total := s.listed(); total > listed+clausesPerCheck {
+				if total := s.listed(); total > listed+literalsPerCheck {
 					listed = total
 					largest := slices.Index(s.reached, slices.MaxFunc(s.reached, func(a, b *facts.Table) int { return a.Len() - b.Len() }))
 					if err := bind.CheckOpenAtoms(s.blocks[largest].Pred, float64(total)); err != nil {

@@ -45,11 +45,23 @@ func randomQuery(r *rand.Rand) Query {
 		q.Atoms = append(q.Atoms, Atom{table, randomArgs(table.Arity()), !table.Weighted() && r.IntN(2) == 0})
 	}
 	if r.IntN(4) == 0 {
-		q.Filters = []Filter{{randomArgs(2), func(args []Arg, binding []int32) bool {
+		q.Filters = []Filter{{Args: randomArgs(2), Holds: func(args []Arg, binding []int32) bool {
 			return args[0].Value(binding) <= args[1].Value(binding)
 		}}}
 	}
+	for r.IntN(3) == 0 {
+		args := randomArgs(2)
+		q.Filters = append(q.Filters, Above(args[0], args[1], randomRanks(r, size), randomRanks(r, size)))
+	}
 	return q
+}
+
+func randomRanks(r *rand.Rand, size int32) []int32 {
+	ranks := make([]int32, size)
+	for i := range ranks {
+		ranks[i] = r.Int32N(6)
+	}
+	return ranks
 }
 
 func valueAt(q Query, binding []int32) float64 {
@@ -88,7 +100,7 @@ func TestReduceMatchesEnumeration(t *testing.T) {
 			got[key] = 0
 			total += valueAt(q, binding)
 		}
-		binding := make([]int32, len(q.Sizes))
+		binding := make([]int32, MaxVars)
 		for _, term := range Reduce(t.Context(), q, keep, keep&Set(r.Uint64())) {
 			Compile(t.Context(), term.Query, 0, keep).Each(binding, func(weight float64) bool {
 				got[fmt.Sprint(Values(nil, kept, binding))] += term.Coefficient * weight
@@ -115,6 +127,41 @@ func TestAntiJoinsNeverLoopOverPairs(t *testing.T) {
 	q := Query{Sizes: []int32{n, n, n}, Atoms: []Atom{{edges, []Arg{0, 1}, true}, {edges, []Arg{1, 2}, true}}}
 	if got, want := Count(t.Context(), q), float64(n*n*n-4*n+1); got != want {
 		t.Errorf("Count = %v, want %v", got, want)
+	}
+}
+
+func TestPairsThatShareAValueAreNotListed(t *testing.T) {
+	const n = 4000
+	parity, successor := facts.NewTable(2), facts.NewTable(2)
+	for i := range int32(n) {
+		parity.Add([]int32{i, i % 2})
+		successor.Add([]int32{i, (i + 2) % n})
+	}
+	q := Query{Sizes: []int32{n, n, 2}, Atoms: []Atom{{parity, []Arg{0, 2}, false}, {parity, []Arg{1, 2}, false}, {successor, []Arg{0, 1}, true}}}
+	if got, want := Count(t.Context(), q), float64(n*n/2-n); got != want {
+		t.Errorf("Count = %v, want %v", got, want)
+	}
+	for _, term := range Reduce(t.Context(), q, First(2), 0) {
+		if slices.ContainsFunc(term.Query.Atoms, func(a Atom) bool { return a.Negated }) {
+			t.Error("the negation is left to be tried on every pair")
+		}
+	}
+}
+
+func TestComparisonsAreNotTriedOnAllPairs(t *testing.T) {
+	const n = 4000
+	ranks, tried := make([]int32, n), 0
+	for i := range ranks {
+		ranks[i] = int32(i / 2)
+	}
+	above := Above(0, 1, ranks, ranks)
+	holds := above.Holds
+	above.Holds = func(args []Arg, binding []int32) bool {
+		tried++
+		return holds(args, binding)
+	}
+	if got, want := Count(t.Context(), Query{Sizes: []int32{n, n}, Filters: []Filter{above}}), float64(n*n/2-n); got != want || tried > n {
+		t.Errorf("Count = %v after %d comparisons, want %v", got, tried, want)
 	}
 }
 

@@ -71,7 +71,8 @@ func (p *Plan) descend(steps []step, binding []int32, weight float64, visit func
 			}
 		}
 		if !unchecked {
-			if product *= s.weight(binding); product == 0 {
+			product *= s.weight(binding)
+			if product == 0 {
 				continue
 			}
 		}

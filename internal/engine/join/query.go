@@ -101,6 +101,7 @@ func (a Atom) Not() Atom {
 type Filter struct {
 	Args  []Arg
 	Holds func(args []Arg, binding []int32) bool
+	order *order
 }
 
 // Query is a conjunction of atoms and filters.
@@ -123,6 +124,15 @@ func (q Query) Vars() Set {
 	return vars
 }
 
+// Rows returns the total size of the atoms' tables.
+func (q Query) Rows() float64 {
+	rows := 0
+	for _, a := range q.Atoms {
+		rows += a.Table.Len()
+	}
+	return float64(rows)
+}
+
 // Linked returns the given variables and all that positive atoms and filters
 // connect to them.
 func (q Query) Linked(vars Set) Set {
@@ -141,6 +151,9 @@ func (q Query) Linked(vars Set) Set {
 	}
 	return vars
 }
+
+// links reports whether positive atoms and filters connect some variables.
+func (q Query) links(vars Set) bool { return vars.Within(q.Linked(vars & -vars)) }
 
 // Split separates the atoms and filters that mention any of the variables from
 // those that do not.
@@ -170,7 +183,7 @@ func (q Query) Substitute(replace func(v Arg) Arg) Query {
 		result.Atoms[i] = Atom{a.Table, SubstituteArgs(a.Args, replace), a.Negated}
 	}
 	for _, f := range q.Filters {
-		result.Filters = append(result.Filters, Filter{SubstituteArgs(f.Args, replace), f.Holds})
+		result.Filters = append(result.Filters, Filter{SubstituteArgs(f.Args, replace), f.Holds, f.order})
 	}
 	return result
 }
