@@ -48,7 +48,7 @@ type judge struct {
 type reached struct {
 	values []value
 	byNode map[graph.Node]*roots
-	next   map[step]*reached
+	next   map[graph.Step]*reached
 }
 
 func newJudge(s *study, examples sample) *judge {
@@ -90,12 +90,12 @@ func (j *judge) passing(condition *candidate) []uint64 {
 	return set
 }
 
-func (j *judge) follow(from *reached, s step) *reached {
+func (j *judge) follow(from *reached, s graph.Step) *reached {
 	if to := from.next[s]; to != nil {
 		return to
 	}
 	if from.next == nil {
-		from.next = map[step]*reached{}
+		from.next = map[graph.Step]*reached{}
 	}
 	to := &reached{byNode: map[graph.Node]*roots{}}
 	from.next[s] = to

@@ -17,7 +17,7 @@ type candidate struct {
 	roots  *roots
 	folded int
 
-	steps   []step
+	steps   []graph.Step
 	test    Test
 	node    graph.Node
 	spelled string // the node's name, once it has been needed

@@ -14,7 +14,7 @@ import (
 
 // path is a path that waits to be extended.
 type path struct {
-	steps []step
+	steps []graph.Step
 	// values holds only those that lead on.
 	values []value
 	// bound is the best score that an extension could have, and best is the

@@ -198,7 +198,7 @@ func (s *study) describe(winners []*candidate) []Explanation {
 		for _, part := range winner.conditions() {
 			path := make([]Step, len(part.steps))
 			for j, st := range part.steps {
-				path[j] = Step{s.graph.Predicates[st.predicate()], st.inverse()}
+				path[j] = Step{s.graph.Predicates[st.Predicate()], st.IsInverse()}
 			}
 			condition := Condition{Path: path, Test: part.test, Value: part.name(s.graph)}
 			if s.Labels {

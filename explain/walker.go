@@ -7,12 +7,6 @@ import (
 	"github.com/athanor/athanor/graph"
 )
 
-// step is twice a predicate's number, plus one for walking it backwards.
-type step uint32
-
-func (s step) predicate() graph.Predicate { return graph.Predicate(s / 2) }
-func (s step) inverse() bool              { return s%2 == 1 }
-
 // value is the end of a path, with the examples that reach it.
 type value struct {
 	node  graph.Node
@@ -34,7 +28,7 @@ type walker struct {
 	from     []value
 	arrivals [][]arrival // by step
 	// steps lists those with arrivals, in the order that they were met.
-	steps []step
+	steps []graph.Step
 
 	edges      []graph.Edge
 	slots      []int32
@@ -81,12 +75,12 @@ func (w *walker) walk(values []value, limit *pacer) error {
 	return nil
 }
 
-func (w *walker) file(edges []graph.Edge, from int32, direction step) {
+func (w *walker) file(edges []graph.Edge, from int32, direction graph.Step) {
 	for _, edge := range edges {
 		if w.banned[edge.Predicate()] {
 			continue
 		}
-		s := 2*step(edge.Predicate()) + direction
+		s := edge.Predicate().Forward() + direction
 		if len(w.arrivals[s]) == 0 {
 			w.steps = append(w.steps, s)
 		}
@@ -95,7 +89,7 @@ func (w *walker) file(edges []graph.Edge, from int32, direction step) {
 }
 
 // reach returns how many positives can take a step that has arrivals.
-func (w *walker) reach(s step) int {
+func (w *walker) reach(s graph.Step) int {
 	w.sets = w.sets[:0]
 	last := int32(-1)
 	for _, a := range w.arrivals[s] {
@@ -108,7 +102,7 @@ func (w *walker) reach(s step) int {
 
 // ends visits each node that a step arrives at, with the sets that arrive
 // there, until visit fails.
-func (w *walker) ends(s step, visit func(node graph.Node, sets []*roots) error) error {
+func (w *walker) ends(s graph.Step, visit func(node graph.Node, sets []*roots) error) error {
 	arrivals := w.arrivals[s]
 	width := bits.Len(uint(len(arrivals))) + 1
 	w.slots = slices.Grow(w.slots[:0], 1<<width)[:1<<width]

@@ -30,23 +30,28 @@ func (d *Dataset) Cardinalities() ([]Cardinality, error) {
 		return nil, err
 	}
 	type side struct{ distinct, single, triples float64 }
-	count := func(rows *graph.Rows) []side {
-		sides := make([]side, len(d.Relations))
-		eachRun(rows, entities, func(_ graph.Node, relation Relation, _, length int) {
-			s := &sides[relation]
-			if s.distinct, s.triples = s.distinct+1, s.triples+float64(length); length == 1 {
+	var sides [2][]side
+	for i, rows := range []*graph.Rows{d.rows, reversed} {
+		runs, err := graph.NewRuns(rows)
+		if err != nil {
+			return nil, err
+		}
+		sides[i] = make([]side, len(d.Relations))
+		for run := range graph.Run(runs.Count()) {
+			s := &sides[i][runs.Label(run)]
+			s.distinct++
+			s.triples += float64(runs.Size(run))
+			if runs.Size(run) == 1 {
 				s.single++
 			}
-		})
-		return sides
+		}
 	}
 	var all []Cardinality
-	tails := count(reversed)
-	for relation, heads := range count(d.rows) {
+	for relation, heads := range sides[0] {
 		if heads.triples == 0 {
 			continue
 		}
-		tails := tails[relation]
+		tails := sides[1][relation]
 		// One division for each share, so that each is correctly rounded.
 		withMany, ofMany, both := heads.distinct-heads.single, tails.distinct-tails.single, heads.distinct*tails.distinct
 		all = append(all, Cardinality{

@@ -37,7 +37,10 @@ type fan struct {
 }
 
 // chained is a run, and the place plus one of the one before it in its fan.
-type chained struct{ run, previous int32 }
+type chained struct {
+	run      graph.Run
+	previous int32
+}
 
 // mark is what is known of an entity z.
 type mark struct {
@@ -62,12 +65,12 @@ func newComposer(ix *index) composer {
 // boundCompositions uses that x has at least as many pairs as its longest run of
 // q, at most as many as paths, and no more hits than its own longest run.
 func (m *miner) boundCompositions(g group) {
-	for _, edge := range m.edgesOf(g.run) {
-		runs := m.runsOf(edge.Node())
-		for i, r := range runs[:len(runs)-1] {
-			f, length := &m.fans[r.relation], runs[i+1].start-r.start
+	for _, edge := range m.EdgesOf(g.run) {
+		for run, end := m.Span(edge.Node()); run < end; run++ {
+			q := m.Label(run)
+			f, length := &m.fans[q], int32(m.Size(run))
 			if f.paths == 0 {
-				m.seconds = append(m.seconds, r.relation)
+				m.seconds = append(m.seconds, q)
 			}
 			f.paths, f.longest = f.paths+length, max(f.longest, length)
 		}
@@ -110,20 +113,20 @@ func (m *miner) countCompositions(g group) {
 		hub             graph.Node // the y with the most paths
 		hubPaths, paths int
 	)
-	for _, edge := range m.edgesOf(g.run) {
+	for _, edge := range m.EdgesOf(g.run) {
 		y, own := edge.Node(), 0
-		runs := m.runsOf(y)
-		for i, r := range runs[:len(runs)-1] {
-			if m.spare[r.relation] <= 0 {
+		for run, end := m.Span(y); run < end; run++ {
+			q := m.Label(run)
+			if m.spare[q] <= 0 {
 				continue
 			}
-			f := &m.fans[r.relation]
+			f := &m.fans[q]
 			if f.last == 0 {
-				m.seconds = append(m.seconds, r.relation)
+				m.seconds = append(m.seconds, q)
 			}
-			m.chain = append(m.chain, chained{m.firstRun[y] + int32(i), f.last})
+			m.chain = append(m.chain, chained{run, f.last})
 			f.last = int32(len(m.chain))
-			own += int(runs[i+1].start - r.start)
+			own += m.Size(run)
 		}
 		if paths += own; own > hubPaths {
 			hub, hubPaths = y, own
@@ -134,7 +137,7 @@ func (m *miner) countCompositions(g group) {
 	// A hub's paths are all distinct. Their number is known, and their hits are
 	// quicker to find from the few tails of x.
 	if hubPaths > searchCost*(len(links)+paths-hubPaths) {
-		w.hubRuns = [2]int32{m.firstRun[hub], m.firstRun[hub+1]}
+		w.hubRuns[0], w.hubRuns[1] = m.Span(hub)
 		paths -= hubPaths
 		m.countHubHits(links, m.linksOf(hub))
 	}
@@ -178,18 +181,18 @@ type walk struct {
 	*miner
 	head graph.Node
 	// hubRuns is the range of runs that are counted without being walked.
-	hubRuns [2]int32
+	hubRuns [2]graph.Run
 	// marked says that the marks hold the links of x.
 	marked bool
 }
 
 // fan counts the hits of the distinct ends of q's runs, and returns their number.
 func (w *walk) fan(q Relation) int64 {
-	isHubs := func(run int32) bool { return w.hubRuns[0] <= run && run < w.hubRuns[1] }
+	isHubs := func(run graph.Run) bool { return w.hubRuns[0] <= run && run < w.hubRuns[1] }
 	var hubEdges []graph.Edge
 	for at := w.fans[q].last; at != 0 && w.hubRuns[1] > 0; at = w.chain[at-1].previous {
 		if run := w.chain[at-1].run; isHubs(run) {
-			hubEdges = w.edgesOf(run)
+			hubEdges = w.EdgesOf(run)
 		}
 	}
 	if w.stamp++; w.stamp == 0 {
@@ -205,7 +208,7 @@ func (w *walk) fan(q Relation) int64 {
 		if isHubs(run) {
 			continue
 		}
-		for _, edge := range w.edgesOf(run) {
+		for _, edge := range w.EdgesOf(run) {
 			z := edge.Node()
 			mark := &marks[z]
 			if mark.stamp == stamp {

@@ -10,29 +10,19 @@ import (
 
 // index holds each head's edges in two orders. Its size follows the triples.
 type index struct {
-	*graph.Rows
-	edges               []graph.Edge // those of all rows
+	*graph.Runs[Relation]
 	entities, relations int
-	// runs cuts the rows where the relation changes. One more marks their end.
-	runs     []run
-	firstRun []int32 // by head, and one more
-	widest   []int32 // the length of each head's longest run
+	widest              []int32 // the length of each head's longest run
 	// links repeats each row in the same place, sorted by tail.
 	links []link
 	// groups lists each relation's heads.
 	groups [][]group
 }
 
-// run is the edges of one head and relation. It ends where the next one starts.
-type run struct {
-	relation Relation
-	start    int32
-}
-
 // group is a run, found from its relation.
 type group struct {
 	head graph.Node
-	run  int32
+	run  graph.Run
 }
 
 // link is an edge that sorts by tail and then by relation.
@@ -54,29 +44,26 @@ func newIndex(rows *graph.Rows, entities, relations int) (*index, error) {
 	if err := memory.Check(float64(estimate), "mining %d triples", rows.Len()); err != nil {
 		return nil, err
 	}
+	runs, err := graph.NewRuns(rows)
+	if err != nil {
+		return nil, err
+	}
 	ix := &index{
-		Rows: rows, edges: rows.Edges(), entities: entities, relations: relations,
-		firstRun: make([]int32, entities+1), widest: make([]int32, entities),
+		Runs: runs, entities: entities, relations: relations, widest: make([]int32, entities),
 		links: make([]link, rows.Len()), groups: make([][]group, relations),
 	}
 	heads := make([]int, relations)
-	eachRun(rows, entities, func(head graph.Node, relation Relation, _, _ int) {
-		heads[relation]++
-		ix.firstRun[head+1]++
-	})
-	for head := range entities {
-		ix.firstRun[head+1] += ix.firstRun[head]
+	for run := range graph.Run(runs.Count()) {
+		heads[runs.Label(run)]++
 	}
 	for relation, count := range heads {
 		ix.groups[relation] = make([]group, 0, count)
 	}
-	ix.runs = make([]run, 0, ix.firstRun[entities]+1)
-	eachRun(rows, entities, func(head graph.Node, relation Relation, start, _ int) {
-		ix.groups[relation] = append(ix.groups[relation], group{head, int32(len(ix.runs))})
-		ix.runs = append(ix.runs, run{relation, int32(start)})
-	})
-	ix.runs = append(ix.runs, run{start: int32(rows.Len())})
-
+	for head := range graph.Node(entities) {
+		for run, end := runs.Span(head); run < end; run++ {
+			ix.groups[runs.Label(run)] = append(ix.groups[runs.Label(run)], group{head, run})
+		}
+	}
 	parallel.Each(jobsFor(entities), func(_, job int) {
 		for head := job * headsPerJob; head < min(entities, (job+1)*headsPerJob); head++ {
 			links := ix.linksOf(graph.Node(head))
@@ -84,37 +71,15 @@ func newIndex(rows *graph.Rows, entities, relations int) (*index, error) {
 				links[i] = newLink(edge.Node(), edge.Predicate())
 			}
 			slices.Sort(links)
-			for run := ix.firstRun[head]; run < ix.firstRun[head+1]; run++ {
-				ix.widest[head] = max(ix.widest[head], int32(len(ix.edgesOf(run))))
+			for run, end := runs.Span(graph.Node(head)); run < end; run++ {
+				ix.widest[head] = max(ix.widest[head], int32(runs.Size(run)))
 			}
 		}
 	})
 	return ix, nil
 }
 
-// eachRun visits the runs in order, with their places among all edges.
-func eachRun(rows *graph.Rows, entities int, visit func(head graph.Node, relation Relation, start, length int)) {
-	edges, start := rows.Edges(), 0
-	for head := range graph.Node(entities) {
-		for end, rowEnd := start, rows.Start(head+1); start < rowEnd; start = end {
-			for end < rowEnd && edges[end].Predicate() == edges[start].Predicate() {
-				end++
-			}
-			visit(head, edges[start].Predicate(), start, end-start)
-		}
-	}
-}
-
-func (ix *index) edgesOf(run int32) []graph.Edge {
-	return ix.edges[ix.runs[run].start:ix.runs[run+1].start]
-}
-
 func (ix *index) linksOf(head graph.Node) []link { return ix.links[ix.Start(head):ix.Start(head+1)] }
-
-// runsOf returns a head's runs, and then the one that follows them.
-func (ix *index) runsOf(head graph.Node) []run {
-	return ix.runs[ix.firstRun[head] : ix.firstRun[head+1]+1]
-}
 
 // seek drops the links that come before a tail. Its binary search has no branch
 // to mispredict, which makes it about twice as fast as that of package slices.

@@ -105,12 +105,12 @@ func (b *ruleBook) derive(training *index, t graph.Triple) (best *Rule, via grap
 		try(Inversion, [2]Relation{l.relation()}, 0)
 		try(Symmetry, [2]Relation{l.relation()}, 0)
 	}
-	for run := training.firstRun[t.Subject]; run < training.firstRun[t.Subject+1]; run++ {
-		p := training.runs[run].relation
+	for run, end := training.Span(t.Subject); run < end; run++ {
+		p := training.Label(run)
 		if !b.starts[form{Composition, t.Predicate, [2]Relation{p}}] {
 			continue
 		}
-		for _, edge := range training.edgesOf(run) {
+		for _, edge := range training.EdgesOf(run) {
 			for _, l := range training.between(edge.Node(), t.Object) {
 				try(Composition, [2]Relation{p, l.relation()}, edge.Node())
 			}
