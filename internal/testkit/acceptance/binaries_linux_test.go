@@ -14,7 +14,7 @@ import (
 	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
-var binaries = []string{"learnwts", "infer", "learnstruct", "mlnscore", "csv2db", "explain", "relpatterns", "blp"}
+var binaries = []string{"learnwts", "infer", "learnstruct", "mlnscore", "csv2db", "explain", "relpatterns", "linkpred", "blp"}
 
 // TestEveryBinary checks what the manual promises of all binaries alike.
 func TestEveryBinary(t *testing.T) {
@@ -67,6 +67,7 @@ var writers = []string{
 	"mlnscore -r r.result -t t.db -o",
 	"csv2db c.csv -o",
 	"relpatterns g.tsv -db",
+	"linkpred learn g.tsv -o",
 	"blp learn -i m.mln -t t.db -target Q -o",
 	"blp fit -i p.blp -o",
 	"blp query -i p.blp -o",
@@ -106,10 +107,11 @@ var (
 		"learnwts -g -i m.mln -t @ -o out", "infer -i m.mln -e @ -q Q -r out", "learnstruct -i m.mln -t @ -o out",
 		"mlnscore -r r.result -t @", "blp learn -i m.mln -t @ -target Q", "blp query -i p.blp -e @",
 	}
-	graphReaders   = []string{"explain @ e.csv", "relpatterns @"}
+	graphReaders   = []string{"explain @ e.csv", "relpatterns @", "linkpred learn -o out @"}
 	programReaders = []string{"blp query -i @", "blp fit -i @"}
 	otherReaders   = []string{
 		"learnwts -g -i m.mln -l @ -o out", "infer -i m.mln -f @ -r out", "mlnscore -r @ -t t.db", "csv2db @",
+		"linkpred rank -i absent -f @ g.tsv", "linkpred rules -i @",
 		"explain g.tsv @", "explain -prefix @ g.tsv e.csv", "explain -blacklist @ g.tsv e.csv",
 	}
 )
