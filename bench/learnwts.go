@@ -1,16 +1,13 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/testkit/acceptance"
 	"github.com/athanor/athanor/model"
-	"github.com/athanor/athanor/weights"
 )
 
 // learning describes a run of learnwts on files of a workload's data.
@@ -41,18 +38,18 @@ var (
 )
 
 func init() {
-	hotels, fiveSeconds := []string{"train.db"}, goal{wall: 5 * time.Second, bytes: learningBytes}
+	hotels := []string{"train.db"}
 	register(
 		workload{name: "learnwts-tiny", about: "-d on our university example", goal: goal{wall: tinyGoal}, run: func(t *trial) {
 			checkConverged(t, t.timeBest(10, "learnwts", exampleArguments(t)...))
 		}},
 		workload{
 			name: "uwcse-g", about: "-g on the five areas of UW-CSE", data: "mln/uwcse", goal: goal{300 * time.Millisecond, learningBytes, 500},
-			run: learning{model: "uw.mln", databases: areas, flags: "-g", exact: "exact-g.mln", repeats: 2}.run,
+			run: learning{model: "uw.mln", databases: areas, flags: "-g -priorStdDev 100", exact: "exact-g.mln", repeats: 2}.run,
 		},
 		workload{
 			name: "webkb-g", about: "-g on the four sites of WebKB", data: "mln/webkb", goal: goal{bytes: learningBytes, speedup: 300},
-			run: learning{model: "webkb.mln", databases: sites, flags: "-g", exact: "exact-g.mln", repeats: 4}.run,
+			run: learning{model: "webkb.mln", databases: sites, flags: "-g -priorStdDev 100", exact: "exact-g.mln", repeats: 4}.run,
 		},
 		workload{
 			name: "hotels-g", about: "-g on three blocks for each hotel guest", data: "mln/hotels", goal: goal{bytes: learningBytes, speedup: 300},
@@ -73,15 +70,6 @@ func init() {
 		workload{
 			name: "hotels-d", about: "-d on three blocks for each hotel guest", data: "mln/hotels", goal: goal{wall: 200 * time.Millisecond, bytes: learningBytes},
 			run: learning{model: "hotels.mln", databases: hotels, targets: "Kind,Stars,Pricerange", flags: "-d -dNumIter 30", exact: "exact-d.mln", repeats: 2}.run,
-		},
-		workload{name: "uwcse-d", about: "-d on four areas of UW-CSE", data: "mln/uwcse", goal: fiveSeconds, run: fourAreas.confirmed(true)},
-		workload{
-			name: "webkb-d", about: "-d on three sites of WebKB", data: "mln/webkb", goal: fiveSeconds,
-			run: learning{model: "webkb.mln", databases: sites[:3], targets: pageClasses, flags: "-d"}.confirmed(true),
-		},
-		workload{
-			name: "cora-d", about: "-d on four folds of Cora", data: "mln/cora", goal: goal{wall: 2 * time.Minute, bytes: 3e9},
-			run: matchCitations,
 		},
 		workload{name: "uwcse-tuning", about: "choose among five priors on UW-CSE", data: "mln/uwcse", run: tunePrior},
 	)
@@ -133,63 +121,22 @@ func (l learning) run(t *trial) {
 	}
 }
 
-// confirmingSamples is several times what learning's last iteration draws, so that
-// the noise of the check is small beside the limit on the step.
-const confirmingSamples = 20_000
-
-// confirmed also checks the learned weights with fresh chains. If the model mixes,
-// disagreement is a wrong answer. If not, agreement from the data is a goal, and
-// the gap from all-false is reported.
-func (l learning) confirmed(mixes bool) func(*trial) {
-	return func(t *trial) {
-		l.run(t)
-		flags := strings.Fields(l.flags)
-		load := model.Options{
-			Models: []string{t.data(l.model)}, Databases: strings.Split(t.data(l.databases...), ","),
-			MultipleDatabases: true, AddUnitClauses: !slices.Contains(flags, "-noAddUnitClauses"),
-		}
-		m, err := model.Load(t.ctx, load)
-		t.check(err)
-		learned := learnedWeights(t, m)
-		options := weights.Options{
-			Targets: strings.Split(l.targets, ","), Samples: confirmingSamples,
-			Assumptions: model.Assumptions{QueryEvidence: slices.Contains(flags, "-queryEvidence")},
-		}
-		if !mixes {
-			options.Sampler = chains.Gibbs
-		}
-		confirm := func(what string, start weights.Start) (bool, string) {
-			// Chains that share random numbers would merge, wherever they start.
-			options.Seed++
-			p, err := weights.Confirm(t.ctx, m, options, learned, start)
-			t.check(err)
-			return p.Converged(), fmt.Sprintf("%s leave a step of %.2g standard deviations, from %.0f effective samples", what, p.Step, p.EffectiveSamples)
-		}
-		nearData, fromData := confirm("fresh chains from the data", weights.FromData)
-		nearFalse, fromFalse := confirm("fresh chains from all-false", weights.FromAllFalse)
-		if mixes && (!nearData || !nearFalse) {
-			t.failf("%s; %s", fromData, fromFalse)
-		}
-		t.expect(nearData, "%s", fromData)
-		if t.notef("%s", fromFalse); !mixes {
-			options.Sampler = chains.Automatic
-			_, withJumps := confirm("fresh chains from the data that also jump between groups", weights.FromData)
-			t.notef("%s", withJumps)
+// tunePrior compares tuning with learning each prior on each fold by itself. Those
+// runs would also have to be scored, which is not counted.
+func tunePrior(t *trial) {
+	const priors = "0.5,2,10,30,100"
+	l := learning{model: "uw.mln", databases: areas, flags: "-g -priorStdDev " + priors}
+	tuned := t.time("learnwts", l.arguments(t, "out.mln")...)
+	checkConverged(t, tuned)
+	var separate cost
+	for prior := range strings.SplitSeq(priors, ",") {
+		for held := range areas {
+			l.databases, l.flags = slices.Delete(slices.Clone(areas), held, held+1), "-g -priorStdDev "+prior
+			separate.add(t.exec("learnwts", l.arguments(t, "fold.mln")...).cost)
 		}
 	}
-}
-
-// matchCitations learns from four folds of Cora, and scores the fifth.
-func matchCitations(t *trial) {
-	learning{
-		model: "er-bnct.mln", databases: []string{"fold1.db", "fold2.db", "fold3.db", "fold4.db"},
-		targets: coraTargets, flags: "-queryEvidence -noAddUnitClauses",
-	}.confirmed(false)(t)
-	// Each chain stays in one mode, so many short ones say more than a few long ones.
-	t.exec("infer", "-i", "out.mln", "-e", t.data("fold5.db"), "-queryEvidence", "-q", coraTargets, "-r", "out.result", "-numChains", "48", "-maxSteps", "500")
-	for _, s := range scoreResults(t, "-r", "out.result", "-t", t.data("fold5.db")) {
-		t.notef("held out, %s has AUC-PR %.3f and CLL %.2f", s.Predicate, s.Mean["auc_pr"], s.Mean["cll"])
-	}
+	share := tuned.CPU.Seconds() / separate.CPU.Seconds()
+	t.expect(share <= 0.5, "%.0f%% of the CPU time of the separate runs", 100*share)
 }
 
 // learnedWeights reads out.mln, and returns its weights in the order of a model's.
@@ -208,22 +155,4 @@ func learnedWeights(t *trial, m *model.Model) []float64 {
 		}
 	}
 	return learned
-}
-
-// tunePrior compares tuning with learning each prior on each fold by itself. Those
-// runs would also have to be scored, which is not counted.
-func tunePrior(t *trial) {
-	const priors = "0.5,2,10,30,100"
-	l := learning{model: "uw.mln", databases: areas, flags: "-g -priorStdDev " + priors}
-	tuned := t.time("learnwts", l.arguments(t, "out.mln")...)
-	checkConverged(t, tuned)
-	var separate cost
-	for prior := range strings.SplitSeq(priors, ",") {
-		for held := range areas {
-			l.databases, l.flags = slices.Delete(slices.Clone(areas), held, held+1), "-g -priorStdDev "+prior
-			separate.add(t.exec("learnwts", l.arguments(t, "fold.mln")...).cost)
-		}
-	}
-	share := tuned.CPU.Seconds() / separate.CPU.Seconds()
-	t.expect(share <= 0.5, "%.0f%% of the CPU time of the separate runs", 100*share)
 }

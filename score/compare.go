@@ -77,8 +77,9 @@ func Compare(ctx context.Context, folds []Fold, methods []Method, options Option
 		}
 		for i, row := range report.Rows {
 			method := i % len(methods)
-			ranking := sheets[f].rank(row.Predicate, method)
+			ranking, blockAccuracy := sheets[f].rank(row.Predicate, method)
 			row.Folds[f] = FoldScore{methods[method].Results[f], ranking, ranking.Measure(report.Threshold)}
+			row.Folds[f].Measures.BlockAccuracy = blockAccuracy
 		}
 		return nil
 	}); err != nil {

@@ -40,11 +40,13 @@ type Measures struct {
 	// Precision, Recall, F1 and Accuracy depend on the threshold. If no atom
 	// reaches it, but some are true, Precision is 0.
 	Precision, Recall, F1, Accuracy float64
+	// BlockAccuracy is set by those who know the blocks, from the function of that name.
+	BlockAccuracy float64
 }
 
 // fields lets code treat all measures alike, in the order of reports.
 func (m *Measures) fields() []*float64 {
-	return []*float64{&m.AUCPR, &m.AUCROC, &m.CLL, &m.Precision, &m.Recall, &m.F1, &m.Accuracy}
+	return []*float64{&m.AUCPR, &m.AUCROC, &m.CLL, &m.Precision, &m.Recall, &m.F1, &m.Accuracy, &m.BlockAccuracy}
 }
 
 // Measure scores predictions. An atom is predicted true if its probability is
@@ -120,11 +122,46 @@ func (r Ranking) Measure(threshold float64) Measures {
 		Recall:    hits / positives,
 		F1:        2 * hits / (positives + hits + falseAlarms),
 		Accuracy:  (hits + negatives - falseAlarms) / (positives + negatives),
+
+		BlockAccuracy: math.NaN(),
 	}
 	if hits == 0 && positives > 0 {
 		m.Precision = 0 // left undefined, a fold that finds nothing would raise the mean
 	}
 	return m
+}
+
+// BlockAccuracy returns the share of blocks in which the true atom is the likeliest, given
+// the number of each prediction's block. A tie among n atoms counts 1/n. Blocks without a
+// true atom are left out.
+func BlockAccuracy(predictions []Prediction, blocks []int32) float64 {
+	if len(blocks) == 0 {
+		return math.NaN()
+	}
+	type leaders struct {
+		tie
+		hasTruth bool
+	}
+	all := make([]leaders, slices.Max(blocks)+1)
+	for i, prediction := range predictions {
+		b := &all[blocks[i]]
+		b.hasTruth = b.hasTruth || prediction.True
+		if prediction.P > b.p {
+			b.tie = tie{p: prediction.P}
+		}
+		if prediction.P == b.p && prediction.True {
+			b.positives++
+		} else if prediction.P == b.p {
+			b.negatives++
+		}
+	}
+	right, scored := 0.0, 0.0
+	for _, b := range all {
+		if b.hasTruth {
+			right, scored = right+float64(b.positives)/float64(b.positives+b.negatives), scored+1
+		}
+	}
+	return right / scored
 }
 
 // Summarize returns the mean of each measure over folds, and its sample standard

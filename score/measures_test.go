@@ -43,12 +43,12 @@ func TestEdgeCases(t *testing.T) {
 		predictions []score.Prediction
 		want        score.Measures
 	}{
-		"nothing":       {nil, score.Measures{nan, nan, nan, nan, nan, nan, nan}},
-		"all false":     {repeat(0, 0, 3), score.Measures{nan, nan, 0, nan, nan, nan, 1}},
-		"all true":      {repeat(1, 3, 0), score.Measures{1, nan, 0, 1, 1, 1, 1}},
-		"one tie":       {repeat(0.5, 1, 3), score.Measures{0.25, 0.5, -math.Ln2, 0.25, 1, 0.4, 0.25}},
-		"none found":    {repeat(0, 1, 1), score.Measures{0.5, 0.5, floor / 2, 0, 0, 0, 0.5}},
-		"negative zero": {append(repeat(math.Copysign(0, -1), 0, 1), repeat(1, 1, 0)...), score.Measures{1, 1, 0, 1, 1, 1, 1}},
+		"nothing":       {nil, score.Measures{nan, nan, nan, nan, nan, nan, nan, nan}},
+		"all false":     {repeat(0, 0, 3), score.Measures{nan, nan, 0, nan, nan, nan, 1, nan}},
+		"all true":      {repeat(1, 3, 0), score.Measures{1, nan, 0, 1, 1, 1, 1, nan}},
+		"one tie":       {repeat(0.5, 1, 3), score.Measures{0.25, 0.5, -math.Ln2, 0.25, 1, 0.4, 0.25, nan}},
+		"none found":    {repeat(0, 1, 1), score.Measures{0.5, 0.5, floor / 2, 0, 0, 0, 0.5, nan}},
+		"negative zero": {append(repeat(math.Copysign(0, -1), 0, 1), repeat(1, 1, 0)...), score.Measures{1, 1, 0, 1, 1, 1, 1, nan}},
 	} {
 		if diff := cmp.Diff(c.want, score.Measure(c.predictions, 0.5), alike); diff != "" {
 			t.Errorf("%s: %s", name, diff)
@@ -113,5 +113,17 @@ func TestCalibration(t *testing.T) {
 	got := score.Rank(slices.Concat(repeat(1, 1, 0), repeat(0.8, 1, 2), repeat(0.1, 1, 4))).Calibration(4)
 	if diff := cmp.Diff([]score.Point{{0.1, 0.2}, {0.85, 0.5}}, got, alike); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestBlockAccuracySharesTies(t *testing.T) {
+	predictions := []score.Prediction{
+		{0.7, true}, {0.3, false}, // right
+		{0.2, true}, {0.8, false}, // wrong
+		{0.4, false}, {0.4, true}, {0.2, false}, // half right
+		{0.9, false}, {0.1, false}, // no truth
+	}
+	if got := score.BlockAccuracy(predictions, []int32{0, 0, 1, 1, 2, 2, 2, 3, 3}); got != 0.5 {
+		t.Errorf("got %v, want 0.5", got)
 	}
 }

@@ -63,8 +63,8 @@ func (row Row) totals() (atoms, positives int) {
 
 // The names of the measures in tables and in JSON, in the order of fields.
 var (
-	measureTitles = []string{"AUC-PR", "AUC-ROC", "CLL", "precision", "recall", "F1", "accuracy"}
-	measureKeys   = []string{"auc_pr", "auc_roc", "cll", "precision", "recall", "f1", "accuracy"}
+	measureTitles = []string{"AUC-PR", "AUC-ROC", "CLL", "precision", "recall", "F1", "accuracy", "block accuracy"}
+	measureKeys   = []string{"auc_pr", "auc_roc", "cll", "precision", "recall", "f1", "accuracy", "block_accuracy"}
 )
 
 // WriteTable writes aligned text. Several folds get lines for their mean and
@@ -72,7 +72,14 @@ var (
 func (r *Report) WriteTable(w io.Writer, perFold bool) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	named := slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Method != "" })
+	hasBlocks := slices.ContainsFunc(r.Rows, func(row Row) bool {
+		mean, _ := row.Summary()
+		return !math.IsNaN(mean.BlockAccuracy)
+	})
 	line := func(predicate, method, fold, counts string, values []string) {
+		if !hasBlocks {
+			values = values[:len(values)-1]
+		}
 		if named {
 			predicate += "\t" + method
 		}

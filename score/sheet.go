@@ -241,10 +241,10 @@ func (s *sheet) addTruth(a *atoms, f *parser.Fact) error {
 	return nil
 }
 
-// rank orders one method's predictions for one predicate.
-func (s *sheet) rank(predicate string, method int) Ranking {
+// rank orders one method's predictions for one predicate, and scores its blocks.
+func (s *sheet) rank(predicate string, method int) (ranking Ranking, blockAccuracy float64) {
 	a, path := s.predicates[predicate], s.results[method]
-	var fresh, given []Prediction
+	var freshIDs, givenIDs []int
 	var inTruthFile bool
 	var skipped, floored int
 	for id, marks := range a.marks {
@@ -254,27 +254,36 @@ func (s *sheet) rank(predicate string, method int) Ranking {
 		case marks&(listedUnknown|unwanted) != 0:
 		case marks&inEvidence != 0:
 			if !math.IsNaN(prediction.P) {
-				given = append(given, prediction)
+				givenIDs = append(givenIDs, id)
 			}
 		case !math.IsNaN(prediction.P):
-			fresh = append(fresh, prediction)
+			freshIDs = append(freshIDs, id)
 		case slices.ContainsFunc(a.p, func(other []float64) bool { return !math.IsNaN(other[id]) }):
 			skipped++
 		}
 	}
 	// A prediction of evidence is no achievement, unless all are of that kind:
 	// then inference ran with -queryEvidence, and did not see their values.
-	if len(fresh) == 0 {
-		fresh = given
-	} else if len(given) > 0 {
-		s.warnf("%s: %d atoms of %s were evidence, and are not scored", path, len(given), predicate)
+	if len(freshIDs) == 0 {
+		freshIDs = givenIDs
+	} else if len(givenIDs) > 0 {
+		s.warnf("%s: %d atoms of %s were evidence, and are not scored", path, len(givenIDs), predicate)
 	}
-	for _, prediction := range fresh {
+	fresh := make([]Prediction, len(freshIDs))
+	var blocks []int32
+	// A query for one value leaves nothing to choose among.
+	hasWholeBlocks := a.blockOf != nil && !slices.ContainsFunc(a.marks, func(m mark) bool { return m&unwanted != 0 })
+	for i, id := range freshIDs {
+		prediction := Prediction{a.p[method][id], a.marks[id]&listedTrue != 0}
+		fresh[i] = prediction
+		if hasWholeBlocks {
+			blocks = append(blocks, a.blockOf[id])
+		}
 		if prediction.True && prediction.P < MinProbability || !prediction.True && prediction.P > 1-MinProbability {
 			floored++
 		}
 	}
-	ranking := Rank(fresh)
+	ranking = Rank(fresh)
 	if len(fresh) > 0 && !inTruthFile {
 		s.warnf("%s has no fact of %s, so all its atoms count as false", s.Truth, predicate)
 	}
@@ -287,5 +296,5 @@ func (s *sheet) rank(predicate string, method int) Ranking {
 	if floored > 0 {
 		s.warnf("%s gives the truth a probability below %g for %d atoms of %s; CLL counts it as that", path, MinProbability, floored, predicate)
 	}
-	return ranking
+	return ranking, BlockAccuracy(fresh, blocks)
 }

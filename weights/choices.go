@@ -19,8 +19,8 @@ type choiceTerm struct {
 	probabilities []float64
 }
 
-func newChoiceTerm(choices *flips.Choices, s *space) *choiceTerm {
-	t := &choiceTerm{design: s.express(choices.Tallies), choices: choices, size: s.size(), starts: make([]int, choices.Len()+1)}
+func newChoiceTerm(choices *flips.Choices, d *design, size int) *choiceTerm {
+	t := &choiceTerm{design: d, choices: choices, size: size, starts: make([]int, choices.Len()+1)}
 	for i := range choices.Len() {
 		tallies, _ := choices.At(i)
 		t.starts[i+1] = t.starts[i] + len(tallies)
@@ -29,6 +29,11 @@ func newChoiceTerm(choices *flips.Choices, s *space) *choiceTerm {
 	const exponential = 10
 	t.parts = shard(choices.Len(), func(i int) int { return exponential * (t.starts[i+1] - t.starts[i]) })
 	return t
+}
+
+// termOf rewrites the tallies of some choices in place, to count variables.
+func (s *space) termOf(choices *flips.Choices) *choiceTerm {
+	return newChoiceTerm(choices, s.express(choices.Tallies), s.size())
 }
 
 // each visits the choices, and lets the visits add to dst.

@@ -11,241 +11,163 @@ import (
 	"github.com/athanor/athanor/internal/minimize"
 )
 
-// descent steps along a Method's directions, within a trust region. It judges a
-// step by the gradients at its ends, since a sampled objective has no value (Lowd
-// and Domingos 2007).
-type descent struct {
-	*learner
-	objective *objective
-	sampling  *sampling // nil if the objective is exact
+// estimator measures the objective, exactly or from samples. After gradientAt, the
+// objective's curvature is that of the same point.
+type estimator interface {
+	gradientAt(ctx context.Context, x []float64) []float64
+	// assess judges the distance to the optimum. isDue asks for that even if it is costly.
+	assess(gradient []float64, isDue bool) verdict
+	// noise returns by how much the gain of a step with some slope and curvature can be misjudged.
+	noise(slope, curvature float64) float64
+	// save notes the state that restore returns to after a bad step.
+	save()
+	restore()
+}
 
-	x, gradient []float64
-	// radius is the most that one step may change a variable.
-	radius float64
-	// isDamped says that the radius held the last step back, maybe to far less than itself.
-	isDamped bool
-	// pace is the share of a Newton step that is taken. It falls when steps
-	// overshoot, as noise makes them do, and the weights then average the samples
-	// of several iterations.
-	pace float64
-	// What the methods remember of the last step.
-	step, direction, lastGradient, rates []float64
-	lastSize                             float64
+// verdict is what an estimator makes of its last gradient.
+type verdict struct {
+	// newton is the Newton step, to be subtracted, and solver the Hessian that gave it. They
+	// are nil if the distance was not measured.
+	newton      []float64
+	solver      *minimize.Solver
+	isConverged bool
+	// isUnreliable asks for the gradient again, so that no step rests on this one.
+	isUnreliable bool
+	// err is an outOfReach if the optimum cannot be found.
+	err error
+}
+
+// stepper proposes steps, none of which changes a variable by more than a radius.
+type stepper interface {
+	propose(gradient []float64, v verdict, radius float64) []float64
+	// forget is called when a step is refused.
+	forget()
+}
+
+// descent is a trust-region search. It judges a step by the gradients at its ends, since a
+// sampled objective has no value (Lowd and Domingos 2007).
+type descent struct {
+	estimator
+	stepper
+	objective         *objective
+	x, gradient, step []float64
+	radius            float64
+	// takesAll accepts every step, as a given learning rate asks.
+	takesAll bool
 }
 
 const (
+	// firstRadius changes the odds of a grounding by at most a factor of e.
 	firstRadius = 1
-	leastPace   = 0.4
-	// dampedGrowth widens the radius after a good step that it held back.
-	dampedGrowth = 1.4
-	// exactStep is the remaining Newton step at which a method that nears the
-	// optimum only linearly has converged.
-	exactStep = 1e-5
-	// These end a run that no limit was given for.
+	// These end a run that no limit was given for. Methods other than Newton's near the
+	// optimum only linearly.
+	maxNewtonIterations  = 300
+	maxSampledIterations = 3000
 	maxExactIterations   = 100_000
-	maxSampledIterations = 300
 	// maxFixedRateIterations is Alchemy's default. A given rate need never converge.
 	maxFixedRateIterations = 100
 )
 
-func (l *learner) descend(ctx context.Context, o *objective, start []float64) fit {
-	d := &descent{learner: l, objective: o, x: slices.Clone(start), radius: firstRadius, pace: 1}
+func (l *learner) descend(ctx context.Context, o *objective, start []float64) (fit, error) {
+	d := &descent{stepper: l.newStepper(ctx, o), objective: o, x: slices.Clone(start), radius: firstRadius, takesAll: l.fixedRate()}
 	result := fit{objective: o, stop: minimize.IterationLimit}
 	limit := maxExactIterations
+	d.estimator = exactEstimator{o}
 	if len(o.sampled()) > 0 {
-		d.sampling, limit = l.newSampling(o, start, func(t *sampledTerm) { t.scatter(ctx) }), maxSampledIterations
-		if l.Method != Newton {
-			limit *= 10
-		}
+		s := l.newSampling(ctx, o, start)
+		d.estimator, result.precision, limit = s, &s.precision, maxSampledIterations
 	}
-	if d.fixedRate() {
+	if l.fixedRate() {
 		limit = maxFixedRateIterations
+	} else if l.Method == Newton {
+		limit = maxNewtonIterations
 	}
 	limit = cmp.Or(l.MaxIterations, limit)
 
-	for d.gradient = d.evaluate(ctx, d.x); ctx.Err() == nil; result.iterations++ {
+	for d.gradient = d.gradientAt(ctx, d.x); ctx.Err() == nil; result.iterations++ {
 		l.Log.Step("learning", result.iterations, 0)
-		var newton []float64
-		converged := false
-		if d.sampling != nil {
-			newton, converged = d.sampling.assess(ctx, d.gradient)
-			result.precision = &d.sampling.precision
-		} else if result.iterations == limit || floats.Norm(d.step, math.Inf(1)) < exactStep && result.iterations%10 == 0 {
-			newton = minimize.NewSolver(o, o.size).Solve(d.gradient, newtonAccuracy)
-			result.remaining = floats.Norm(newton, math.Inf(1))
-			converged = result.remaining < exactStep
+		v := d.assess(d.gradient, result.iterations == limit || floats.Norm(d.step, math.Inf(1)) < exactStep && result.iterations%iterationsPerCheck == 0)
+		if v.err != nil {
+			return result, v.err
 		}
-		if converged {
-			floats.Add(d.x, d.checked(ctx, newton, func(step []float64) []float64 { return step }))
+		result.remaining = floats.Norm(v.newton, math.Inf(1))
+		if v.isConverged {
+			floats.Sub(d.x, v.newton)
 			result.stop = minimize.Converged
 			break
 		}
 		if result.iterations == limit {
 			break
 		}
-		if d.sampling != nil && d.sampling.exhausted() {
-			result.stop = minimize.Stalled
-			break
-		}
-		if d.sampling != nil && d.sampling.isStuck {
-			d.gradient = d.evaluate(ctx, d.x)
+		if v.isUnreliable {
+			d.gradient = d.gradientAt(ctx, d.x)
 		} else {
-			d.try(ctx, d.propose(ctx, newton))
+			d.try(ctx, d.propose(d.gradient, v, d.radius))
 		}
 	}
-	if result.x = d.x; ctx.Err() != nil && result.stop != minimize.Converged {
+	result.x = d.x
+	if ctx.Err() != nil && result.stop != minimize.Converged {
 		result.stop = minimize.Cancelled
 	}
-	return result
+	return result, nil
 }
 
-// newtonAccuracy is asked of an iterative solution for a Newton step.
-const newtonAccuracy = 0.03
-
-func (l *learner) fixedRate() bool { return l.Method == Perceptron && l.LearningRate > 0 }
-
-func (d *descent) hasModes() bool { return d.sampling != nil && d.sampling.modes() != nil }
-
-func (d *descent) evaluate(ctx context.Context, x []float64) []float64 {
-	if d.sampling != nil {
-		d.sampling.draw(ctx, x)
-	}
-	gradient := make([]float64, len(x))
-	d.objective.Evaluate(x, gradient)
-	return gradient
-}
-
-func (d *descent) bend(direction []float64) float64 {
-	product := make([]float64, len(direction))
-	d.objective.AddProduct(product, direction)
-	return floats.Dot(direction, product)
-}
-
-// propose returns the method's next step. Only a Newton step can allow for modes.
-func (d *descent) propose(ctx context.Context, newton []float64) []float64 {
-	direction := make([]float64, len(d.x))
-	switch {
-	case d.Method == Newton || d.hasModes():
-		if d.isDamped = floats.Norm(newton, math.Inf(1)) > d.radius; d.isDamped {
-			// Samples understate the curvature of counts that seldom change. Damping
-			// holds those back without stunting the step of the others.
-			for v, slope := range d.sampling.smoothPart(d.gradient) {
-				direction[v] = math.Abs(slope) / d.radius
-			}
-			d.sampling.solver.Damp(direction)
-			newton = d.sampling.solve(ctx, d.gradient)
-		}
-		return d.checked(ctx, newton, d.shorten)
-	case d.Method == Perceptron:
-		floats.MulTo(direction, d.perceptronRates(ctx), d.gradient)
-	default:
-		d.objective.AddDiagonal(direction)
-		floats.DivTo(direction, d.gradient, direction)
-	}
-	if d.Method == ConjugateGradient && d.direction != nil {
-		beta := (floats.Dot(direction, d.gradient) - floats.Dot(direction, d.lastGradient)) / d.lastSize
-		d.lastSize = floats.Dot(direction, d.gradient)
-		if beta > 0 {
-			floats.AddScaled(direction, beta, d.direction)
-		}
-	} else {
-		d.lastSize = floats.Dot(direction, d.gradient)
-	}
-	d.direction, d.lastGradient = direction, d.gradient
-
-	length := d.LearningRate
-	if !d.fixedRate() {
-		// The minimum along the line, if the objective is as quadratic as it seems here.
-		length = floats.Dot(direction, d.gradient) / max(d.bend(direction), math.SmallestNonzeroFloat64)
-		length = math.Copysign(min(math.Abs(length), d.radius/floats.Norm(direction, math.Inf(1))), length)
-	}
-	step := floats.ScaleTo(make([]float64, len(d.x)), -length, direction)
-	if d.Method == Perceptron && d.step != nil {
-		floats.AddScaled(step, d.Momentum, d.step)
-	}
-	return step
-}
-
-// checked turns a Newton step into one to take. If a search at its end finds
-// likely modes that it did not allow for, it is solved for again.
-func (d *descent) checked(ctx context.Context, newton []float64, shorten func([]float64) []float64) []float64 {
-	const maxSearches = 3
-	stepOf := func(newton []float64) []float64 {
-		return shorten(floats.ScaleTo(make([]float64, len(d.x)), -1, newton))
-	}
-	step := stepOf(newton)
-	for search, isSurprised := 0, d.hasModes(); isSurprised && search < maxSearches; search++ {
-		isSurprised = d.sampling.modes().search(ctx, floats.AddTo(make([]float64, len(d.x)), d.x, step))
-		step = stepOf(d.sampling.modes().newton(ctx))
-	}
-	return step
-}
-
-// shorten keeps a step to the pace and the trust region.
-func (d *descent) shorten(step []float64) []float64 {
-	floats.Scale(d.pace, step)
-	if longest := floats.Norm(step, math.Inf(1)); longest > d.radius {
-		floats.Scale(d.radius/longest, step)
-	}
-	return step
-}
-
-// perceptronRates divides each variable's rate by the true groundings of its clause.
-func (d *descent) perceptronRates(ctx context.Context) []float64 {
-	if d.rates != nil {
-		return d.rates
-	}
-	d.rates = slices.Repeat([]float64{1}, len(d.x))
-	if d.SameRate {
-		return d.rates
-	}
-	// Counts that cannot be had only cost speed.
-	counts, _ := d.counts(ctx)
-	for weight, count := range counts {
-		if v := d.space.variableOf[weight]; v >= 0 {
-			d.rates[v] = 1 / max(1, count.True)
-		}
-	}
-	return d.rates
-}
-
-// try takes a step, or shrinks the trust region if that turns out badly.
+// try takes a step, or refuses it, and sets the radius by the usual rule (Nocedal and
+// Wright 2006, algorithm 4.1).
 func (d *descent) try(ctx context.Context, step []float64) {
-	slope, bend := floats.Dot(d.gradient, step), d.bend(step)
-	next := floats.AddTo(make([]float64, len(step)), d.x, step)
-	noise := 0.0
-	if d.sampling != nil {
-		// A step fits the error of the samples it came from, and so promises too much.
-		noise = d.sampling.noise(bend) + math.Abs(slope)/4
-		d.sampling.save()
-	}
-	gradient := d.evaluate(ctx, next)
+	slope, curvature := floats.Dot(d.gradient, step), d.objective.curvatureAlong(step)
+	next, noise := floats.AddTo(make([]float64, len(step)), d.x, step), d.noise(slope, curvature)
+	d.save()
+	gradient := d.gradientAt(ctx, next)
 	if ctx.Err() != nil {
 		return
 	}
-	predicted, gained := -slope-bend/2, -(slope+floats.Dot(gradient, step))/2
+	predicted, gained := -slope-curvature/2, noise-(slope+floats.Dot(gradient, step))/2
 	longest := floats.Norm(step, math.Inf(1))
 	switch {
-	case d.fixedRate():
-	case !(gained >= -noise):
-		d.radius, d.step, d.direction = longest/4, nil, nil
-		if d.sampling != nil {
-			d.sampling.restore()
-		}
-		d.gradient = d.evaluate(ctx, d.x)
+	case d.takesAll:
+	case !(gained >= 0):
+		d.radius, d.step = longest/4, nil
+		d.forget()
+		d.restore()
+		d.gradient = d.gradientAt(ctx, d.x)
 		return
-	case gained+noise < predicted/4:
+	case gained < predicted/4:
 		d.radius = longest / 2
-	case gained+noise > predicted*3/4 && d.isDamped:
-		d.radius = max(dampedGrowth*d.radius, 2*longest)
-	case gained+noise > predicted*3/4:
+	case gained > predicted*3/4:
 		d.radius = max(d.radius, 2*longest)
-	}
-	// The slopes at the step's ends tell where along it the minimum lay.
-	if rise := floats.Dot(gradient, step) - slope; rise > 0 {
-		d.pace = max(leastPace, min(1, d.pace*-slope/rise))
-	} else {
-		d.pace = 1
 	}
 	d.x, d.gradient, d.step = next, gradient, step
 }
+
+// exactEstimator serves an objective without sampled terms.
+type exactEstimator struct{ *objective }
+
+const (
+	// exactStep is the remaining Newton step at which a method that nears the optimum
+	// only linearly has converged. That step is then taken, which gives the sixth digit.
+	exactStep = 1e-5
+	// iterationsPerCheck keeps the Hessians that measure it to a small share of the time.
+	iterationsPerCheck = 10
+	// newtonAccuracy is asked of an iterative solution for a Newton step.
+	newtonAccuracy = 0.03
+)
+
+func (e exactEstimator) gradientAt(_ context.Context, x []float64) []float64 {
+	gradient := make([]float64, len(x))
+	e.Evaluate(x, gradient)
+	return gradient
+}
+
+func (e exactEstimator) assess(gradient []float64, isDue bool) (v verdict) {
+	if isDue {
+		v.solver = minimize.NewSolver(e.objective, e.size)
+		v.newton = v.solver.Solve(gradient, newtonAccuracy)
+		v.isConverged = floats.Norm(v.newton, math.Inf(1)) < exactStep
+	}
+	return v
+}
+
+func (exactEstimator) noise(_, _ float64) float64 { return 0 }
+func (exactEstimator) save()                      {}
+func (exactEstimator) restore()                   {}

@@ -26,12 +26,15 @@ type FormulaCost struct {
 // formula without learning anything. Without Targets it estimates generative learning.
 func Estimate(ctx context.Context, m *model.Model, options Options) ([]FormulaCost, error) {
 	options.Generative = options.Generative || len(options.Targets) == 0 && !options.SumOutMissing
+	m, err := m.Resolve(ctx)
+	if err != nil {
+		return nil, err
+	}
 	l, err := newLearner(ctx, m, options)
 	if err != nil {
 		return nil, err
 	}
-	m = l.model
-	isCounted := l.Generative || l.targetsAreIndependent()
+	isCounted := l.isCounted()
 	total := make([]bind.Cost, len(l.hard))
 	err = eachDatabase(ctx, l, "estimating", m.Databases,
 		func(db *facts.Database) ([]bind.Cost, error) {

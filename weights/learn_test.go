@@ -102,7 +102,10 @@ func TestLearnedWeightsZeroTheEnumeratedGradient(t *testing.T) {
 
 func TestCurvatureMatchesFiniteDifferences(t *testing.T) {
 	eachCase(t, 100, Options{}, func(c oracle.Case, m *model.Model, options Options, _ func([]float64) float64) {
-		l, err := prepare(t.Context(), m, options)
+		l, err := newLearner(t.Context(), m, options)
+		if err == nil {
+			err = l.prepare(t.Context())
+		}
 		if err != nil {
 			t.Fatalf("%v\n%s", err, c)
 		}

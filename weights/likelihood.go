@@ -51,10 +51,10 @@ func (l *likelihood) sets() []*sparse.Set {
 // express turns the likelihood into terms. Its tallies then count variables.
 func (l *likelihood) express(s *space) {
 	if l.choices != nil {
-		l.terms = []term{newChoiceTerm(l.choices, s)}
+		l.terms = []term{s.termOf(l.choices)}
 	}
 	if l.startTerms = slices.Clone(l.terms); l.pseudo != nil {
-		l.startTerms = append(l.startTerms, newChoiceTerm(l.pseudo, s))
+		l.startTerms = append(l.startTerms, s.termOf(l.pseudo))
 	}
 	if l.tallies != nil {
 		d := s.express(l.tallies)
@@ -89,10 +89,13 @@ func eachDatabase[T any](ctx context.Context, l *learner, task string, databases
 	return nil
 }
 
-// count builds a likelihood from flip counts, averaged over each predicate's atoms
-// in each database if asked.
-func (l *learner) count(ctx context.Context, databases []*facts.Database, average bool) (*likelihood, error) {
-	all := flips.NewChoices(sparse.NewSet())
+// count builds a likelihood from flip counts, averaged over each predicate's atoms in each
+// database if asked. The atoms are dealt to some number of folds.
+func (l *learner) count(ctx context.Context, databases []*facts.Database, average bool, folds int) ([]*likelihood, error) {
+	all := make([]*likelihood, folds)
+	for fold := range all {
+		all[fold] = &likelihood{choices: flips.NewChoices(sparse.NewSet())}
+	}
 	err := eachDatabase(ctx, l, "counting", databases,
 		func(db *facts.Database) ([]*flips.Choices, error) { return flips.Count(ctx, l.program, db, l.targets) },
 		func(byPredicate []*flips.Choices) {
@@ -101,38 +104,12 @@ func (l *learner) count(ctx context.Context, databases []*facts.Database, averag
 				if average {
 					scale /= choices.Total()
 				}
-				all.Merge(choices, scale)
+				for fold, part := range deal(choices, folds) {
+					all[fold].choices.Merge(part, scale)
+				}
 			}
 		})
-	return &likelihood{choices: all}, err
-}
-
-// targetsAreIndependent reports whether no ground clause can hold two target
-// atoms. The conditional likelihood is then a plain sum of flip terms.
-func (l *learner) targetsAreIndependent() bool {
-	if l.NoExact || l.SumOutMissing || l.Assumptions.QueryEvidence || slices.Contains(l.hard, true) {
-		return false
-	}
-	covered := make([]bool, len(l.hard))
-	for _, f := range l.model.Theory.Features {
-		if f.Whole != nil {
-			return false
-		}
-		covered[f.Weight] = true
-		targets := 0
-		for _, literal := range f.Clause.Literals {
-			if !slices.Contains(l.targets, literal.Pred) {
-				continue
-			}
-			if targets++; slices.ContainsFunc(literal.Args, func(t logic.Term) bool { return t.IsVar() && f.Clause.Vars[t.Var].Existential }) {
-				return false
-			}
-		}
-		if targets > 1 {
-			return false
-		}
-	}
-	return !slices.Contains(covered, false) // the others are expanded for each database
+	return all, err
 }
 
 type groundedDatabase struct {
@@ -145,13 +122,7 @@ func (l *learner) groundDatabase(ctx context.Context, db *facts.Database) (groun
 	if err != nil {
 		return groundedDatabase{}, err
 	}
-	return groundedDatabase{g, g.State(func(p *logic.Predicate, args []int32) network.Truth {
-		isTrue := db.Relations[p.ID].True.Has(args)
-		if l.SumOutMissing && !isTrue && !db.Relations[p.ID].False.Has(args) {
-			return network.Unknown
-		}
-		return network.TruthOf(isTrue)
-	})}, nil
+	return groundedDatabase{g, g.State(func(p *logic.Predicate, args []int32) network.Truth { return l.observed(db, p, args) })}, nil
 }
 
 // groundAll builds the conditional likelihood from the databases' ground networks.

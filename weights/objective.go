@@ -58,6 +58,12 @@ func (o *objective) AddProduct(product, direction []float64) {
 	floats.AddScaled(product, o.precision, direction)
 }
 
+func (o *objective) curvatureAlong(direction []float64) float64 {
+	product := make([]float64, len(direction))
+	o.AddProduct(product, direction)
+	return floats.Dot(direction, product)
+}
+
 // sampled returns the terms whose gradient is an estimate.
 func (o *objective) sampled() []*sampledTerm {
 	var all []*sampledTerm

@@ -3,10 +3,13 @@
 // Generative learning maximises the pseudo-likelihood, exactly. Discriminative
 // learning maximises the conditional likelihood of the target predicates: exactly
 // for each component of the ground network that allows it, and from samples for
-// the others. Both subtract a Gaussian prior.
+// the others. Where neither is within reach, it maximises the probability that message
+// passing gives to held-out labels. All subtract a Gaussian prior.
 package weights
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/athanor/athanor/internal/engine/chains"
@@ -33,7 +36,8 @@ const (
 // Sampler is a way to draw samples. Its values are the methods of package query.
 type Sampler = chains.Method
 
-// The prior's standard deviation, unless Options gives one.
+// The prior's standard deviation, unless Options gives one. The generative one grows
+// on large data, and message passing chooses its own.
 const (
 	DefaultGenerativeStdDev     = 100
 	DefaultDiscriminativeStdDev = 2
@@ -48,7 +52,7 @@ type Options struct {
 	Assumptions model.Assumptions
 
 	// PriorStdDevs holds the prior's standard deviation, or is empty for the
-	// default. Of several, the one that best predicts held-out databases is used.
+	// default. Of several, the one that best predicts held-out data is used.
 	PriorStdDevs []float64
 	NoPrior      bool
 
@@ -87,6 +91,28 @@ type Options struct {
 	Log    progress.Log
 }
 
+// The range in which a prior's precision can be computed with.
+const (
+	minStdDev = 1e-50
+	maxStdDev = 1e50
+)
+
+func (o *Options) check() error {
+	switch {
+	case !o.Generative && len(o.Targets) == 0:
+		return logic.OptionErrorf("Options.Targets", "discriminative learning, the default, needs Options.Targets to name the predicates to predict; for generative learning give Options.Generative")
+	case o.Generative && o.SumOutMissing:
+		return logic.OptionErrorf("Options.SumOutMissing", "Options.SumOutMissing needs discriminative learning: give Options.Targets instead of Options.Generative")
+	case slices.ContainsFunc(o.PriorStdDevs, func(s float64) bool { return !(s >= minStdDev && s <= maxStdDev) }):
+		return logic.OptionErrorf("Options.PriorStdDevs", "Options.PriorStdDevs must be between %g and %g", minStdDev, maxStdDev)
+	}
+	return nil
+}
+
+func (o *Options) chains() int { return max(2, cmp.Or(o.Chains, chains.DefaultChains)) }
+
+func (o *Options) tuning() bool { return len(o.PriorStdDevs) > 1 && !o.NoPrior }
+
 // Result holds learned weights, and says how far to trust them.
 type Result struct {
 	// MLN is the weighted model, ready for queries or for Write.
@@ -112,8 +138,8 @@ type Result struct {
 	Precision *Precision
 }
 
-// Trial is the score of one prior: the log-likelihood of each database under the
-// weights learned from the others, summed.
+// Trial is the score of one prior: the log-likelihood of each part of the data under
+// the weights learned from the others, summed.
 type Trial struct{ PriorStdDev, Score float64 }
 
 // Precision measures the distance to the optimum where expected counts are sampled.
@@ -124,10 +150,6 @@ type Precision struct {
 	// EffectiveSamples is the number of independent samples that those drawn are
 	// worth, for all but the slowest twentieth of the weights.
 	EffectiveSamples float64
-	// RestartSweeps is 0 unless a large component mixed too slowly. Its expected
-	// counts are then those within that many sweeps of the data, plus those of the
-	// regroupings that a search finds in a transitive relation.
-	RestartSweeps int
 }
 
 // What a sampled run must reach.

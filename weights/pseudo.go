@@ -22,7 +22,7 @@ type PseudoLikelihood struct {
 	learner *learner
 }
 
-// NewPseudoLikelihood checks a model's data and the options as Learn does.
+// NewPseudoLikelihood checks a resolved model's data and the options as Learn does.
 func NewPseudoLikelihood(ctx context.Context, m *model.Model, options Options) (*PseudoLikelihood, error) {
 	options.Generative = true
 	l, err := newLearner(ctx, m, options)
@@ -30,6 +30,7 @@ func NewPseudoLikelihood(ctx context.Context, m *model.Model, options Options) (
 		return nil, err
 	}
 	l.warnOfGaps()
+	l.warnOfDropped(m.Signature.Predicates)
 	p := &PseudoLikelihood{Targets: l.targets, Evidence: l.evidence, PriorStdDev: traceStdDev, learner: l}
 	if !l.NoPrior {
 		p.PriorStdDev = l.priorStdDev()
@@ -41,8 +42,8 @@ func NewPseudoLikelihood(ctx context.Context, m *model.Model, options Options) (
 func (p *PseudoLikelihood) Count(ctx context.Context, program *bind.Program) (*flips.Choices, error) {
 	l := *p.learner
 	l.program = program
-	counted, err := l.count(ctx, l.model.Databases, !l.SumAtoms)
-	return counted.choices, err
+	counted, err := l.count(ctx, l.model.Databases, !l.SumAtoms, 1)
+	return counted[0].choices, err
 }
 
 // Prior is a Gaussian prior. Weights beyond the end of Means have the mean 0.
@@ -82,7 +83,7 @@ func FitChoices(ctx context.Context, parts []*flips.Choices, prior Prior, start 
 	s := newSpace(base, held, sets)
 	o := &objective{size: s.size(), precision: 1 / (prior.StdDev * prior.StdDev)}
 	for i := range own {
-		o.terms = append(o.terms, newChoiceTerm(&own[i], s))
+		o.terms = append(o.terms, s.termOf(&own[i]))
 	}
 	r := minimize.Minimize(ctx, o, s.variablesAt(start), minimize.Settings{Tolerance: tolerance})
 	return &Optimum{Weights: s.weightsAt(r.X), Score: -r.Value, fit: fit{x: r.X, objective: o}, space: s}

@@ -36,13 +36,13 @@ type Clause struct {
 	TrueGroundings float64 `json:"true_groundings"`
 	// ExpectedCount is the number of true groundings that the learned model expects
 	// given the evidence. It and PosteriorStdDev are nil for generative learning,
-	// and where they have no meaning.
+	// for message passing, and where they have no meaning.
 	ExpectedCount   *float64     `json:"expected_count,omitempty"`
 	PosteriorStdDev *float64     `json:"posterior_std_dev,omitempty"`
 	Status          ClauseStatus `json:"status"`
 }
 
-func (l *learner) statuses(unbounded []bool) []ClauseStatus {
+func (l *learner) statuses(s *solution) []ClauseStatus {
 	statuses := slices.Repeat([]ClauseStatus{NeverGrounded}, len(l.hard))
 	// The predicates of an expanded formula are the same in every database.
 	expanded, _ := l.model.Theory.Expand(l.model.Databases[0])
@@ -56,14 +56,14 @@ func (l *learner) statuses(unbounded []bool) []ClauseStatus {
 		}
 	}
 	for i, w := range l.model.Theory.Weights {
-		switch v := l.space.variableOf[i]; {
+		switch {
 		case w.Hard:
 			statuses[i] = Hard
 		case w.Fixed:
 			statuses[i] = Fixed
-		case v >= 0 && unbounded != nil && unbounded[v]:
+		case s.unbounded != nil && s.unbounded[i]:
 			statuses[i] = Unbounded
-		case v >= 0:
+		case s.moved[i]:
 			statuses[i] = Learned
 		case mentionsTarget[i]:
 			statuses[i] = NeverGrounded
@@ -91,7 +91,7 @@ func (l *learner) describe(ctx context.Context, result *Result, f fit) ([]Clause
 		return nil, err
 	}
 	var gradient, variances []float64
-	if !l.Generative && len(f.x) > 0 {
+	if !l.Generative && f.objective != nil && len(f.x) > 0 {
 		draw(ctx, f.objective.sampled(), f.x)
 		gradient = make([]float64, len(f.x))
 		f.objective.Evaluate(f.x, gradient)
@@ -101,7 +101,7 @@ func (l *learner) describe(ctx context.Context, result *Result, f fit) ([]Clause
 	for i, w := range l.model.Theory.Weights {
 		c := &clauses[i]
 		*c = Clause{Clause: w.Text, Weight: result.Weights[i], PriorMean: w.Mean, TrueGroundings: counts[i].True, Status: result.ClauseStatuses[i]}
-		if l.Generative || w.Fixed || w.Hard {
+		if l.Generative || f.objective == nil || w.Fixed || w.Hard {
 			continue
 		}
 		expected, variance := c.TrueGroundings, 1/f.objective.precision

@@ -31,13 +31,6 @@ type sampledTerm struct {
 
 	// sweeps is how many each chain makes in an evaluation.
 	sweeps int
-	// restartEvery, if positive, sends the chains back to the start after that
-	// many sweeps.
-	restartEvery int
-	// scout, if not nil, knows modes that such runs may miss. sightings counts, for
-	// each chain, the samples that were in each of them.
-	scout     *chains.Scout
-	sightings [][]int
 	// samples holds each chain's draws of the true counts, one chain after another.
 	samples []sparse.Vector
 	cuts    shards
@@ -81,9 +74,6 @@ const (
 	maxStoredCounts  = 2e7
 )
 
-// samplesPerRun is how many samples a chain gives between restarts.
-const samplesPerRun = 8
-
 // draw samples all terms at x, with every chain as one job.
 func draw(ctx context.Context, terms []*sampledTerm, x []float64) {
 	if len(terms) == 0 {
@@ -102,11 +92,7 @@ func draw(ctx context.Context, terms []*sampledTerm, x []float64) {
 		t.sampler.SetCosts(t.at(x))
 		thinnings[i] = 1 + (t.sweeps-1)/room
 		perBatch := max(1, t.sweeps/thinnings[i]/batchesPerChain)
-		if t.restartEvery > 0 {
-			thinnings[i] = t.restartEvery / (samplesPerRun + 1)
-			perBatch = samplesPerRun * max(1, t.sweeps/t.restartEvery/batchesPerChain)
-		}
-		t.samples, t.sightings = make([]sparse.Vector, chains*batchesPerChain*perBatch), make([][]int, chains)
+		t.samples = make([]sparse.Vector, chains*batchesPerChain*perBatch)
 	})
 	parallel.Each(len(terms)*chains, func(_, job int) {
 		t := terms[job/chains]
@@ -126,27 +112,11 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse
 			w.Step(nil)
 		}
 	}
-	if t.restartEvery == 0 {
-		// The weights have moved a little, so the first sweeps are discarded.
-		advance(t.sweeps/batchesPerChain + batchesPerChain)
-	}
+	// The weights have moved a little, so the first sweeps are discarded.
+	advance(t.sweeps/batchesPerChain + batchesPerChain)
 	falses, counts := make([]float64, t.tallies.Len()), make([]float64, t.size)
-	var modes []*chains.Mode
-	if t.restartEvery > 0 && t.scout != nil {
-		modes = t.scout.Modes
-	}
-	t.sightings[chain] = make([]int, len(modes))
 	for i := 0; i < len(samples) && ctx.Err() == nil; i++ {
-		if t.restartEvery > 0 && i%samplesPerRun == 0 {
-			w.MoveTo(t.start)
-			advance(t.restartEvery - samplesPerRun*thinning)
-		}
 		advance(thinning)
-		for m, mode := range modes {
-			if mode.Covers(w.State()) {
-				t.sightings[chain][m]++
-			}
-		}
 		w.Drift(falses)
 		for tally, drift := range falses {
 			if drift != 0 {

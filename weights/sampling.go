@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -15,25 +14,19 @@ import (
 	"github.com/athanor/athanor/internal/parallel"
 )
 
-// sampling decides how much to sample: little while the optimum is far, and near
+// sampling is the estimator of an objective with sampled terms. It samples little
+// while the optimum is far, and near
 // it as much as it takes to tell.
 type sampling struct {
 	*learner
 	objective *objective
 	terms     []*sampledTerm
-	solver    *minimize.Solver
 	precision Precision
 	// shares holds each term's part in the squared error of the last gradient, and
 	// lags the most sweeps that it takes for an effective sample of some count.
 	shares, lags []float64
 	// decrement is the last Newton step's squared length in posterior deviations.
 	decrement float64
-	// isStuck says that the chains disagreed and will now run longer or move
-	// differently, so that no step should rest on their last samples.
-	isStuck bool
-	// restarts is nil while the chains run unbroken.
-	restarts   *restarts
-	hasResumed bool
 }
 
 const (
@@ -44,26 +37,22 @@ const (
 	// convergence needs gets them in the last evaluation, for a closer answer.
 	spareWork      = 3e7
 	maxSpareSweeps = 1 << 14
-	// maxWork is the most visits to atoms in one evaluation: some minutes.
-	maxWork   = 2e11
-	maxSweeps = 1 << 20
+	// maxSweeps is a hundred times what chains that mix need in one evaluation.
+	maxSweeps = 1 << 17
 )
 
-func (l *learner) newSampling(o *objective, x []float64, onBegin func(*sampledTerm)) *sampling {
+func (l *learner) newSampling(ctx context.Context, o *objective, x []float64) *sampling {
 	s := &sampling{learner: l, objective: o, terms: o.sampled(), decrement: math.Inf(1)}
 	parallel.Each(len(s.terms), func(_, i int) {
 		t := s.terms[i]
 		if t.sampler == nil {
 			t.begin(x, &l.Options, l.streams+i)
-			onBegin(t)
+			t.scatter(ctx)
 		}
 		// A covariance from fewer samples than it has rows is singular.
 		samples := cmp.Or(l.Samples, max(firstSamples, min(o.size, minimize.DenseLimit)))
 		t.sweeps = max(samples/l.chains(), 2*batchesPerChain)
 	})
-	if slices.ContainsFunc(s.terms, func(t *sampledTerm) bool { return t.restartEvery > 0 }) {
-		s.beginRestarts()
-	}
 	l.streams += len(s.terms)
 	return s
 }
@@ -80,36 +69,27 @@ func (s *sampling) restore() {
 	}
 }
 
-func (s *sampling) exhausted() bool {
-	work := 0.0
-	for _, t := range s.terms {
-		if work += float64(t.sweeps) * t.sweepWork(); t.sweeps > maxSweeps {
-			return true
-		}
-	}
-	return work > maxWork
+func (s *sampling) gradientAt(ctx context.Context, x []float64) []float64 {
+	draw(ctx, s.terms, x)
+	return exactEstimator{s.objective}.gradientAt(ctx, x)
 }
 
-// noise returns by how much sampling can misjudge the gain of a step with some curvature.
-func (s *sampling) noise(bend float64) float64 {
+func (s *sampling) noise(slope, curvature float64) float64 {
 	const deviations = 3
-	return deviations * math.Sqrt(bend/s.precision.EffectiveSamples)
+	// A step fits the error of the samples it came from, and so promises too much.
+	return deviations*math.Sqrt(curvature/s.precision.EffectiveSamples) + math.Abs(slope)/4
 }
 
-// measure returns the Newton step of the last samples, and notes their precision.
-func (s *sampling) measure(ctx context.Context, gradient []float64) []float64 {
-	s.solver = minimize.NewSolver(s.curvature(), len(gradient))
-	var newton, steps []float64
-	posterior := s.posterior()
-	var solving sync.WaitGroup
-	solving.Go(func() { newton = s.solve(ctx, gradient) })
-	steps = posterior.Variances()
-	solving.Wait()
-	for v, variance := range steps {
-		steps[v] = math.Abs(newton[v]) / math.Sqrt(variance)
+// measure finds the Newton step of the last samples, and notes their precision.
+func (s *sampling) measure(gradient []float64) (v verdict) {
+	v.solver = minimize.NewSolver(s.objective, len(gradient))
+	v.newton = v.solver.Solve(gradient, newtonAccuracy)
+	steps := v.solver.Variances()
+	for i, variance := range steps {
+		steps[i] = math.Abs(v.newton[i]) / math.Sqrt(variance)
 	}
 	s.precision.Step, s.precision.EffectiveSamples = quantile(0.99, steps), s.measureErrors()
-	return newton
+	return v
 }
 
 func quantile(share float64, values []float64) float64 {
@@ -141,20 +121,14 @@ func (s *sampling) measureErrors() float64 {
 	return min(float64(drawn), 1/quantile(0.95, relative))
 }
 
-// assess returns the Newton step and whether it is the last, and sets the effort
-// of the next evaluation.
-func (s *sampling) assess(ctx context.Context, gradient []float64) (newton []float64, converged bool) {
-	newton = s.measure(ctx, gradient)
-	before := s.decrement
-	s.decrement = floats.Dot(newton, gradient)
+// assess also sets the effort of the next evaluation.
+func (s *sampling) assess(gradient []float64, _ bool) verdict {
+	v, before := s.measure(gradient), s.decrement
+	s.decrement = floats.Dot(v.newton, gradient)
 	isNearing := s.decrement < 0.7*before
-	s.isStuck = false
-	if s.restarts != nil && !s.hasResumed && s.runsForget() {
-		s.resume(ctx)
-		return newton, false
-	}
 	if s.precision.Converged() || s.isTrial && s.precision.Step < trialStep {
-		return newton, !s.spendSpare()
+		v.isConverged = !s.spendSpare()
+		return v
 	}
 	// Chains that remember a whole batch may remember far longer.
 	var apart []bool
@@ -168,17 +142,17 @@ func (s *sampling) assess(ctx context.Context, gradient []float64) (newton []flo
 	const enough = 1000
 	if s.precision.Step < largestError/math.Sqrt(s.precision.EffectiveSamples) {
 		s.sampleMore(min(4, max(1.5, enough/s.precision.EffectiveSamples)))
-	} else if !isNearing && (s.Method == Newton || s.modes() != nil) {
+	} else if !isNearing && s.Method == Newton {
 		s.sampleMore(1.25)
 	}
 	for i, t := range s.terms {
 		// While steps still help, they may leave the weights at which chains are slow.
-		if t.restartEvery == 0 && s.lags[i] <= slowMixing && apart[i] && !isNearing {
-			t.sweeps, s.isStuck = max(t.sweeps, 4*sweeps[i]), true
+		if s.lags[i] <= slowMixing && apart[i] && !isNearing {
+			t.sweeps, v.isUnreliable = max(t.sweeps, 4*sweeps[i]), true
 		}
 	}
-	s.strengthen(apart)
-	return newton, false
+	v.err = s.strengthen(apart)
+	return v
 }
 
 // spendSpare raises the effort to what is too cheap to save, and reports whether it did.
@@ -218,28 +192,21 @@ func (s *sampling) sampleMore(factor float64) {
 // slowMixing is the number of sweeps for each effective sample from which a chain needs help.
 const slowMixing = 150
 
-// strengthen moves chains that mix too slowly on to the next method. For a large
-// component there is none, so if its chains stay apart, restarts begin.
-func (s *sampling) strengthen(apart []bool) {
+// strengthen moves chains that mix too slowly on to the next method. It returns an
+// outOfReach if none is left to help.
+func (s *sampling) strengthen(apart []bool) error {
 	for i, t := range s.terms {
 		t.method = max(t.method, t.sampler.Suited(s.Sampler))
-		switch {
-		case s.lags[i] <= slowMixing:
-		case t.sampler.IsLarge():
-			if apart[i] && s.restarts == nil {
-				s.beginRestarts()
-			}
-		case s.Sampler == chains.Automatic:
-			t.method = t.sampler.Stronger(t.method)
+		isSlow := s.lags[i] > slowMixing
+		if isSlow && apart[i] && t.sampler.IsLarge() || t.sweeps > maxSweeps {
+			return outOfReach("the chains do not mix")
 		}
-	}
-	for _, t := range s.terms {
-		if t.restartEvery > 0 && s.Sampler == chains.Automatic {
-			// Jumps would make the runs take several times as long to converge.
-			t.method = t.sampler.Cheapest()
+		if isSlow && s.Sampler == chains.Automatic {
+			t.method = t.sampler.Stronger(t.method)
 		}
 		for _, w := range t.walkers {
 			w.SetMethod(t.method)
 		}
 	}
+	return nil
 }

@@ -1,6 +1,10 @@
 package weights
 
-import "github.com/athanor/athanor/internal/minimize"
+import (
+	"fmt"
+
+	"github.com/athanor/athanor/internal/minimize"
+)
 
 // Status says what kind of weights a run of learning ended with.
 type Status string
@@ -26,12 +30,12 @@ func (s Status) Finished() bool { return s == Optimal || s == WithinNoise || s =
 
 func (f fit) status(interrupted bool) Status {
 	switch {
-	case f.stop == minimize.Converged && f.precision == nil:
-		return Optimal
-	case f.stop == minimize.Converged && f.precision.RestartSweeps == 0:
+	case f.stop == minimize.Converged && f.objective == nil:
+		return Approximate
+	case f.stop == minimize.Converged && f.precision != nil:
 		return WithinNoise
 	case f.stop == minimize.Converged:
-		return Approximate
+		return Optimal
 	case f.stop == minimize.SmallChange:
 		return SmallChange
 	case f.stop == minimize.IterationLimit:
@@ -42,4 +46,26 @@ func (f fit) status(interrupted bool) Status {
 		return Interrupted
 	}
 	return TimeLimit
+}
+
+func (f fit) reason(status Status) string {
+	distance := fmt.Sprintf("the remaining step is %.1g", f.remaining)
+	if f.precision != nil {
+		distance = fmt.Sprintf("the remaining step is %.2g posterior standard deviations, from %.0f effective samples", f.precision.Step, f.precision.EffectiveSamples)
+	} else if f.objective == nil {
+		distance = "the weights are fitted to held-out predictions, and are not the likelihood's optimum"
+	}
+	switch status {
+	case SmallChange:
+		return "the objective changed by less than Options.RelativeChange; " + distance
+	case IterationLimit:
+		return "the limit on iterations was reached; " + distance
+	case Stalled:
+		return "no further progress could be made; " + distance
+	case Interrupted:
+		return "it was interrupted"
+	case TimeLimit:
+		return "the time limit was reached"
+	}
+	return distance
 }

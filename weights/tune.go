@@ -3,10 +3,12 @@ package weights
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/chains"
+	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/internal/engine/network"
 )
@@ -27,12 +29,38 @@ func (l *learner) split() [][]*facts.Database {
 	return folds
 }
 
+// deal shares out the observations of some choices, one by one, among some folds.
+func deal(choices *flips.Choices, folds int) []*flips.Choices {
+	if folds == 1 {
+		return []*flips.Choices{choices}
+	}
+	parts, r := make([]*flips.Choices, folds), rand.New(rand.NewPCG(1, 1))
+	for fold := range parts {
+		parts[fold] = flips.NewChoices(choices.Tallies)
+	}
+	for i := range choices.Len() {
+		tallies, observed := choices.At(i)
+		for value, times := range observed {
+			for turn, fold := range r.Perm(folds) {
+				if share := math.Floor((times + float64(turn)) / float64(folds)); share > 0 {
+					parts[fold].Observe(tallies, value, share)
+				}
+			}
+		}
+	}
+	return parts
+}
+
 // tune scores each prior on held-out folds. It also returns a point near the
 // optimum of the best.
 func (l *learner) tune(ctx context.Context) (trials []Trial, start []float64, err error) {
 	// Each fit starts where its neighbour ended, and the strongest prior is the
 	// easiest to begin with.
 	stdDevs := slices.Compact(slices.Sorted(slices.Values(l.PriorStdDevs)))
+	if len(l.folds) == 1 {
+		trials, err = l.tuneByPredicting(ctx, stdDevs)
+		return trials, nil, err
+	}
 	rough := *l
 	rough.Log.OnStep, rough.isTrial = nil, true
 	ends := make([][]float64, len(l.folds))
@@ -44,19 +72,41 @@ func (l *learner) tune(ctx context.Context) (trials []Trial, start []float64, er
 			if i == 0 && held > 0 {
 				ends[held] = ends[held-1]
 			}
-			ends[held] = rough.fit(ctx, slices.Delete(slices.Clone(l.folds), held, held+1), stdDev, ends[held]).x
+			others, err := rough.fit(ctx, slices.Delete(slices.Clone(l.folds), held, held+1), stdDev, ends[held])
+			if err != nil {
+				return nil, nil, err
+			}
+			ends[held] = others.x
 			score, err := l.score(ctx, fold, ends[held])
 			if err != nil {
 				return nil, nil, err
 			}
 			trial.Score += score
 		}
-		if trials = append(trials, trial); trial.Score > best {
+		trials = append(trials, trial)
+		if trial.Score > best {
 			best, start = trial.Score, ends[0]
 		}
 	}
 	l.streams = rough.streams
 	return trials, start, ctx.Err()
+}
+
+// tuneByPredicting scores priors on one database whose targets depend on each other.
+func (l *learner) tuneByPredicting(ctx context.Context, stdDevs []float64) ([]Trial, error) {
+	var trials []Trial
+	splits := l.holdOut()
+	for i, stdDev := range stdDevs {
+		l.Log.Step("choosing the prior", i, len(stdDevs))
+		options := l.Options
+		options.PriorStdDevs = []float64{stdDev}
+		predicted, err := l.crossValidate(ctx, splits, l.model.Theory, options)
+		if err != nil {
+			return nil, err
+		}
+		trials = append(trials, Trial{stdDev, predicted.logLikelihood()})
+	}
+	return trials, nil
 }
 
 // Held-out marginals need only rank the priors.

@@ -96,9 +96,9 @@ func TestPublishedData(t *testing.T) {
 		folder, args, exact string
 		tolerance           float64
 	}{
-		{"uwcse", areas, "exact-g.mln", 1e-3},
+		{"uwcse", areas + " -priorStdDev 100", "exact-g.mln", 1e-3},
 		{"uwcse", areas + " -priorStdDev 2", "exact-g-sigma2.mln", 1e-3},
-		{"webkb", "-g -i webkb.mln -t site1.db,site2.db,site3.db,site4.db -multipleDatabases", "exact-g.mln", 1e-3},
+		{"webkb", "-g -i webkb.mln -t site1.db,site2.db,site3.db,site4.db -multipleDatabases -priorStdDev 100", "exact-g.mln", 1e-3},
 		{"voting", voting, "exact-d.mln", discriminativeTolerance},
 		{"voting", voting + " -noExact", "exact-d.mln", sampledTolerance},
 		{"hotels", hotels, "exact-d.mln", discriminativeTolerance},

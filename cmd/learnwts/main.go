@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/athanor/athanor/cnf"
@@ -18,6 +19,7 @@ type settings struct {
 	sampling mlnflags.Sampling
 	learn    weights.Options
 	report   string
+	validate bool
 
 	generative, discriminative           bool
 	conjugate, diagonal, perceptron      bool
@@ -39,6 +41,7 @@ func main() {
 		Groups: []cli.Group{
 			{Title: "Files", Flags: append(s.training.Files(),
 				cli.Output(&s.report, "report", "describe each clause in `FILE`: JSON if it ends in .json, else TSV"),
+				cli.Switch(&s.validate, "validate", "also print held-out scores, beside those of simpler models"),
 				cli.Switch(&s.training.OnlyCheck, "check", "check the inputs, print sizes and likely slips, and learn nothing"),
 			)},
 			{Title: "What to learn", Flags: []*cli.Flag{
@@ -52,7 +55,7 @@ func main() {
 				s.training.NoUnitClauses(),
 			}},
 			{Title: "Prior", Flags: []*cli.Flag{
-				cli.Floats(&o.PriorStdDevs, "priorStdDev", "standard deviation `S`; of several, the best on held-out databases (default: 2; with -g, 100)"),
+				cli.Floats(&o.PriorStdDevs, "priorStdDev", "standard deviation `S`; of several, the best on held-out data (default: 2, or chosen; with -g, at least 100)"),
 				cli.Float(&priors.Mean, "priorMean", "mean `M` for each clause of a formula without a weight"),
 				cli.Float(&priors.DefaultScale, "defaultPriorScale", "make that mean `K` times the largest given weight instead"),
 				cli.Float(&priors.HardScale, "hardPriorScale", "a hard clause learned as soft has `K` times the largest given weight as its mean").Positive(),
@@ -125,7 +128,11 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if err := mlnflags.RequireFacts(m, load); err != nil {
 		return err
 	}
-	result, err := weights.Learn(ctx, m, s.options(env))
+	options := s.options(env)
+	if s.validate && len(options.Targets) == 0 {
+		return errors.New("-validate needs -ne to name the predicates to predict")
+	}
+	result, err := weights.Learn(ctx, m, options)
 	if result == nil {
 		return err
 	}
@@ -139,6 +146,9 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if err := files.WriteAll(ctx, outputs...); err != nil {
 		return err
 	}
-	summarise(env.Log, result)
+	summarise(env.Log, result, options)
+	if s.validate {
+		return validate(ctx, env.Stdout, m, options)
+	}
 	return nil
 }

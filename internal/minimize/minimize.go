@@ -46,6 +46,8 @@ type Settings struct {
 	// RelativeChange, if positive, stops at an iteration that changes the value
 	// by less than that share of it.
 	RelativeChange float64
+	// Patience is the number of such iterations in a row that do not yet stop it.
+	Patience int
 	// MaxIterations is unlimited if it is 0.
 	MaxIterations int
 	// Near says that the start is likely to be close, so that plain Newton steps are tried first.
@@ -70,6 +72,8 @@ type search struct {
 	objective Objective
 	curvature Curvature
 	limited   bool
+	// smallChanges counts the last iterations that changed little.
+	smallChanges int
 	// The last evaluation, which gonum asks for in parts.
 	at, gradient []float64
 	value        float64
@@ -116,7 +120,10 @@ func (s *search) evaluate(x []float64) float64 {
 
 // iterated records a step, and reports whether a limit ends the search.
 func (s *search) iterated(x []float64, value float64) bool {
-	change := math.Abs(value - s.Value)
+	s.smallChanges++
+	if !(math.Abs(value-s.Value) < s.RelativeChange*math.Abs(value)) {
+		s.smallChanges = 0
+	}
 	copy(s.X, x)
 	s.Value = value
 	if s.Iterations++; s.OnIteration != nil {
@@ -127,7 +134,7 @@ func (s *search) iterated(x []float64, value float64) bool {
 		s.Stop = Cancelled
 	case s.Iterations == s.MaxIterations:
 		s.Stop = IterationLimit
-	case change < s.RelativeChange*math.Abs(value):
+	case s.smallChanges > s.Patience:
 		s.Stop = SmallChange
 	default:
 		return false
@@ -205,7 +212,12 @@ func (s *search) quasiNewton() {
 			}
 		}
 		end := s.Iterations + length
-		s.run(&optimize.LBFGS{GradStopThreshold: math.NaN()}, scales, func(step float64) bool {
+		method := &optimize.LBFGS{GradStopThreshold: math.NaN()}
+		if s.curvature == nil {
+			// Such evaluations are costly, and interpolation needs fewer than bisection.
+			method.Linesearcher = &optimize.MoreThuente{DecreaseFactor: 1e-4, CurvatureFactor: 0.9}
+		}
+		s.run(method, scales, func(step float64) bool {
 			if s.curvature == nil {
 				near = floats.Norm(s.gradient, math.Inf(1)) <= s.Tolerance
 				return near

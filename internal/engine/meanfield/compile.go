@@ -14,8 +14,9 @@ import (
 
 // Rule is a clause with two or three open literals, bound to a database.
 type Rule struct {
-	// Groundings estimates those that the evidence leaves open.
-	Groundings float64
+	// Groundings estimates those that the evidence leaves open, and Atoms the instances
+	// of its open literals.
+	Groundings, Atoms float64
 	// IsTransitive says that its open literals join three variables in a cycle.
 	IsTransitive bool
 
@@ -42,6 +43,10 @@ func NewRule(w *bind.World, clause *logic.Clause) (*Rule, error) {
 	}
 	open := c.Where(func(_ int, l bind.Literal) join.Atom { return w.MayBeFalse(c, l) })
 	r.Groundings = join.Compile(w.Context, open, 0, varsOf(r.open...)).Matches
+	for _, l := range r.open {
+		l.Negated = true
+		r.Atoms += join.Compile(w.Context, join.Query{Sizes: c.Domains, Atoms: []join.Atom{w.MayBeFalse(c, l)}}, 0, 0).Matches
+	}
 	return r, nil
 }
 

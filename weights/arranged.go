@@ -1,0 +1,197 @@
+package weights
+
+import (
+	"context"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/meanfield"
+	"github.com/athanor/athanor/internal/engine/messages"
+	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/model"
+)
+
+// arranged is a database arranged for message passing.
+type arranged struct {
+	net   *network.Network
+	graph *messages.Graph
+	// ungrounded holds the feature of each of the graph's polynomials.
+	ungrounded []logic.Feature
+	// units holds the tally of each atom's soft unit clause, which costs when it is true.
+	// forced is the state that hard unit clauses demand.
+	units  []int32
+	forced []network.Truth
+	labels []label
+	// targets holds each variable's predicate, or nil if that is not a target, and folds
+	// the fold in which it is held out.
+	targets []*logic.Predicate
+	folds   []uint8
+}
+
+// label is a variable whose value the data give.
+type label struct {
+	messages.Label
+	// touched holds the folds whose items it names. What is learned for those must not see it.
+	touched foldSet
+}
+
+// wideRule is a feature that acts through its mean field.
+type wideRule struct {
+	*meanfield.Rule
+	// index is its place among the theory's features.
+	index, weight int
+}
+
+// maxDegree is the number of groundings for each atom from which a rule's pull is a sum of
+// many weak ones. Its mean field then says what belief propagation would.
+const maxDegree = 32
+
+// hidden returns a database with every target unknown, even the blocks that lack a value.
+func (l *learner) hidden(db *facts.Database) *facts.Database {
+	view := model.Hide(db, l.targets, l.Assumptions.QueryEvidence, true)
+	for _, p := range l.evidence {
+		view.Relations[p.ID].Open = view.Relations[p.ID].Open && l.SumOutMissing
+	}
+	return view
+}
+
+// wideRules returns the features that need not be grounded in a hidden database.
+func (l *learner) wideRules(ctx context.Context, hidden *facts.Database) ([]wideRule, error) {
+	w, err := bind.Compile(bind.Theory{}).Bind(ctx, hidden)
+	if err != nil {
+		return nil, err
+	}
+	var wide []wideRule
+	for i, f := range l.model.Theory.Features {
+		if f.Clause == nil || !l.isCollective[f.Weight] {
+			continue
+		}
+		rule, err := meanfield.NewRule(w, f.Clause)
+		if err != nil {
+			return nil, l.program.Blame(int32(f.Weight), err)
+		}
+		// Hard clauses of two literals are better grounded, since they may become blocks.
+		if rule != nil && (rule.IsTransitive || !l.hard[f.Weight] && rule.Groundings > maxDegree*rule.Atoms) {
+			wide = append(wide, wideRule{rule, i, f.Weight})
+		}
+	}
+	return wide, ctx.Err()
+}
+
+// arrange grounds what must be grounded, and divides the items among the folds.
+func (l *learner) arrange(ctx context.Context, db *facts.Database) (*arranged, error) {
+	hidden, theory := l.hidden(db), l.model.Theory
+	wide, err := l.wideRules(ctx, hidden)
+	if err != nil {
+		return nil, err
+	}
+	a, program := &arranged{}, l.program
+	if len(wide) > 0 {
+		narrow := *theory
+		narrow.Features = slices.Clone(theory.Features)
+		for _, rule := range slices.Backward(wide) {
+			narrow.Features = slices.Delete(narrow.Features, rule.index, rule.index+1)
+		}
+		program = bind.Of(&narrow)
+	}
+	g, err := ground.Ground(ctx, program, hidden, ground.Scope{Hard: l.hard})
+	if err != nil {
+		return nil, err
+	}
+	var polynomials []*meanfield.Polynomial
+	for _, rule := range wide {
+		f := theory.Features[rule.index]
+		p, err := rule.Polynomial(g)
+		if err != nil {
+			return nil, l.program.Blame(int32(f.Weight), err)
+		}
+		polynomials, a.ungrounded = append(polynomials, p), append(a.ungrounded, f)
+	}
+	a.net, a.graph = g.Network, messages.NewGraph(g.Network, polynomials)
+	a.findUnits(g.Tallies.Dots(l.base))
+	l.findLabels(a, g, db)
+	return a, nil
+}
+
+func (a *arranged) findUnits(costs network.Costs) {
+	a.units, a.forced = make([]int32, a.net.Atoms()), slices.Repeat([]network.Truth{network.Unknown}, a.net.Atoms())
+	for clause := range a.net.Clauses() {
+		switch literals, tally := a.net.Clause(clause), a.net.Tally(clause); {
+		case len(literals) > 1:
+		case costs.IsHard(tally):
+			a.forced[literals[0].Atom()] = literals[0].Satisfying()
+		default:
+			a.units[literals[0].Atom()] = tally
+		}
+	}
+}
+
+func (l *learner) findLabels(a *arranged, g *ground.Grounding, db *facts.Database) {
+	state := g.State(func(p *logic.Predicate, args []int32) network.Truth { return l.observed(db, p, args) })
+	items := newItemFolds(db, l.targets)
+	a.targets, a.folds = make([]*logic.Predicate, g.Variables()), make([]uint8, g.Variables())
+	for v := range g.Variables() {
+		first, _ := g.AtomsOf(v)
+		name := g.Name(first)
+		if !slices.Contains(l.targets, name.Pred) {
+			continue
+		}
+		fold, touched := items.of(name.Pred, name.Args)
+		a.targets[v], a.folds[v] = name.Pred, uint8(fold)
+		if seen, isKnown := messages.LabelOf(g.Network, state, v); isKnown {
+			a.labels = append(a.labels, label{seen, touched})
+		}
+	}
+}
+
+// holdOutWhole puts all of a database in one fold.
+func (a *arranged) holdOutWhole(fold int) {
+	a.folds = slices.Repeat([]uint8{uint8(fold)}, len(a.folds))
+	for i := range a.labels {
+		a.labels[i].touched = 1 << fold
+	}
+}
+
+// ties counts the ways from a label to another variable of a predicate that has labels,
+// and those of them that end at a missing label. Ungrounded rules reach every variable.
+func (a *arranged) ties(hasLabels map[*logic.Predicate]bool) (all, missing float64) {
+	isLabelled := make([]bool, a.net.Variables())
+	for _, seen := range a.labels {
+		isLabelled[seen.Variable] = true
+	}
+	count := func(variables []int32) {
+		labelled, unlabelled := 0.0, 0.0
+		for _, v := range variables {
+			if isLabelled[v] {
+				labelled++
+			} else if hasLabels[a.targets[v]] {
+				unlabelled++
+			}
+		}
+		all, missing = all+labelled*max(0, labelled-1+unlabelled), missing+labelled*unlabelled
+	}
+	var variables []int32
+	for clause := range a.net.Clauses() {
+		variables = variables[:0]
+		for _, l := range a.net.Clause(clause) {
+			variables = append(variables, a.net.VariableOf(l.Atom()))
+		}
+		count(variables)
+	}
+	if len(a.ungrounded) > 0 {
+		count(network.UpTo(a.net.Variables()))
+	}
+	return all, missing
+}
+
+// observed returns what the training data say of an atom.
+func (l *learner) observed(db *facts.Database, p *logic.Predicate, args []int32) network.Truth {
+	isTrue := db.Relations[p.ID].True.Has(args)
+	if l.SumOutMissing && !isTrue && !db.Relations[p.ID].False.Has(args) {
+		return network.Unknown
+	}
+	return network.TruthOf(isTrue)
+}

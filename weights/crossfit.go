@@ -1,0 +1,173 @@
+package weights
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/minimize"
+)
+
+// stage is a cross-fitted model: local weights for each fold, and parameters over them.
+type stage struct {
+	local  *localModel
+	stdDev float64
+	// variables holds those of the local model without each fold.
+	variables  [][]float64
+	prediction *prediction
+	minimize.Result
+}
+
+const (
+	// firstStdDev suits a few thousand words, and priors are tried a factor apart from there.
+	firstStdDev  = 0.3
+	stdDevFactor = 10.0 / 3
+	// firstShiftStdDev all but switches the collective rules off.
+	firstShiftStdDev = 0.03
+	// maxPriorSteps ends the search where the prior no longer matters.
+	maxPriorSteps = 4
+	// clearGain is the share of the held-out loss that a more complex choice must save.
+	clearGain = 0.01
+	// maxGuessRounds bounds self-training. The first round gives nearly all that it gains.
+	maxGuessRounds = 2
+	// fewShifts cannot overfit the items of one graph, so they keep the default prior.
+	fewShifts = 30
+)
+
+// solve returns what it has if ctx ends.
+func (p *passing) solve(ctx context.Context) *solution {
+	s := &solution{}
+	best := p.choosePrior(ctx, p.newLocalModel(nil), s)
+	whole := best.fitAll(ctx)
+	best.prediction.plan(best.X, passingSteps)
+	shiftStdDev := p.chooseShiftPrior(ctx, best)
+	best.Result = best.prediction.minimize(best.X, shiftStdDev, allFolds)
+	s.iterations = best.Iterations
+
+	// The neighbours say much about an unlabelled item, from which its words can learn in
+	// turn. Each fold's guesses are made without its labels, so these can still judge that.
+	for round := 0; round < maxGuessRounds && p.givesLabels && p.scales > 0 && best.isSettled(); round++ {
+		next := p.fitFolds(ctx, p.newLocalModel(best.prediction.guess(best.X)), nil, best.stdDev)
+		start := slices.Clone(best.X)
+		clear(start[:p.scales])
+		next.prediction.plan(start, passingSteps)
+		next.Result = next.prediction.minimize(start, shiftStdDev, allFolds)
+		if !(next.Value < best.Value) {
+			break
+		}
+		nextWhole := next.fitAll(ctx)
+		if ctx.Err() != nil {
+			break
+		}
+		isClear := next.Value < (1-clearGain)*best.Value
+		best, whole, s.iterations = next, nextWhole, s.iterations+next.Iterations
+		if !isClear {
+			break
+		}
+	}
+
+	s.weights, s.stdDev, s.stop = p.weightsAt(whole, best.X), best.stdDev, best.Stop
+	if ctx.Err() != nil {
+		s.stop = minimize.Cancelled
+	} else if best.isSettled() {
+		s.stop = minimize.Converged
+	}
+	for weight := range p.hard {
+		s.moved = append(s.moved, p.shiftOf[weight] >= 0 || best.local.space.variableOf[weight] >= 0)
+	}
+	return s
+}
+
+// isSettled reports whether the search ended because the loss no longer fell.
+func (s *stage) isSettled() bool {
+	return s.Stop != minimize.IterationLimit && s.Stop != minimize.Cancelled
+}
+
+// fitAll returns the local weights that all the labels give.
+func (s *stage) fitAll(ctx context.Context) []float64 {
+	all := s.local.terms[len(s.variables):]
+	return s.local.space.weightsAt(s.local.fit(ctx, all, s.variables, s.stdDev)[0])
+}
+
+func (p *passing) fitFolds(ctx context.Context, local *localModel, start [][]float64, stdDev float64) *stage {
+	s := &stage{local: local, stdDev: stdDev, variables: local.fit(ctx, local.terms[:p.folds], start, stdDev)}
+	weights := make([][]float64, p.folds)
+	for fold, x := range s.variables {
+		weights[fold] = local.space.weightsAt(x)
+	}
+	s.prediction = p.newPrediction(ctx, weights)
+	return s
+}
+
+// choosePrior returns the local weights that predict best by themselves, once they are scaled.
+func (p *passing) choosePrior(ctx context.Context, local *localModel, s *solution) *stage {
+	tried := 0
+	try := func(stdDev float64, start [][]float64) *stage {
+		p.Log.Step("choosing the prior", tried, 0)
+		tried++
+		trial := p.fitFolds(ctx, local, start, stdDev)
+		trial.prediction.plan(p.start(), 0)
+		trial.Result = trial.prediction.minimize(p.start(), DefaultDiscriminativeStdDev, allFolds)
+		return trial
+	}
+	if p.NoPrior {
+		return try(sampledTraceStdDev, nil)
+	}
+	if len(p.PriorStdDevs) > 0 {
+		var best *stage
+		for _, stdDev := range slices.Compact(slices.Sorted(slices.Values(p.PriorStdDevs))) {
+			trial := try(stdDev, nil)
+			if p.tuning() {
+				s.trials = append(s.trials, Trial{stdDev, -trial.Value})
+			}
+			if best == nil || trial.Value < best.Value {
+				best = trial
+			}
+		}
+		return best
+	}
+	best := try(firstStdDev, nil)
+	for _, factor := range []float64{stdDevFactor, 1 / stdDevFactor} {
+		for step := 0; step < maxPriorSteps && ctx.Err() == nil; step++ {
+			trial := try(best.stdDev*factor, best.variables)
+			if !(trial.Value < (1-clearGain)*best.Value) {
+				break
+			}
+			best = trial
+		}
+		if best.stdDev != firstStdDev {
+			break
+		}
+	}
+	return best
+}
+
+// chooseShiftPrior returns the standard deviation of the shifts that best predicts each fold
+// from the others, and moves the stage near to their optimum. Even a few can overfit whole
+// databases: a rule over all pairs can tell three of them apart by their sizes.
+func (p *passing) chooseShiftPrior(ctx context.Context, s *stage) float64 {
+	switch {
+	case p.NoPrior || len(p.PriorStdDevs) > 0:
+		return s.stdDev
+	case p.parameters-p.scales <= fewShifts && (p.givesLabels || len(p.databases) == 1):
+		return DefaultDiscriminativeStdDev
+	}
+	best, bestLoss, x := 0.0, math.Inf(1), slices.Repeat([][]float64{s.X}, p.folds)
+	for step := range maxPriorSteps + 1 {
+		p.Log.Step("choosing the prior", step, 0)
+		stdDev, loss, mean := firstShiftStdDev*math.Pow(stdDevFactor, float64(step)), 0.0, make([]float64, p.parameters)
+		for fold := range x {
+			x[fold] = s.prediction.minimize(x[fold], stdDev, allFolds&^(1<<fold)).X
+			loss += s.prediction.loss(x[fold], 1<<fold)
+			floats.AddScaled(mean, 1/float64(p.folds), x[fold])
+		}
+		if !(loss < bestLoss) || ctx.Err() != nil {
+			break
+		}
+		best, bestLoss, s.X = stdDev, loss, mean
+	}
+	return cmp.Or(best, DefaultDiscriminativeStdDev)
+}

@@ -1,0 +1,80 @@
+package weights
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/model"
+	"github.com/athanor/athanor/progress"
+)
+
+// warnOfGaps names what the data leave out, and is likely to be misread.
+func (l *learner) warnOfGaps() {
+	var empty []string
+	for _, p := range l.model.Signature.Predicates {
+		isListed := slices.ContainsFunc(l.model.Databases, func(db *facts.Database) bool { return db.Relations[p.ID].Len() > 0 })
+		if !isListed && l.missingBlocks(p) == 0 && (!l.SumOutMissing || !slices.Contains(l.targets, p)) {
+			empty = append(empty, p.Name)
+		}
+	}
+	if len(empty) > 0 {
+		l.Log.Warnf("No facts are given for %s, so all such atoms are taken as false.", strings.Join(empty, ", "))
+	}
+	for _, p := range l.targets {
+		l.warnOfUnlabelled(p)
+	}
+}
+
+func (l *learner) missingBlocks(p *logic.Predicate) (blocks float64) {
+	for _, db := range l.model.Databases {
+		blocks += model.MissingBlocks(db, p)
+	}
+	return blocks
+}
+
+// warnOfDropped counts the blocks of some predicates whose ground clauses are left out.
+func (l *learner) warnOfDropped(predicates []*logic.Predicate) {
+	var incomplete []string
+	missing := 0.0
+	for _, p := range predicates {
+		if blocks := l.missingBlocks(p); blocks > 0 {
+			missing, incomplete = missing+blocks, append(incomplete, p.Name)
+		}
+	}
+	if missing > 0 && !l.SumOutMissing {
+		l.Log.Warnf("No true atom is given for %s of %s. Such a value is missing, so the ground clauses that touch it are left out.",
+			progress.Count(missing, "block"), strings.Join(incomplete, ", "))
+	}
+}
+
+// warnOfUnlabelled points out a target that looks like a label which many items lack, but
+// is not declared as a block.
+func (l *learner) warnOfUnlabelled(p *logic.Predicate) {
+	item := itemType(l.model.Databases[0], p)
+	column := slices.Index(p.Args, item)
+	if p.HasBlocks() || len(p.Args) < 2 || slices.Contains(p.Args[column+1:], item) || l.SumOutMissing || l.Assumptions.QueryEvidence {
+		return
+	}
+	items, labelled, unlisted := 0, 0, 0
+	for _, db := range l.model.Databases {
+		r, count := db.Relations[p.ID], db.Domains[item.ID].Len()
+		if r.True.Project([]int{column}).Len() < r.True.Len() {
+			return
+		}
+		items, labelled = items+count, labelled+r.True.Len()
+		unlisted += count - facts.Union(r.True, r.False).Project([]int{column}).Len()
+	}
+	if labelled < minLabels || float64(unlisted) < partlyLabelled*float64(items) {
+		return
+	}
+	block := logic.Predicate{Name: p.Name, Args: p.Args}
+	for arg := range p.Args {
+		if arg != column {
+			block.Exclusive = append(block.Exclusive, arg)
+		}
+	}
+	l.Log.Warnf("%s gives no %s more than one value, and %d of %d none. Those are read as negative examples; if they are only unlabelled, declare %s.",
+		p.Name, item.Name, unlisted, items, block.Declaration())
+}

@@ -1,0 +1,114 @@
+package weights
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/logic"
+)
+
+// heldOutFolds is the number of parts that labels are held out in. With five, what is
+// learned from the rest is close to what all the data give.
+const heldOutFolds = 5
+
+// itemType returns the type of the things that a predicate labels: its largest outside
+// a block's values. It is nil for a predicate without one.
+func itemType(db *facts.Database, p *logic.Predicate) (largest *logic.Type) {
+	for _, arg := range p.KeyArgs() {
+		if t := p.Args[arg]; largest == nil || db.Domains[t.ID].Len() > db.Domains[largest.ID].Len() {
+			largest = t
+		}
+	}
+	return largest
+}
+
+// itemFolds divides the items of one database. Items that a true target atom links stay
+// together, as the records of one entity must: new data will be about other entities.
+type itemFolds struct {
+	// types holds each predicate's item type, and folds each item's fold by type.
+	types []*logic.Type
+	folds map[*logic.Type][]int
+}
+
+func newItemFolds(db *facts.Database, targets []*logic.Predicate) itemFolds {
+	f := itemFolds{types: make([]*logic.Type, len(db.Relations)), folds: map[*logic.Type][]int{}}
+	for _, p := range targets {
+		f.types[p.ID] = itemType(db, p)
+	}
+	for _, t := range f.types {
+		if t != nil && f.folds[t] == nil {
+			f.folds[t] = f.deal(db, targets, t)
+		}
+	}
+	return f
+}
+
+// items appends the items that an atom is about.
+func (f itemFolds) items(dst []int32, p *logic.Predicate, args []int32) []int32 {
+	for i, t := range p.Args {
+		if t == f.types[p.ID] && !slices.Contains(p.Exclusive, i) {
+			dst = append(dst, args[i])
+		}
+	}
+	return dst
+}
+
+func (f itemFolds) deal(db *facts.Database, targets []*logic.Predicate, t *logic.Type) []int {
+	count := db.Domains[t.ID].Len()
+	groups, sizes, labels := network.NewPartition(int32(count)), slices.Repeat([]int{1}, count), make([]int, count)
+	var items []int32
+	for _, p := range targets {
+		truth := db.Relations[p.ID].True
+		for row := 0; row < truth.Len() && f.types[p.ID] == t; row++ {
+			items = f.items(items[:0], p, truth.Row(row))
+			labels[items[0]] = 1 + p.ID
+			for _, arg := range p.Exclusive {
+				labels[items[0]] += len(db.Relations) * int(truth.Row(row)[arg])
+			}
+			// No group may outgrow a fold.
+			a, b := groups.Root(items[0]), groups.Root(items[len(items)-1])
+			if joint := sizes[a] + sizes[b]; a != b && joint <= count/heldOutFolds {
+				groups.Join(a, b)
+				sizes[min(a, b)] = joint
+			}
+		}
+	}
+	// Dealing like groups in turn, the largest first, gives each fold its share of every label.
+	order := rand.New(rand.NewPCG(1, 1)).Perm(count)
+	slices.SortStableFunc(order, func(a, b int) int {
+		if sizes[a] != sizes[b] {
+			return sizes[b] - sizes[a]
+		}
+		return labels[a] - labels[b]
+	})
+	folds, loads := make([]int, count), make([]int, heldOutFolds)
+	for _, item := range order {
+		if groups.Root(int32(item)) == int32(item) {
+			folds[item] = slices.Index(loads, slices.Min(loads))
+			loads[folds[item]] += sizes[item]
+		}
+	}
+	for item := range folds {
+		folds[item] = folds[groups.Root(int32(item))]
+	}
+	return folds
+}
+
+// foldSet has a bit for each fold.
+type foldSet uint8
+
+const allFolds = ^foldSet(0)
+
+func (s foldSet) has(fold int) bool { return s>>fold&1 == 1 }
+
+// of returns the fold in which an atom is held out, and all those whose items it names.
+func (f itemFolds) of(p *logic.Predicate, args []int32) (fold int, touched foldSet) {
+	var buffer [4]int32
+	for _, item := range slices.Backward(f.items(buffer[:0], p, args)) {
+		fold = f.folds[f.types[p.ID]][item]
+		touched |= 1 << fold
+	}
+	return fold, touched | 1<<fold
+}

@@ -1,0 +1,140 @@
+package weights
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/minimize"
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/internal/sparse"
+	"github.com/athanor/athanor/logic"
+)
+
+// findLocal returns, for each weight whose ground clauses each have one target atom, that
+// atom's predicate. The other weights with a target are collective.
+func (l *learner) findLocal() (localTo []*logic.Predicate, isCollective []bool) {
+	theory := l.model.Theory
+	localTo, isCollective = make([]*logic.Predicate, len(theory.Weights)), make([]bool, len(theory.Weights))
+	// The predicates of an expanded formula are the same in every database.
+	expanded, _ := theory.Expand(l.model.Databases[0])
+	for i, f := range slices.Concat(theory.Features, expanded) {
+		targets := slices.DeleteFunc(f.Predicates(), func(p *logic.Predicate) bool { return !slices.Contains(l.targets, p) })
+		if len(targets) == 0 {
+			continue
+		}
+		isLocal := len(targets) == 1 && i < len(theory.Features) && f.Whole == nil && !slices.ContainsFunc(f.Clause.Literals, func(literal logic.Literal) bool {
+			return literal.Pred == targets[0] && slices.ContainsFunc(literal.Args, func(t logic.Term) bool { return t.IsVar() && f.Clause.Vars[t.Var].Existential })
+		})
+		isCollective[f.Weight] = isCollective[f.Weight] || !isLocal
+		localTo[f.Weight] = targets[0]
+		if isCollective[f.Weight] {
+			localTo[f.Weight] = nil
+		}
+	}
+	return localTo, isCollective
+}
+
+// localModel is the logistic regression of each label on its local rules.
+type localModel struct {
+	space *space
+	// terms holds the likelihood of the labels outside each fold, and last that of all.
+	terms []*choiceTerm
+}
+
+// guesses holds, for each database, the probabilities of its atoms without the labels of
+// each fold, and last with all.
+type guesses map[*arranged][][]float64
+
+// newLocalModel takes the labels and, if there are guesses, the likeliest value of each
+// variable without one. A target's guesses together weigh as much as its labels.
+func (p *passing) newLocalModel(guessed guesses) *localModel {
+	tallies, choices := sparse.NewSet(), make([]*flips.Choices, p.folds+1)
+	for fold := range choices {
+		choices[fold] = flips.NewChoices(tallies)
+	}
+	var options []int32
+	for _, a := range p.databases {
+		localOf, labels := p.localTallies(a.net.Tallies, tallies), a.labels
+		for v, target := range a.targets {
+			var seen *label
+			if len(labels) > 0 && labels[0].Variable == int32(v) {
+				seen, labels = &labels[0], labels[1:]
+			}
+			from, to := a.net.AtomsOf(int32(v))
+			if p.labels[target] == 0 || seen == nil && guessed == nil || to-from == 1 && a.forced[from] != network.Unknown {
+				continue
+			}
+			options = options[:0]
+			if to-from == 1 {
+				options = append(options, sparse.Empty)
+			}
+			for _, tally := range a.units[from:to] {
+				options = append(options, localOf(tally))
+			}
+			share := p.labels[target] / max(p.labels[target], p.variables[target]-p.labels[target])
+			for fold, outside := range choices {
+				if seen != nil && !seen.touched.has(fold) {
+					outside.Observe(options, int(seen.Value), 1)
+				} else if guessed != nil {
+					outside.Observe(options, likeliest(guessed[a][fold][from:to]), share)
+				}
+			}
+		}
+	}
+	m := &localModel{space: newSpace(p.base, p.held(), []*sparse.Set{tallies})}
+	d := m.space.express(tallies)
+	for _, outside := range choices {
+		m.terms = append(m.terms, newChoiceTerm(outside, d, m.space.size()))
+	}
+	return m
+}
+
+// likeliest returns a variable's value, given the probabilities of its atoms.
+func likeliest(probabilities []float64) int {
+	if len(probabilities) == 1 {
+		return int(math.Round(probabilities[0]))
+	}
+	return floats.MaxIdx(probabilities)
+}
+
+// localTallies returns the function that turns the cost of a unit clause into the
+// log-weight that its local weights give the atom.
+func (l *learner) localTallies(from, into *sparse.Set) func(tally int32) int32 {
+	known := slices.Repeat([]int32{-1}, from.Len())
+	var local sparse.Vector
+	return func(tally int32) int32 {
+		if known[tally] < 0 {
+			local.Reset()
+			row := from.Row(tally)
+			for k, weight := range row.Index {
+				if l.localTo[weight] != nil {
+					local.Append(weight, -row.Value[k])
+				}
+			}
+			known[tally] = into.Add(local)
+		}
+		return known[tally]
+	}
+}
+
+// localChange ends a local fit, as a share of its loss. Predictions no longer move by then.
+const localChange = 1e-4
+
+// fit returns the variables of some terms under a prior. It starts from others, which may be nil.
+func (m *localModel) fit(ctx context.Context, terms []*choiceTerm, start [][]float64, stdDev float64) [][]float64 {
+	x := make([][]float64, len(terms))
+	parallel.Each(len(terms), func(_, i int) {
+		o := &objective{terms: []term{terms[i]}, size: m.space.size(), precision: 1 / (stdDev * stdDev)}
+		x[i] = make([]float64, o.size)
+		if start != nil {
+			copy(x[i], start[i])
+		}
+		x[i] = minimize.Minimize(ctx, o, x[i], minimize.Settings{Tolerance: roughly, RelativeChange: localChange}).X
+	})
+	return x
+}

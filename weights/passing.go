@@ -1,0 +1,165 @@
+package weights
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/memory"
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/logic"
+)
+
+// passing trains weights for what message passing predicts with them.
+//
+// A weight for each word fits its own labels so well that the rules which join targets
+// would have nothing left to explain. So the local weights are fitted once without each
+// fold, and the others to the labels that those have not seen (Wolpert 1992). One scale
+// for each target says how far its local weights can be trusted on new data.
+type passing struct {
+	*learner
+	databases []*arranged
+	folds     int
+	// givesLabels says that a fold is predicted from the labels of the others too.
+	givesLabels bool
+	// variables and labels count those of each target.
+	variables, labels map[*logic.Predicate]float64
+
+	// The parameters are the scales, then shifts of single weights. scaleOf and shiftOf
+	// hold each weight's, or -1.
+	scaleOf, shiftOf   []int32
+	scales, parameters int
+	// isBias marks the weights of unit clauses.
+	isBias []bool
+}
+
+// passingSteps is the length of a run of messages. With half as many, weights come to rely
+// on the run being cut short, and sampling then predicts worse with them.
+const passingSteps = 10
+
+func (l *learner) newPassing(ctx context.Context) (*passing, error) {
+	p := &passing{learner: l, folds: heldOutFolds, variables: map[*logic.Predicate]float64{}, labels: map[*logic.Predicate]float64{}}
+	err := eachDatabase(ctx, l, "grounding", l.model.Databases,
+		func(db *facts.Database) (*arranged, error) { return l.arrange(ctx, db) },
+		func(a *arranged) { p.databases = append(p.databases, a) })
+	if err != nil {
+		return nil, err
+	}
+	bytes, hasLabels, labels := 0.0, map[*logic.Predicate]bool{}, 0
+	for _, a := range p.databases {
+		bytes, labels = max(bytes, a.graph.Bytes(passingSteps)), labels+len(a.labels)
+		for _, target := range a.targets {
+			p.variables[target]++
+		}
+		for _, seen := range a.labels {
+			p.labels[a.targets[seen.Variable]]++
+			hasLabels[a.targets[seen.Variable]] = true
+		}
+	}
+	ties, missing := 0.0, 0.0
+	for _, a := range p.databases {
+		own, ownMissing := a.ties(hasLabels)
+		ties, missing = ties+own, missing+ownMissing
+	}
+	p.givesLabels = labels >= minLabels && missing > partlyLabelled*ties
+	if !p.givesLabels && len(p.databases) > 1 {
+		p.folds = min(heldOutFolds, len(p.databases))
+		for i, a := range p.databases {
+			a.holdOutWhole(i % p.folds)
+		}
+	}
+	p.numberParameters()
+	return p, memory.Check(bytes*float64(parallel.Workers(p.folds)), "passing messages")
+}
+
+// numberParameters gives a shift to every weight but the copies of a local + formula with
+// evidence, which are too many, and scales to the local weights of targets with labels.
+func (p *passing) numberParameters() {
+	theory, held := p.model.Theory, p.held()
+	isCounted := make([]bool, len(p.base))
+	for _, a := range p.databases {
+		for tally := range int32(a.net.Tallies.Len()) {
+			for _, weight := range a.net.Tallies.Row(tally).Index {
+				isCounted[weight] = true
+			}
+		}
+		for _, f := range a.ungrounded {
+			// No mean field can be infinite, so a hard rule gets a weight for the time being.
+			isCounted[f.Weight], held[f.Weight] = true, held[f.Weight] && !p.hard[f.Weight]
+		}
+	}
+	var isWord []bool
+	p.isBias, isWord = p.kindsOfWeights()
+	p.scaleOf, p.shiftOf = slices.Repeat([]int32{-1}, len(p.base)), slices.Repeat([]int32{-1}, len(p.base))
+	scaled := map[*logic.Predicate]int32{}
+	for weight := range theory.Weights {
+		if pred := p.localTo[weight]; p.labels[pred] > 0 && isCounted[weight] && !held[weight] {
+			if _, isKnown := scaled[pred]; !isKnown {
+				scaled[pred] = int32(len(scaled))
+			}
+			p.scaleOf[weight] = scaled[pred]
+		}
+	}
+	p.scales, p.parameters = len(scaled), len(scaled)
+	for weight := range theory.Weights {
+		_, isScaled := scaled[p.localTo[weight]]
+		if isCounted[weight] && !held[weight] && !(isScaled && isWord[weight]) {
+			p.shiftOf[weight] = int32(p.parameters)
+			p.parameters++
+		}
+	}
+}
+
+// kindsOfWeights marks those of unit clauses, and those of the other formulas that have several copies.
+func (p *passing) kindsOfWeights() (isBias, isWord []bool) {
+	theory := p.model.Theory
+	copies := map[logic.Pos]int{}
+	isBias, isWord = make([]bool, len(theory.Weights)), make([]bool, len(theory.Weights))
+	for _, w := range theory.Weights {
+		copies[w.Pos]++
+	}
+	for _, f := range theory.Features {
+		isBias[f.Weight] = f.Clause != nil && len(f.Clause.Literals) == 1
+		isWord[f.Weight] = !isBias[f.Weight] && copies[theory.Weights[f.Weight].Pos] > 1
+	}
+	return isBias, isWord
+}
+
+// mean returns a weight's prior mean, which for a hard one with a shift is 0.
+func (p *passing) mean(weight int32) float64 {
+	if p.shiftOf[weight] >= 0 && p.hard[weight] {
+		return 0
+	}
+	return p.base[weight]
+}
+
+// start returns the parameters at which the collective weights are 0.
+func (p *passing) start() []float64 {
+	x, r := make([]float64, p.parameters), rand.New(rand.NewPCG(p.Seed, 0))
+	isLatent := slices.ContainsFunc(p.targets, func(target *logic.Predicate) bool { return p.labels[target] == 0 })
+	for weight, isCollective := range p.isCollective {
+		shift := p.shiftOf[weight]
+		if shift >= 0 && isCollective {
+			x[shift] = -p.mean(int32(weight))
+		}
+		if shift >= 0 && isLatent {
+			x[shift] += nudge * r.NormFloat64()
+		}
+	}
+	return x
+}
+
+// weightsAt joins local weights and parameters.
+func (p *passing) weightsAt(local, x []float64) []float64 {
+	weights := slices.Clone(p.base)
+	for weight, mean := range p.base {
+		if scale := p.scaleOf[weight]; scale >= 0 {
+			weights[weight] += (1 + x[scale]) * (local[weight] - mean)
+		}
+		if shift := p.shiftOf[weight]; shift >= 0 {
+			weights[weight] += x[shift]
+		}
+	}
+	return weights
+}

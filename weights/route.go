@@ -1,0 +1,132 @@
+package weights
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/logic"
+)
+
+// outOfReach says why the likelihood cannot be had. Learning then goes through message passing.
+type outOfReach string
+
+func (why outOfReach) Error() string { return string(why) }
+
+const (
+	// minLabels gives each fold five labels to be judged on. With fewer, held-out scores are noise.
+	minLabels = 5 * heldOutFolds
+	// partlyLabelled is the share of missing labels from which the likelihood of the others
+	// loses too much: the clauses that touch a missing one are left out of it.
+	partlyLabelled = 0.2
+	// maxWideGroundings takes about a second to ground, and as much for every fifty sweeps.
+	maxWideGroundings = 1e6
+	// maxTransitiveAtoms is a relation on twenty constants. Beyond that, no chain merges or
+	// splits their groups often enough.
+	maxTransitiveAtoms = 400
+	// maxSampledVariables is the most weights whose covariance a thousand samples can give.
+	maxSampledVariables = 1000
+)
+
+// solve takes the route that suits the model and the data. Counting and grounding end with
+// ctx, and the search with limited.
+func (l *learner) solve(ctx, limited context.Context) (*solution, error) {
+	if l.Generative || !slices.Contains(l.isCollective, true) && !l.SumOutMissing {
+		return l.maximise(ctx, limited, nil)
+	}
+	p, err := l.lookAhead(ctx)
+	if err == nil {
+		var s *solution
+		if s, err = l.maximise(ctx, limited, p); err == nil {
+			return s, nil
+		}
+	}
+	why, isOutOfReach := errors.AsType[outOfReach](err)
+	if !isOutOfReach {
+		return nil, err
+	}
+	l.folds, l.space = nil, nil
+	l.Log.Notef("The likelihood is out of reach, since %s. The weights are trained through message passing instead.", why)
+	l.warnOfDropped(l.evidence)
+	if p == nil {
+		if p, err = l.newPassing(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return p.solve(limited), nil
+}
+
+const whyPartlyLabelled outOfReach = "many labels are missing among those that are given"
+
+// lookAhead returns an outOfReach where that shows before any chain runs. It also returns
+// the data arranged for message passing, if they are partly labelled.
+func (l *learner) lookAhead(ctx context.Context) (*passing, error) {
+	var why error
+	groundings := 0.0
+	err := eachDatabase(ctx, l, "planning", l.model.Databases,
+		func(db *facts.Database) ([]wideRule, error) { return l.wideRules(ctx, l.hidden(db)) },
+		func(rules []wideRule) {
+			for _, rule := range rules {
+				groundings += rule.Groundings
+				source := strings.TrimSuffix(l.model.Theory.Weights[rule.weight].Source, ".")
+				switch {
+				case why != nil:
+				case rule.IsTransitive && rule.Atoms/3 > maxTransitiveAtoms:
+					why = outOfReach("no sampler moves between the groups that " + source + " makes")
+				case groundings > maxWideGroundings:
+					why = outOfReach("rules such as " + source + " have millions of groundings")
+				}
+			}
+		})
+	if err != nil || why != nil || !l.mayBePartlyLabelled() {
+		return nil, cmp.Or(err, why)
+	}
+	p, err := l.newPassing(ctx)
+	switch {
+	case err != nil || !p.givesLabels:
+		return nil, err
+	case l.SumOutMissing:
+		return p, nil // summing them out may yet be exact
+	}
+	return p, whyPartlyLabelled
+}
+
+// mayBePartlyLabelled spares complete data a second grounding.
+func (l *learner) mayBePartlyLabelled() bool {
+	return l.SumOutMissing || slices.ContainsFunc(l.targets, func(p *logic.Predicate) bool { return l.missingBlocks(p) > 0 })
+}
+
+// checkSampling returns an outOfReach if the likelihood's sampled part is not worth a try.
+func (l *learner) checkSampling(isPartlyLabelled bool) error {
+	if l.sampledAtoms == 0 || l.NoExact {
+		return nil
+	}
+	if isPartlyLabelled {
+		return whyPartlyLabelled
+	}
+	isSampled, count := make([]bool, l.space.size()), 0
+	for _, fold := range l.folds {
+		isUsed := map[int32]bool{}
+		for _, t := range fold.sampled {
+			for clause := range t.net.Clauses() {
+				isUsed[t.net.Tally(clause)] = true
+			}
+		}
+		for tally := range isUsed {
+			for _, v := range fold.tallies.Row(tally).Index {
+				if !isSampled[v] {
+					isSampled[v] = true
+					count++
+				}
+			}
+		}
+	}
+	if count > maxSampledVariables {
+		return outOfReach(fmt.Sprintf("%d weights would have to be fitted from samples", count))
+	}
+	return nil
+}
