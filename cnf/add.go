@@ -35,7 +35,7 @@ func (t *Theory) Add(ctx context.Context, f *Formula, plus []*facts.Domain) erro
 		for i, domain := range domains {
 			c.constants[i] = domain.Name(tuple[len(tuple)-1-i])
 		}
-		for more := true; more; more = c.nextSigns() {
+		for more := f.ascends(domains, c.constants); more; more = c.nextSigns() {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -100,6 +100,9 @@ func (t *Theory) addCopy(f *Formula, pick choice) error {
 		return f.errorf("the formula would expand to %s; enclose it in [ ] to count it whole", cnf.excess())
 	}
 	clauses := c.convert(s.Body, f.Kind)
+	if f.DropsTautologies && f.Kind != Hard {
+		clauses = withoutTautologies(clauses)
+	}
 	if f.Kind == Weighted || f.Kind == Fixed {
 		total /= float64(len(clauses))
 	}
@@ -196,7 +199,7 @@ func UnitClause(p *logic.Predicate) *logic.Clause {
 func (t *Theory) AddUnitClauses() {
 	for _, p := range t.signature.Predicates {
 		c := UnitClause(p)
-		if p.IsFunction || t.Find(c) >= 0 {
+		if p.IsAlwaysEvidence() || t.Find(c) >= 0 {
 			continue
 		}
 		text := c.Literals[0].Format(func(v int) string {

@@ -35,6 +35,10 @@ type Formula struct {
 	Bracketed bool
 	// Plus lists the variables that give one copy for each constant.
 	Plus []int
+	// Unique lists places in Plus. Of those with one type, the constants of a copy ascend.
+	Unique []int
+	// DropsTautologies leaves the clauses that always hold, and repeated ones, without a share.
+	DropsTautologies bool
 	// Stars lists the Not nodes that give one copy with them and one without.
 	Stars []*logic.Formula
 

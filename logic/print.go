@@ -63,8 +63,10 @@ func (c *Clause) String() string {
 }
 
 // typedVars marks the arguments of predicates, and what they are said to equal.
+// Variables of different types may be equated only if both types are stated.
 func (c *Clause) typedVars() []bool {
 	typed := make([]bool, len(c.Vars))
+	var stated []int
 	for _, l := range c.Literals {
 		for _, arg := range l.Args {
 			if l.Pred != nil && arg.IsVar() {
@@ -75,10 +77,15 @@ func (c *Clause) typedVars() []bool {
 	for _, l := range c.Literals {
 		if l.Test == Equal && l.Args[0].IsVar() && l.Args[1].IsVar() {
 			a, b := l.Args[0].Var, l.Args[1].Var
-			if typed[a] || typed[b] {
+			if c.Vars[a].Type != c.Vars[b].Type {
+				stated = append(stated, a, b)
+			} else if typed[a] || typed[b] {
 				typed[a], typed[b] = true, true
 			}
 		}
+	}
+	for _, v := range stated {
+		typed[v] = false
 	}
 	return typed
 }

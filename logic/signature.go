@@ -26,8 +26,13 @@ type Predicate struct {
 	// IsFunction marks the table of a declared function: the result, then the
 	// arguments. It is always evidence.
 	IsFunction bool
-	Pos        Pos
+	// IsDerived marks a predicate whose facts come from the model's rules alone.
+	IsDerived bool
+	Pos       Pos
 }
+
+// IsAlwaysEvidence reports whether the predicate can be neither learned nor inferred.
+func (p *Predicate) IsAlwaysEvidence() bool { return p.IsFunction || p.IsDerived }
 
 // HasBlocks reports whether the predicate's atoms form exactly-one blocks.
 func (p *Predicate) HasBlocks() bool { return len(p.Exclusive) > 0 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/logic"
@@ -35,7 +36,9 @@ type variable struct {
 	logic.Variable
 	at    parser.Place
 	bound bool
-	uses  int
+	// stated says that its type is written after it somewhere.
+	stated bool
+	uses   int
 }
 
 type typedConstant struct {
@@ -80,6 +83,9 @@ func (c *checker) formula(l *loader, s *parser.Statement) (*cnf.Formula, error) 
 		c.write("]")
 	} else {
 		f.Sentence.Body = c.node(s.Body)
+	}
+	if s.Factor != nil {
+		c.fail(s.Factor.At, "hybrid formulas (a formula times a real-valued term) are not supported")
 	}
 	if c.mistake == nil {
 		c.inferTypes()
@@ -236,6 +242,9 @@ func (c *checker) arguments(e *parser.Expr, arity int, types []*logic.Type) []lo
 		if arg.Exclusive {
 			c.fail(arg.At, `"!" after an argument belongs only in the first declaration of %s`, e.Text)
 		}
+		if arg.AtMostOne {
+			c.fail(arg.At, `"?" cannot follow an argument here`)
+		}
 		var want *logic.Type
 		if types != nil {
 			want = types[i]
@@ -328,6 +337,9 @@ func (c *checker) variable(e *parser.Expr, want *logic.Type) logic.Term {
 			v = bound
 		}
 	}
+	if v < 0 && strings.HasSuffix(e.Text, "--") {
+		c.fail(e.At, "the name of a variable does not end in --")
+	}
 	if v < 0 {
 		v = c.addVariable(e, false)
 	}
@@ -341,6 +353,7 @@ func (c *checker) variable(e *parser.Expr, want *logic.Type) logic.Term {
 			c.fail(e.At, "the type %s is not declared", e.Type)
 		}
 		c.setType(v, stated, e.At)
+		c.vars[v].stated = true
 		c.write(":", e.Type)
 	}
 	c.holes = append(c.holes, cnf.Hole{From: from, To: len(c.text), Index: v})

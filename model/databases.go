@@ -65,11 +65,11 @@ func (l *loader) readDatabases() error {
 		progress.Count(len(groups), "database"), progress.Count(len(l.Signature.Predicates), "predicate")); err != nil {
 		return err
 	}
-	l.databases = make([]*facts.Database, len(groups))
+	parts := make([][]*facts.Database, len(groups))
 	found, errs := make([]findings, len(groups)), make([]error, len(groups))
 	var done atomic.Int64
 	err := parallel.Try(l.ctx, len(groups), func(_, i int) error {
-		l.databases[i], found[i], errs[i] = l.readDatabase(i, groups[i])
+		parts[i], found[i], errs[i] = l.readDatabase(i, groups[i])
 		count := int(done.Add(1))
 		if len(groups) > 1 {
 			l.options.Log.Step("reading databases", count, len(groups))
@@ -85,12 +85,13 @@ func (l *loader) readDatabases() error {
 	if err := gather(len(errs), func(i int) error { return errs[i] }); err != nil {
 		return err
 	}
+	l.databases = slices.Concat(parts...)
 	l.warnOf(found)
 	return nil
 }
 
-func (l *loader) readDatabase(i int, paths []string) (*facts.Database, findings, error) {
-	db := facts.NewDatabase(strings.Join(paths, ","), l.Signature)
+// readDatabase reads some files as one. That gives one database, unless they have separators.
+func (l *loader) readDatabase(i int, paths []string) ([]*facts.Database, findings, error) {
 	sources := []*contents{&l.shared}
 	if l.own != nil {
 		sources = append(sources, &l.own[i])
@@ -98,8 +99,10 @@ func (l *loader) readDatabase(i int, paths []string) (*facts.Database, findings,
 	var included []string
 	for _, source := range sources {
 		included = append(included, source.factFiles...)
-		source.declareIn(db)
 	}
+	r := factReader{loader: l, sources: sources}
+	r.start(strings.Join(paths, ","))
+	db := r.db
 	listedValues := map[*logic.Type]int{}
 	for _, p := range l.Signature.Predicates {
 		for _, arg := range p.Exclusive {
@@ -108,17 +111,18 @@ func (l *loader) readDatabase(i int, paths []string) (*facts.Database, findings,
 			}
 		}
 	}
-	r := factReader{loader: l, db: db}
 	err := r.readAll(append(included, paths...))
 	for t, listed := range listedValues {
-		if domain := db.Domains[t.ID]; domain.Len() > listed {
-			if r.newValues == nil {
-				r.newValues = map[*logic.Type][]string{}
+		for _, db := range r.databases {
+			if domain := db.Domains[t.ID]; domain.Len() > listed {
+				if r.newValues == nil {
+					r.newValues = map[*logic.Type][]string{}
+				}
+				r.newValues[t] = append(r.newValues[t], domain.Names()[listed:]...)
 			}
-			r.newValues[t] = domain.Names()[listed:]
 		}
 	}
-	return db, r.findings, err
+	return r.databases, r.findings, err
 }
 
 // warnOf gives one warning of each kind for all the databases together.

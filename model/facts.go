@@ -19,7 +19,13 @@ import (
 type factReader struct {
 	*loader
 	findings
-	db *facts.Database
+	// db is the last of the databases, and begins at a separator or else at the top.
+	db        *facts.Database
+	begins    logic.Pos
+	databases []*facts.Database
+	// sources holds the constants that each starts with.
+	sources             []*contents
+	isUsed, isSeparated bool
 
 	// keys holds, for each block predicate and function, the keys that have a value.
 	keys      map[*logic.Predicate]*keyTable
@@ -47,11 +53,59 @@ type conflict struct {
 	err       *logic.Error
 	predicate string
 	args      []string
+	after     logic.Pos // where its database begins
+}
+
+// start begins another database.
+func (r *factReader) start(name string) {
+	r.db, r.keys, r.soft = facts.NewDatabase(name, r.Signature), nil, nil
+	for _, source := range r.sources {
+		source.declareIn(r.db)
+	}
+	r.databases = append(r.databases, r.db)
+}
+
+// separate starts another database at the next fact or type list, so that no separator
+// makes an empty one.
+func (r *factReader) separate(at parser.Place) error {
+	r.begins, r.isSeparated = at.Pos(), r.isUsed
+	return nil
+}
+
+// use comes before each addition to the database in hand.
+func (r *factReader) use() error {
+	r.isUsed = true
+	if !r.isSeparated {
+		return nil
+	}
+	r.isSeparated = false
+	r.start(lineOf(r.begins).String())
+	if len(r.databases)%databasesPerMemoryCheck != 0 {
+		return nil
+	}
+	return memory.Check(reserveShare*float64(memory.InUse()), "going on after %d databases", len(r.databases))
+}
+
+func (r *factReader) addTypeList(list *parser.Statement) error {
+	t, constants := r.Signature.Type(list.Name), &facts.Domain{}
+	if t == nil && r.options.SkipUndeclared {
+		return nil
+	} else if t == nil {
+		return list.At.Errorf("the type %s is not declared (Options.SkipUndeclared passes over such lists)", list.Name)
+	}
+	for _, member := range list.Members {
+		constants.Add(member)
+	}
+	err := r.use()
+	r.db.Declare(t, constants)
+	return err
 }
 
 func (r *factReader) readAll(paths []string) error {
 	err := gather(len(paths), func(i int) error {
-		return r.read(paths[i], func(file io.Reader) error { return parser.ReadFactBatches(file, paths[i], r.addBatch) })
+		return r.read(paths[i], func(file io.Reader) error {
+			return r.options.Dialect.ReadDatabase(file, paths[i], parser.DatabaseVisitor{Facts: r.addBatch, TypeList: r.addTypeList, Separator: r.separate})
+		})
 	})
 	if len(r.conflicts) > 0 {
 		r.locateConflicts(paths)
@@ -60,6 +114,12 @@ func (r *factReader) readAll(paths []string) error {
 }
 
 func (r *factReader) addBatch(batch []parser.Fact) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	if err := r.use(); err != nil {
+		return err
+	}
 	if r.seen += len(batch); r.seen >= r.roomFor+factsPerCheck {
 		if err := r.checkRoom(); err != nil {
 			return fmt.Errorf("%s: %w", lineOf(batch[0].At.Pos()), err)
@@ -126,6 +186,8 @@ func (r *factReader) resolve(f *parser.Fact) *logic.Predicate {
 		r.last = p
 	}
 	switch {
+	case p != nil && f.HasValue:
+		r.refuse(f, "a number cannot follow a fact: soft evidence is written with its probability first, as in 0.7 %s", f.Atom())
 	case p != nil && len(p.Args) == len(f.Args) && f.Truth <= parser.False:
 		return p
 	case r.mistakes.Full():
@@ -265,7 +327,7 @@ func (r *factReader) referTo(p *logic.Predicate, earlier []int32) {
 	for column, id := range earlier {
 		args[column] = r.db.Domains[p.Args[column].ID].Name(id)
 	}
-	r.conflicts = append(r.conflicts, conflict{r.mistakes[len(r.mistakes)-1], p.Name, args})
+	r.conflicts = append(r.conflicts, conflict{r.mistakes[len(r.mistakes)-1], p.Name, args, r.begins})
 }
 
 var errAllLocated = errors.New("every conflict has its line")
@@ -274,6 +336,7 @@ func (r *factReader) locateConflicts(paths []string) {
 	locate := func(f *parser.Fact) error {
 		r.conflicts = slices.DeleteFunc(r.conflicts, func(c conflict) bool {
 			matches := slices.Equal(c.args, f.Args) && (c.predicate == f.Predicate || f.IsMapping && c.predicate == parser.FunctionPrefix+f.Predicate)
+			matches = matches && (f.At.Pos().File != c.after.File || f.At.Pos().Line > c.after.Line)
 			if matches {
 				c.err.Cause += " at " + lineOf(f.At.Pos()).String()
 			}
@@ -284,13 +347,20 @@ func (r *factReader) locateConflicts(paths []string) {
 		}
 		return nil
 	}
+	visitor := parser.DatabaseVisitor{
+		Facts: func(batch []parser.Fact) error {
+			return gather(len(batch), func(i int) error { return locate(&batch[i]) })
+		},
+		TypeList:  func(*parser.Statement) error { return nil },
+		Separator: func(parser.Place) error { return nil },
+	}
 	for _, path := range paths {
 		// A pipe cannot be read again, and a later file's line would be the wrong one.
 		if info, err := r.stat(path); err != nil || !info.Mode().IsRegular() {
 			break
 		}
 		// The file's other mistakes are known from the first reading.
-		if errors.Is(r.read(path, func(file io.Reader) error { return parser.ReadFacts(file, path, locate) }), errAllLocated) {
+		if errors.Is(r.read(path, func(file io.Reader) error { return r.options.Dialect.ReadDatabase(file, path, visitor) }), errAllLocated) {
 			break
 		}
 	}

@@ -37,12 +37,13 @@ func (m *Model) Weighted(weights []float64, evidence []*logic.Predicate) (*MLN, 
 	}
 	weighted := m.WithTheory(m.Theory.Weighted(weights)).MLN
 	weighted.ClosedWorld, weighted.shared, weighted.listed = nil, contents{}, map[*logic.Type]bool{}
+	weighted.allOpen = false
 	kept := slices.Clone(m.Theory.PlusTypes)
 	for _, p := range m.Signature.Predicates {
 		for _, arg := range p.Exclusive {
 			kept = append(kept, p.Args[arg])
 		}
-		if !p.IsFunction && (slices.Contains(evidence, p) || slices.Contains(m.starred, p)) {
+		if !p.IsAlwaysEvidence() && (slices.Contains(evidence, p) || slices.Contains(m.starred, p)) {
 			weighted.ClosedWorld = append(weighted.ClosedWorld, p)
 		}
 	}
@@ -115,6 +116,14 @@ func (m *MLN) header() string {
 	if len(closed) > 0 {
 		section(parser.ClosedWorldComment+" ", []string{strings.Join(closed, ",")})
 	}
+	var carried []string
+	for _, r := range m.rules {
+		carried = append(carried, parser.RuleComment+" "+r.text)
+	}
+	for _, c := range m.constraints {
+		carried = append(carried, parser.ConstraintComment+" "+c.String())
+	}
+	section("", carried)
 	return text.String()
 }
 

@@ -54,10 +54,14 @@ type loader struct {
 	own       []contents // for each database, if it has a model file of its own
 	target    *contents  // where the file in hand puts its lists
 
-	including   []string // the model files that are open, outermost first
-	modelFiles  int
-	items       int // statements and queries so far
-	closedNames []string
+	including  []string // the model files that are open, outermost first
+	modelFiles int
+	items      int // statements and queries so far
+	comments   parser.Comments
+	// numbers holds those that $names stand for, and sized the weights that wait for the data.
+	numbers  map[string]float64
+	sized    map[*cnf.Formula]*amount
+	definite []definiteClause
 	// waiting holds the first formula with a + variable, and all after it, until
 	// the data have given the constants.
 	waiting []*cnf.Formula
@@ -67,16 +71,18 @@ type loader struct {
 func newLoader(ctx context.Context, options Options) *loader {
 	signature := &logic.Signature{}
 	mln := &MLN{Signature: signature, Theory: cnf.NewTheory(signature, options.Priors), listed: map[*logic.Type]bool{}}
-	return &loader{MLN: mln, options: options, ctx: ctx}
+	mln.dialect, mln.allOpen = options.Dialect, options.Dialect == parser.Tuffy
+	return &loader{MLN: mln, options: options, ctx: ctx, numbers: map[string]float64{}, sized: map[*cnf.Formula]*amount{}}
 }
 
 // Load reads and checks an MLN, its databases and its queries. There is at least one
 // database, even if no file is given. Mistakes come back as a logic.Errors.
 func Load(ctx context.Context, options Options) (*Model, error) {
 	l := newLoader(ctx, options)
-	m, err := l.run(l.readModels, l.readDatabases, l.readQueries)
+	m, err := l.run(l.readModels, l.complete, l.readDatabases, l.readQueries)
 	if err == nil {
 		m.warnOfEmptyTypes(options.Log)
+		l.noteMeaning(m.Theory)
 	}
 	return m, err
 }
@@ -86,7 +92,7 @@ func Load(ctx context.Context, options Options) (*Model, error) {
 func Parse(ctx context.Context, text string, options Options) (*MLN, error) {
 	l := newLoader(ctx, options)
 	l.target = &l.shared
-	m, err := l.run(func() error { return l.readStatements("model", strings.NewReader(text)) })
+	m, err := l.run(func() error { return l.readStatements("model", strings.NewReader(text)) }, l.complete)
 	if err != nil {
 		return nil, err
 	}
@@ -99,24 +105,27 @@ func Parse(ctx context.Context, text string, options Options) (*MLN, error) {
 // LoadDatabases reads the databases that the options name, for this MLN.
 func (m *MLN) LoadDatabases(ctx context.Context, options Options) ([]*facts.Database, error) {
 	l := &loader{MLN: m, options: options, ctx: ctx}
+	if err := options.checkDialect(); err != nil {
+		return nil, err
+	}
 	err := l.readDatabases()
 	return l.databases, err
 }
 
 // run reads in steps, and finishes the MLN.
 func (l *loader) run(steps ...func() error) (*Model, error) {
-	for _, step := range append([]func() error{l.register}, steps...) {
+	for _, step := range append([]func() error{l.options.checkDialect, l.register}, steps...) {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	for _, p := range l.Signature.Predicates {
-		if slices.Contains(l.starred, p) || slices.Contains(l.closedNames, p.Name) {
+		if slices.Contains(l.starred, p) || slices.Contains(l.comments.ClosedWorld, p.Name) {
 			l.ClosedWorld = append(l.ClosedWorld, p)
 		}
 	}
 	if len(l.waiting) > 0 {
-		l.template = &template{before: l.Theory, formulas: l.waiting, addUnitClauses: l.options.AddUnitClauses}
+		l.template = &template{before: l.Theory, formulas: l.waiting, sized: l.sized, addUnitClauses: l.options.AddUnitClauses}
 	} else {
 		finish(l.Theory, l.options.AddUnitClauses)
 	}
@@ -211,7 +220,7 @@ func gather(n int, step func(i int) error) error {
 }
 
 func (l *loader) add(f *cnf.Formula) error {
-	if len(f.Plus) > 0 || len(l.waiting) > 0 {
+	if len(f.Plus) > 0 || l.sized[f] != nil || len(l.waiting) > 0 {
 		l.waiting = append(l.waiting, f)
 		return nil
 	}

@@ -17,6 +17,7 @@ package model
 import (
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/xrash/smetrics"
@@ -24,6 +25,7 @@ import (
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/parser"
 	"github.com/athanor/athanor/progress"
 )
 
@@ -31,6 +33,8 @@ import (
 type Options struct {
 	// Models and Databases are paths.
 	Models, Databases []string
+	// Dialect says whose meaning the models, databases and queries have. The zero value is Alchemy's.
+	Dialect parser.Dialect
 	// MultipleDatabases makes each database a world of its own. If there is one
 	// more model file than databases, the type lists of each later model file
 	// then go to its own database.
@@ -73,6 +77,14 @@ type MLN struct {
 	integerUses  []integerUse
 	starred      []*logic.Predicate
 	formulaSlips []string
+
+	// dialect and questionMarks say how queries are read.
+	dialect       parser.Dialect
+	questionMarks bool
+	// allOpen leaves unlisted atoms unknown in inference, unless ClosedWorld has their predicate.
+	allOpen     bool
+	rules       []rule
+	constraints []statedConstraint
 }
 
 // Model is an MLN with the databases that it is applied to, and what is asked of them.
@@ -125,6 +137,11 @@ func (m *MLN) Predicates(option string, names []string) ([]*logic.Predicate, err
 			continue
 		}
 		p := m.Signature.Predicate(name)
+		if bare, arity, _ := strings.Cut(name, "/"); p == nil && m.dialect == parser.LoMRF {
+			if named := m.Signature.Predicate(bare); named != nil && arity == strconv.Itoa(len(named.Args)) {
+				p = named
+			}
+		}
 		if p == nil {
 			return nil, logic.OptionErrorf(option, "%s names %s, which is not a declared predicate%s", option, name, suggestPredicate(m.Signature, name))
 		}

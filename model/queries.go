@@ -19,7 +19,7 @@ const queriesOption = "Options.Queries"
 // also serve any MLN that is learned from this one.
 func (m *MLN) ParseQueries(text string) ([]Query, error) {
 	l := &loader{MLN: m}
-	err := parser.ReadQueries(strings.NewReader(text), "query", l.addQuery)
+	err := l.readQueriesFrom(strings.NewReader(text), "query")
 	return l.queries, err
 }
 
@@ -36,10 +36,10 @@ func (l *loader) readQueries() error {
 	texts := l.options.Queries
 	err := gather(len(texts)+len(l.options.QueryFiles), func(i int) error {
 		if i < len(texts) {
-			return parser.ReadQueries(strings.NewReader(texts[i]), queriesOption, l.addQuery)
+			return l.readQueriesFrom(strings.NewReader(texts[i]), queriesOption)
 		}
 		path := l.options.QueryFiles[i-len(texts)]
-		return l.read(path, func(r io.Reader) error { return parser.ReadQueries(r, path, l.addQuery) })
+		return l.read(path, func(r io.Reader) error { return l.readQueriesFrom(r, path) })
 	})
 	if err != nil {
 		return err

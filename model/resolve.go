@@ -16,21 +16,33 @@ import (
 // type. The + formulas are filled in for those. Without a database it gets an empty one.
 func (m *Model) Resolve(ctx context.Context) (*Model, error) {
 	resolved, err := m.resolve(ctx)
-	if err != nil || resolved.template == nil {
-		return resolved, err
+	if err == nil && resolved.template != nil {
+		err = resolved.shareConstants()
 	}
-	for id, constants := range resolved.template.constants {
-		if constants == nil {
-			continue
-		}
-		if err := roomForCopies(len(resolved.Databases)-1, constants); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	for _, db := range resolved.Databases {
+		if err := resolved.applyRules(ctx, db); err != nil {
 			return nil, err
-		}
-		for _, db := range resolved.Databases {
-			db.Domains[id] = db.Domains[id].With(constants)
 		}
 	}
 	return resolved, nil
+}
+
+func (m *Model) shareConstants() error {
+	for id, constants := range m.template.constants {
+		if constants == nil {
+			continue
+		}
+		if err := roomForCopies(len(m.Databases)-1, constants); err != nil {
+			return err
+		}
+		for _, db := range m.Databases {
+			db.Domains[id] = db.Domains[id].With(constants)
+		}
+	}
+	return nil
 }
 
 // resolve leaves out the sharing of constants between databases.
@@ -82,6 +94,7 @@ type template struct {
 	// before has the formulas ahead of the first with a + variable, and formulas the rest.
 	before         *cnf.Theory
 	formulas       []*cnf.Formula
+	sized          map[*cnf.Formula]*amount
 	addUnitClauses bool
 	// constants holds, by type, those that the MLN's theory is filled in for.
 	constants []*facts.Domain
@@ -112,13 +125,36 @@ func (m *MLN) filledFor(ctx context.Context, databases []*facts.Database) (*MLN,
 			}
 		}
 	}
+	for _, f := range t.formulas {
+		weight := t.sized[f]
+		if weight == nil {
+			continue
+		}
+		if len(databases) > 1 {
+			return nil, weight.at.Errorf("%s differs between databases, so it takes only one", parser.DomainSize)
+		}
+		for _, of := range weight.sizes {
+			t.constants[of.ID] = allConstants(databases, of)
+		}
+	}
 	isSame := func(a, b *facts.Domain) bool { return a == nil || a.Len() == b.Len() && a.StartsWith(b) }
 	if m.template.constants != nil && slices.EqualFunc(t.constants, m.template.constants, isSame) {
 		return m, nil
 	}
 	filled := *m
 	filled.template, filled.Theory = &t, t.before.Keep(func(int) bool { return true })
-	err := gather(len(t.formulas), func(i int) error { return filled.Theory.Add(ctx, t.formulas[i], t.constants) })
+	err := gather(len(t.formulas), func(i int) (err error) {
+		f := t.formulas[i]
+		if weight := t.sized[f]; weight != nil {
+			sized := *f
+			sized.Weight, err = weight.value(t.constants)
+			f = &sized
+		}
+		if err != nil {
+			return err
+		}
+		return filled.Theory.Add(ctx, f, t.constants)
+	})
 	finish(filled.Theory, t.addUnitClauses)
 	return &filled, err
 }

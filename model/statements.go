@@ -61,8 +61,9 @@ func (l *loader) readModel(path string) error {
 func (l *loader) readStatements(path string, r io.Reader) error {
 	l.including = append(l.including, filepath.Clean(path))
 	defer func() { l.including = l.including[:len(l.including)-1] }()
-	closed, err := parser.ReadModel(r, path, l.statement)
-	l.closedNames = append(l.closedNames, closed...)
+	comments, err := l.dialect.ReadModel(r, path, l.statement)
+	l.comments.ClosedWorld = append(l.comments.ClosedWorld, comments.ClosedWorld...)
+	l.comments.ByPracmln = l.comments.ByPracmln || comments.ByPracmln
 	return err
 }
 
@@ -88,7 +89,12 @@ func (l *loader) statement(s *parser.Statement) error {
 	if err := l.countItem(s.At); err != nil {
 		return err
 	}
+	l.questionMarks = l.questionMarks || s.QuestionMarks
 	switch s.Kind {
+	case parser.Definition:
+		return l.define(s)
+	case parser.PriorConstraint, parser.PosteriorConstraint:
+		return l.addConstraint(s)
 	case parser.Include:
 		return l.include(s)
 	case parser.Function:
@@ -112,11 +118,13 @@ func (l *loader) statement(s *parser.Statement) error {
 	if s.Doubt != nil {
 		l.options.Log.Warnf("%v", s.Doubt)
 	}
-	f, err := l.checker.formula(l, s)
-	if err != nil {
-		return err
+	switch isRule := s.Body.Kind == parser.Infix && (s.Body.Text == parser.Defines || s.Body.Text == parser.Scopes); {
+	case isRule && s.Dialect == parser.LoMRF:
+		return l.addDefinite(s)
+	case isRule:
+		return l.addRule(s)
 	}
-	return l.add(f)
+	return l.addFormula(s)
 }
 
 func (l *loader) include(s *parser.Statement) error {
@@ -154,8 +162,10 @@ type declaration struct {
 	name            string
 	types           []string
 	exclusive, plus []int
-	starred         bool
-	at              parser.Place
+	// atMostOne holds the arguments with a "?".
+	atMostOne []int
+	starred   bool
+	at        parser.Place
 }
 
 func asDeclaration(s *parser.Statement) (declaration, bool) {
@@ -164,13 +174,18 @@ func asDeclaration(s *parser.Statement) (declaration, bool) {
 	if d.starred {
 		e = e.Args[0]
 	}
-	if s.Weighted || s.Hard || e.Kind != parser.Name && e.Kind != parser.Call || e.Type != "" {
+	if s.Weighted || s.Hard || s.Factor != nil || e.Kind != parser.Name && e.Kind != parser.Call || e.Type != "" {
 		return d, false
 	}
 	d.name, d.at = e.Text, e.At
 	for i, arg := range e.Args {
 		if arg.Exclusive {
 			d.exclusive = append(d.exclusive, i)
+		}
+		if arg.AtMostOne && s.Dialect != parser.Pracmln {
+			return d, false
+		} else if arg.AtMostOne {
+			d.atMostOne = append(d.atMostOne, i)
 		}
 		if arg.Kind == parser.Prefix && arg.Text == "+" {
 			d.plus, arg = append(d.plus, i), arg.Args[0]
@@ -239,6 +254,11 @@ func (l *loader) declarePredicate(d declaration) error {
 	}
 	if d.starred {
 		l.starred = append(l.starred, p)
+	}
+	if len(d.atMostOne) > 1 {
+		return d.at.Errorf(`only one argument takes a "?"`)
+	} else if len(d.atMostOne) == 1 {
+		return l.addAtMostOne(p, d.atMostOne[0], d.at)
 	}
 	if len(d.plus) == 0 {
 		return nil

@@ -108,6 +108,10 @@ func (c *checker) inferTypes() {
 }
 
 func (c *checker) checkIdentity(l link) {
+	isStated := func(t logic.Term) bool { return t.IsVar() && c.vars[t.Var].stated }
+	if isStated(l.terms[0]) && isStated(l.terms[1]) {
+		return
+	}
 	for side, t := range l.terms {
 		own, other := c.typeOf(t), l.terms[1-side]
 		if own != nil && other.Constant != "" {

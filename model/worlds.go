@@ -44,11 +44,13 @@ func (m *MLN) Targets(names []string, a Assumptions) (targets, evidence []*logic
 		switch {
 		case asked && p.IsFunction:
 			return nil, nil, logic.OptionErrorf("Options.Targets", "%s is the table of a function, which is always evidence", p.Name)
+		case asked && p.IsDerived:
+			return nil, nil, logic.OptionErrorf("Options.Targets", "%s holds the scope of a rule, which is always evidence", p.Name)
 		case asked && slices.Contains(closed, p):
 			return nil, nil, logic.OptionErrorf("Assumptions.Closed", "%s is named by both Options.Targets and Assumptions.Closed, but a predicate to predict cannot be closed", p.Name)
-		case asked || len(named) == 0 && !p.IsFunction && !slices.Contains(closed, p):
+		case asked || len(named) == 0 && !p.IsAlwaysEvidence() && !slices.Contains(closed, p):
 			targets = append(targets, p)
-		case !p.IsFunction:
+		case !p.IsAlwaysEvidence():
 			evidence = append(evidence, p)
 		}
 	}
@@ -130,9 +132,13 @@ func (m *MLN) Evidence(db *facts.Database, queried []*logic.Predicate, a Assumpt
 			r.Open = !a.QueryEvidence
 		case slices.Contains(open, p):
 			r.Open = true
-		case r.Len() == 0 && !r.Open && !p.IsFunction && !slices.Contains(closed, p) && !slices.Contains(m.ClosedWorld, p):
+		case r.Open || p.IsAlwaysEvidence() || slices.Contains(closed, p) || slices.Contains(m.ClosedWorld, p):
+		case m.allOpen:
+			r.Open = true
+		case r.Len() == 0:
 			r.Open, opened = true, append(opened, p)
 		}
+		keepInScope(view, p)
 	}
 	return view, opened, nil
 }

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/athanor/athanor/logic"
@@ -24,10 +25,10 @@ const (
 // Expr is a formula, a term or a declaration as it was written.
 type Expr struct {
 	Kind ExprKind
-	// Exclusive marks an argument that is followed by "!".
-	Exclusive bool
-	depth     int32
-	Text      string
+	// Exclusive marks an argument that is followed by "!", and AtMostOne one that "?" follows.
+	Exclusive, AtMostOne bool
+	depth                int32
+	Text                 string
 	// Type is the t of a name written x:t.
 	Type string
 	Args []*Expr
@@ -36,33 +37,44 @@ type Expr struct {
 
 // comparisons is the precedence of "=". The operators from there up bind tighter
 // than "!".
-const comparisons = 5
+const comparisons = 6
+
+// The operators of rules, which only dialects have.
+const (
+	Defines = ":-"
+	Scopes  = ":="
+)
 
 // precedence is 0 for what is no operator. All operators group to the left.
 func precedence(operator string) int {
 	switch operator {
-	case "<=>":
+	case Defines, Scopes:
 		return 1
-	case "=>":
+	case "<=>":
 		return 2
-	case "v":
+	case "=>":
 		return 3
-	case "^":
+	case "v":
 		return 4
+	case "^":
+		return 5
 	case "=", "!=", "<", "<=", ">", ">=":
 		return comparisons
 	case "+", "-":
-		return 6
-	case "*", "/", "%":
 		return 7
+	case "*", "/", "%":
+		return 8
 	}
 	return 0
 }
 
 // builder fills a shape's tree with one statement's tokens.
 type builder struct {
-	tokens  []token
-	mistake *logic.Error
+	tokens       []token
+	mistake      *logic.Error
+	isArithmetic bool
+	// regrouped gives an operator the precedence of another, as the dialect does.
+	regrouped map[string]string
 }
 
 func (b *builder) token(r ref) token { return b.tokens[r.Pos.Offset] }
@@ -96,7 +108,9 @@ func (b *builder) chain(n *chainNode) *Expr {
 // climb applies the links that bind tighter than floor, and returns the rest.
 func (b *builder) climb(first *operandNode, links []*linkNode, floor int) (*Expr, []*linkNode) {
 	var left *Expr
-	if sign := first.Prefix.Type; (sign == '!' || sign == '*') && floor < comparisons {
+	if b.isArithmetic {
+		left, links = b.power(first, links)
+	} else if sign := first.Prefix.Type; (sign == '!' || sign == '*') && floor < comparisons {
 		left, links = b.climb(first.Operand, links, comparisons-1)
 		left = b.expr(Prefix, first.Prefix, left)
 	} else {
@@ -105,8 +119,10 @@ func (b *builder) climb(first *operandNode, links []*linkNode, floor int) (*Expr
 	for len(links) > 0 {
 		link := links[0]
 		operator := b.token(link.Operator)
-		level := precedence(operator.text)
-		if level == 0 {
+		level := precedence(cmp.Or(b.regrouped[operator.text], operator.text))
+		if level == 0 && operator.text != "..." {
+			b.fail(operator.at.Errorf("unexpected %q", operator.text))
+		} else if level == 0 {
 			b.fail(operator.at.Errorf(`"..." belongs in a range, as in t = {1,...,20}`))
 		}
 		if level <= floor {
@@ -114,6 +130,7 @@ func (b *builder) climb(first *operandNode, links []*linkNode, floor int) (*Expr
 		}
 		var right *Expr
 		right, links = b.climb(link.Operand, links[1:], level)
+		left, right = b.enclosed(left, operator.text), b.enclosed(right, operator.text)
 		if left.Kind == Infix && left.Text == operator.text && (left.Text == "^" || left.Text == "v") {
 			left.Args = append(left.Args, right)
 			b.deepen(left, right)
@@ -122,6 +139,15 @@ func (b *builder) climb(first *operandNode, links []*linkNode, floor int) (*Expr
 		}
 	}
 	return left, links
+}
+
+// enclosed puts parentheses around an operand that dialects group differently, so that
+// its text means the same in all of them.
+func (b *builder) enclosed(operand *Expr, operator string) *Expr {
+	if operand.Kind != Infix || b.regrouped[operator] == "" || b.regrouped[operand.Text] == "" || operand.Text == operator {
+		return operand
+	}
+	return &Expr{Kind: Group, Text: "(", Args: []*Expr{operand}, At: operand.At, depth: operand.depth}
 }
 
 func (b *builder) operand(n *operandNode) *Expr {
@@ -157,7 +183,7 @@ func (b *builder) call(n *callNode) *Expr {
 	args := make([]*Expr, len(n.Args))
 	for i, arg := range n.Args {
 		args[i] = b.chain(arg.Value)
-		args[i].Exclusive = present(arg.Exclusive)
+		args[i].Exclusive, args[i].AtMostOne = arg.Mark.Type == '!', arg.Mark.Type == '?'
 	}
 	return b.expr(Call, n.Name, args...)
 }

@@ -2,6 +2,7 @@ package parser
 
 import (
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,9 +39,11 @@ type Fact struct {
 	IsMapping bool
 	At        Place
 
-	// Only results have a number after an atom, or conjunctions.
-	value           float64
-	valued, andNext bool
+	// Value is the number after the atom, if HasValue is set. Only ReadDatabase takes one.
+	Value    float64
+	HasValue bool
+	// Only results have conjunctions.
+	andNext bool
 }
 
 // Atom spells the fact without its sign.
@@ -64,12 +67,37 @@ func ReadFacts(r io.Reader, file string, visit func(*Fact) error) error {
 // no garbage, so even the strings are valid only until visit returns.
 func ReadFactBatches(r io.Reader, file string, visit func([]Fact) error) error {
 	s := newFactScanner(r, file)
+	s.visitor.Facts = visit
+	return s.eachBatch()
+}
+
+// DatabaseVisitor takes the parts of a database file. As in ReadFactBatches, strings
+// are valid only until the call returns.
+type DatabaseVisitor struct {
+	Facts func([]Fact) error
+	// TypeList and Separator take what only pracmln's databases hold. A separator
+	// starts another database.
+	TypeList  func(*Statement) error
+	Separator func(Place) error
+}
+
+// ReadDatabase is ReadFactBatches for a dialect, and for facts with real values.
+func (d Dialect) ReadDatabase(r io.Reader, file string, visitor DatabaseVisitor) error {
+	s := newFactScanner(r, file)
+	s.fileDialect, s.visitor, s.values = d, visitor, true
+	return s.eachBatch()
+}
+
+func (s *factScanner) eachBatch() error {
 	s.lines.recycle = true
 	return collect(func() error {
 		if err := s.scan(); err != nil {
-			return err
+			return s.fileDialect.nameMark(err, factMarks)
 		}
-		return visit(s.batch)
+		if s.fileDialect == Tuffy {
+			unquoteTuffy(s.batch)
+		}
+		return s.visitor.Facts(s.batch)
 	})
 }
 
@@ -81,6 +109,9 @@ type factScanner struct {
 	scanner
 	// results allows what only result files hold.
 	results bool
+	// values allows a number after an atom.
+	values  bool
+	visitor DatabaseVisitor
 	// grammarOnly turns off the fast path, for its test.
 	grammarOnly bool
 	known       shapes[factsNode]
@@ -135,8 +166,18 @@ func (s *factScanner) scanLine() error {
 	if !s.skipInLine() {
 		return nil
 	}
+	if s.fileDialect == Pracmln && strings.TrimSpace(s.line) == "---" {
+		return s.visitor.Separator(s.place())
+	}
+	// A type list may go on past the buffer, whose text it must keep.
+	if s.fileDialect == Pracmln && strings.Contains(s.line, "{") {
+		s.lines.recycle = false
+	}
 	if err := s.statement(); err != nil {
 		return err
+	}
+	if t := s.tokens; len(t) == 4 && t[0].kind == nameToken && t[1].kind == '=' && t[2].kind == listToken {
+		return s.visitor.TypeList(&Statement{Kind: TypeList, At: t[0].at, Name: t[0].text, Members: s.list.members})
 	}
 	if err := misplacedInFacts(s.tokens); err != nil {
 		return err
@@ -170,13 +211,14 @@ func misplacedInFacts(tokens []token) *logic.Error {
 
 func (s *factScanner) fact(b *builder, n *factNode) Fact {
 	name := b.token(n.Name)
-	f := Fact{Predicate: name.text, At: name.at, IsMapping: present(n.Result), valued: present(n.Value), andNext: present(n.And)}
+	f := Fact{Predicate: name.text, At: name.at, IsMapping: present(n.Result), HasValue: present(n.Value), andNext: present(n.And)}
 	start := len(s.args)
 	addArg := func(r ref) {
-		if err := constantError(b.token(r)); err != nil {
+		t := s.fileDialect.constant(b.token(r))
+		if err := constantError(t); err != nil {
 			b.fail(err)
 		}
-		s.args = append(s.args, b.token(r).text)
+		s.args = append(s.args, t.text)
 	}
 	if f.IsMapping {
 		addArg(n.Result)
@@ -194,8 +236,8 @@ func (s *factScanner) fact(b *builder, n *factNode) Fact {
 	if present(n.Probability) {
 		f.soften(b, n.Probability)
 	}
-	if f.valued {
-		f.value = b.number(n.Value)
+	if f.HasValue {
+		f.Value = b.number(n.Value)
 	}
 	switch {
 	case f.IsMapping && (present(n.Sign) || present(n.Probability)):
@@ -203,10 +245,8 @@ func (s *factScanner) fact(b *builder, n *factNode) Fact {
 	case s.results && (f.IsMapping || f.Truth == Unknown || present(n.Probability)):
 		b.fail(name.at.Errorf("a result is an atom and then its probability, as in P(A) 0.83"))
 	case s.results:
-	case f.valued:
-		value := b.token(n.Value)
-		b.fail(value.at.Errorf("a number cannot follow a fact: soft evidence is written with its probability first, as in 0.7 %s, "+
-			"and the real values of hybrid models are not supported", f.Atom()))
+	case f.HasValue && (!s.values || f.IsMapping):
+		b.fail(b.token(n.Value).at.Errorf("a number cannot follow a fact here; soft evidence is written with its probability first, as in 0.7 %s", f.Atom()))
 	case f.andNext:
 		b.fail(b.token(n.And).at.Errorf(`a database holds only facts; "^" belongs in a model file`))
 	}
@@ -237,6 +277,13 @@ func (f *Fact) soften(b *builder, r ref) {
 func skipSpaces(text string, i int) int {
 	for i < len(text) && (text[i] == ' ' || text[i] == '\t') {
 		i++
+	}
+	return i
+}
+
+func skipSign(text string, i int) int {
+	if byteAt(text, i) == '-' {
+		return i + 1
 	}
 	return i
 }
@@ -304,13 +351,13 @@ func (s *factScanner) plainFact(text string, i int) int {
 	f := &s.batch[len(s.batch)-1]
 	f.Predicate, f.Args, f.Truth, f.At.offset = predicate, slices.Clip(s.args[args:]), truth, int32(name)
 	i = skipSpaces(text, i+1)
-	if s.results && isDigit(byteAt(text, i)) {
-		end := numberEnd(text, i)
+	if s.results && isDigit(byteAt(text, i)) || s.values && isDigit(byteAt(text, skipSign(text, i))) {
+		end := numberEnd(text, skipSign(text, i))
 		value, err := strconv.ParseFloat(text[i:end], 64)
-		if i = skipSpaces(text, end); err != nil || value > maxNumber || !endsLine(text, i) {
+		if i = skipSpaces(text, end); err != nil || math.Abs(value) > maxNumber || !endsLine(text, i) {
 			return -1
 		}
-		f.value, f.valued = value, true
+		f.Value, f.HasValue = value, true
 	}
 	return i
 }

@@ -107,8 +107,7 @@ func TestFactErrors(t *testing.T) {
 		"0.5 ?P(A)":     `1:1: an atom takes a probability or "?", never both`,
 		"0,5 P(A)":      "1:2: a number takes a decimal point, not a comma",
 		"\n/* P(A)":     "2:1: the comment that opens here is never closed",
-		"P(A) 0.7": "1:6: a number cannot follow a fact: soft evidence is written with its probability first, as in 0.7 P(A), " +
-			"and the real values of hybrid models are not supported",
+		"P(A) 0.7":      "1:6: a number cannot follow a fact here; soft evidence is written with its probability first, as in 0.7 P(A)",
 	} {
 		_, err := readFacts(strings.NewReader(text))
 		if fmt.Sprint(err) != "d.db:"+want {

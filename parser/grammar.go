@@ -31,9 +31,11 @@ type statementNode struct {
 }
 
 type formulaNode struct {
-	Weight ref        `parser:"( @Weight"`
+	Weight ref        `parser:"( ( @Weight"`
+	Amount *chainNode `parser:"  | Amount @@ Amount )"`
 	Fixed  ref        `parser:"  @'.'? )?"`
 	Body   *chainNode `parser:"@@"`
+	Factor *chainNode `parser:"( Times @@ )?"`
 	Hard   ref        `parser:"@'.'?"`
 }
 
@@ -75,8 +77,8 @@ type callNode struct {
 }
 
 type argumentNode struct {
-	Value     *chainNode `parser:"@@"`
-	Exclusive ref        `parser:"@'!'?"`
+	Value *chainNode `parser:"@@"`
+	Mark  ref        `parser:"@( '!' | '?' )?"`
 }
 
 // The grammar of databases and results.
@@ -118,6 +120,7 @@ func (shapeDefinition) Symbols() map[string]lexer.TokenType {
 	for kind, name := range map[tokenKind]string{
 		nameToken: "Name", numberToken: "Number", weightToken: "Weight", stringToken: "String", listToken: "List",
 		includeToken: "Include", quantifierToken: "Quantifier", boundToken: "Bound", infixToken: "Infix", endToken: "End",
+		amountToken: "Amount", timesToken: "Times",
 	} {
 		symbols[name] = lexer.TokenType(kind)
 	}

@@ -38,7 +38,7 @@ func ReadResults(r io.Reader, file string, visit func(*Result) error) error {
 			return f.At.Errorf("expected a probability after %s, found %q", previous.Atom(), f.Predicate)
 		}
 		previous = *f
-		if len(conjunction) > 0 || f.andNext || f.Truth == False && f.valued {
+		if len(conjunction) > 0 || f.andNext || f.Truth == False && f.HasValue {
 			if f.Truth == False {
 				conjunction = append(conjunction, '!')
 			}
@@ -50,10 +50,10 @@ func ReadResults(r io.Reader, file string, visit func(*Result) error) error {
 			conjunction = conjunction[:0]
 		}
 		switch {
-		case f.valued && (f.value < 0 || f.value > 1):
-			return f.At.Errorf("the probability %s of %s is not between 0 and 1", FormatNumber(f.value), f.Atom())
-		case f.valued:
-			result.Value = f.value
+		case f.HasValue && (f.Value < 0 || f.Value > 1):
+			return f.At.Errorf("the probability %s of %s is not between 0 and 1", FormatNumber(f.Value), f.Atom())
+		case f.HasValue:
+			result.Value = f.Value
 		case f.Truth == False:
 			result.Value = 0
 		}

@@ -9,31 +9,65 @@ import (
 	"github.com/athanor/athanor/logic"
 )
 
-// ClosedWorldComment starts the comment in which a learned model lists the
-// predicates that were evidence.
-const ClosedWorldComment = "//closed-world:"
+// Learned models say in comments what Alchemy's syntax cannot, since scripts expect a
+// formula on every other line. These start the ones that are read back.
+const (
+	// ClosedWorldComment lists the predicates that were evidence.
+	ClosedWorldComment = "//closed-world:"
+	// RealValuedComment lists predicates whose facts have numbers.
+	RealValuedComment = "//real-valued:"
+	// TypeListComment holds a type list.
+	TypeListComment = "//type-list:"
+	// RuleComment holds one of Tuffy's rules.
+	RuleComment = "//evidence-rule:"
+	// ConstraintComment holds a probability constraint.
+	ConstraintComment = "//probability-constraint:"
+)
 
-// TypeListComment starts a comment that holds a type list, and is read as one.
-// Learned models use it, since scripts expect a formula on every other line.
-const TypeListComment = "//type-list:"
+// Comments is what the comments of a model file say.
+type Comments struct {
+	ClosedWorld, RealValued []string
+	// ByPracmln says that the file has a heading that pracmln or ProbCog writes.
+	ByPracmln bool
+}
 
 // scanner splits text into statements, and those into tokens.
 type scanner struct {
 	lines lineReader
 	// formulas turns on keywords, operators, type lists and continued lines.
 	formulas bool
+	// fileDialect holds for every statement but one in a comment, which is on carrierLine.
+	fileDialect, carriedDialect Dialect
+	carrierLine                 int32
+	// questionMarks says that only names with a "?" are variables.
+	questionMarks bool
 
 	line    string
 	offset  int
 	comment *logic.Error // what to say if the open /* is never closed
 
-	closedWorld []string
+	comments Comments
 
 	// The statement in hand.
-	tokens  []token
+	pending
+	tokens []token
+}
+
+// pending is what is known of a statement besides its tokens.
+type pending struct {
+	dialect Dialect
 	list    listReader
 	mistake *logic.Error
 	skipped int // tokens since the mistake
+	// arithmetic says that a weight or a real-valued term may be under way.
+	arithmetic bool
+	// A dialect's marks ahead of the statement.
+	fixed, constraint bool
+	unique            []string
+}
+
+func newScanner(r io.Reader, file string, dialect Dialect) *scanner {
+	return &scanner{lines: lineReader{file: file, reader: r}, formulas: true, fileDialect: dialect}
 }
 
 func (s *scanner) place() Place {
@@ -60,13 +94,8 @@ func (s *scanner) skipInLine() bool {
 			}
 		case first == ' ':
 			s.offset++
-		case first == '/' && s.formulas && strings.HasPrefix(rest, TypeListComment) && strings.TrimLeftFunc(s.line[:s.offset], isBlank) == "":
-			s.offset += len(TypeListComment)
 		case first == '/' && byteAt(rest, 1) == '/':
-			if names, ok := strings.CutPrefix(rest, ClosedWorldComment); ok && s.formulas {
-				s.closedWorld = append(s.closedWorld, strings.FieldsFunc(names, func(r rune) bool { return r == ',' || isBlank(r) })...)
-			}
-			s.offset = len(s.line)
+			s.offset += s.lineComment(rest)
 		case first == '/' && byteAt(rest, 1) == '*':
 			s.comment = s.place().Errorf("the comment that opens here is never closed")
 			s.offset += 2
@@ -79,6 +108,31 @@ func (s *scanner) skipInLine() bool {
 		}
 	}
 	return false
+}
+
+var carriers = map[string]Dialect{TypeListComment: Alchemy, RuleComment: Tuffy, ConstraintComment: Pracmln}
+
+// lineComment notes what a comment says, and returns how much of it is no statement.
+func (s *scanner) lineComment(text string) int {
+	if !s.formulas {
+		return len(text)
+	}
+	heading := text[:strings.IndexByte(text, ':')+1]
+	names := func() []string {
+		return strings.FieldsFunc(text[len(heading):], func(r rune) bool { return r == ',' || isBlank(r) })
+	}
+	switch {
+	case carriers[heading] != "" && strings.TrimLeftFunc(s.line[:s.offset], isBlank) == "":
+		s.carriedDialect, s.carrierLine = carriers[heading], s.lines.number
+		return len(heading)
+	case heading == ClosedWorldComment:
+		s.comments.ClosedWorld = append(s.comments.ClosedWorld, names()...)
+	case heading == RealValuedComment:
+		s.comments.RealValued = append(s.comments.RealValued, names()...)
+	case text == "// domain declarations", text == "// mutual exclusiveness and exhaustiveness":
+		s.comments.ByPracmln = true
+	}
+	return len(text)
 }
 
 // skip moves to the next token on any line, and reports whether there is one.
@@ -104,12 +158,19 @@ func (s *scanner) stop() error {
 
 // statement fills s.tokens with the next statement and an end token.
 func (s *scanner) statement() error {
-	s.tokens, s.list, s.mistake, s.skipped = s.tokens[:0], listReader{}, nil, 0
+	s.tokens, s.pending = s.tokens[:0], pending{dialect: s.fileDialect}
+	if s.formulas && s.skip() {
+		s.open()
+	}
 	if !s.skip() {
 		return s.stop()
 	}
+	if s.formulas {
+		s.weight()
+	}
 	end := token{kind: endToken}
-	for more := true; more; more = s.skipInLine() || s.formulas && s.skip() && s.continues() {
+	end.at = s.place()
+	for more := s.offset < len(s.line); more; more = s.skipInLine() || (s.formulas || s.list.open) && s.skip() && s.continues() {
 		s.token()
 		end.at = s.place()
 	}
@@ -121,6 +182,33 @@ func (s *scanner) statement() error {
 		return s.mistake
 	}
 	return nil
+}
+
+// open reads what a dialect puts ahead of a statement.
+func (s *scanner) open() {
+	if s.lines.number == s.carrierLine {
+		s.dialect = s.carriedDialect
+	}
+	switch s.dialect {
+	case Tuffy:
+		s.openTuffy()
+	case Pracmln:
+		s.openPracmln()
+	}
+}
+
+// weight reads a weight that is an expression, between two marks.
+func (s *scanner) weight() {
+	length := weightEnd(s.line[s.offset:])
+	if length == 0 {
+		return
+	}
+	line, start := s.line, s.offset
+	s.tokens = append(s.tokens, token{kind: amountToken, at: s.place()})
+	for s.arithmetic = true; s.offset < start+length; s.offset = skipSpaces(line, s.offset) {
+		s.token()
+	}
+	s.tokens, s.arithmetic = append(s.tokens, token{kind: amountToken, text: line[start : start+length], at: s.place()}), false
 }
 
 func (s *scanner) last() token {
@@ -149,9 +237,18 @@ func (s *scanner) continues() bool {
 // statement.
 func (s *scanner) token() {
 	at, rest := s.place(), s.line[s.offset:]
-	kind, length := s.classify(at, rest)
+	var t token
+	length := 0
+	if !s.dialect.isAlchemy() {
+		t, length = s.dialectToken(rest)
+	}
+	if length == 0 {
+		t.kind, length = s.classify(at, rest)
+		t.text = rest[:length]
+	}
+	t.at = at
 	s.offset += length
-	t := token{kind: kind, text: rest[:length], at: at}
+	kind := t.kind
 	if s.mistake != nil {
 		s.skipped++
 	}
@@ -162,7 +259,7 @@ func (s *scanner) token() {
 	case s.list.open:
 		if s.mistake != nil {
 			s.list.open = kind != '}'
-		} else if err := s.list.add(t); err != nil {
+		} else if err := s.list.add(s.dialect.constant(t)); err != nil {
 			s.fail(err)
 		}
 	case len(s.tokens) == maxTokens:
@@ -170,8 +267,11 @@ func (s *scanner) token() {
 		s.fail(cmp.Or(checkNesting(s.tokens), tooLong))
 		s.giveUp()
 	default:
-		if kind == '{' && s.formulas {
+		if kind == '{' && (s.formulas || s.dialect == Pracmln) {
 			t.kind, s.list.open = listToken, true
+		}
+		if last := s.last().kind; kind == '*' && s.formulas && last.endsOperand() && last != numberToken {
+			s.arithmetic = true
 		}
 		s.tokens = append(s.tokens, t)
 	}
@@ -186,6 +286,11 @@ func (s *scanner) giveUp() {
 // of a mistake is 0.
 func (s *scanner) classify(at Place, text string) (tokenKind, int) {
 	first := text[0]
+	if s.arithmetic {
+		if kind, length := s.arithmeticToken(text); length > 0 {
+			return kind, length
+		}
+	}
 	if start, ok := s.startsNumber(text); ok {
 		return s.number(at, text, numberEnd(text, start))
 	}
@@ -224,7 +329,7 @@ func (s *scanner) classify(at Place, text string) (tokenKind, int) {
 // startsNumber returns where the digits of a number start. After an operand, a
 // sign is an operator.
 func (s *scanner) startsNumber(text string) (int, bool) {
-	opening := len(s.tokens) == 0
+	opening := len(s.tokens) == 0 || !s.formulas && s.last().kind == ')'
 	start := 0
 	switch text[0] {
 	case '-':
@@ -279,4 +384,4 @@ func (s *scanner) nameKind(name, rest string) tokenKind {
 }
 
 // startsVariable tells a quantifier from a constant or predicate of that name.
-func startsVariable(text string) bool { return startsName(strings.TrimPrefix(text, "+")) }
+func startsVariable(text string) bool { return startsName(strings.TrimLeft(text, "+?")) }

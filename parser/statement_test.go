@@ -35,7 +35,7 @@ func TestTypeListComments(t *testing.T) {
 
 func readModel(text string) (string, error) {
 	var items []string
-	_, err := parser.ReadModel(strings.NewReader(text), "m.mln", func(s *parser.Statement) error {
+	_, err := parser.Alchemy.ReadModel(strings.NewReader(text), "m.mln", func(s *parser.Statement) error {
 		item := s.Name
 		if s.Kind == parser.TypeList {
 			item += fmt.Sprint(s.Members)

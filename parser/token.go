@@ -23,6 +23,8 @@ const (
 	boundToken // a variable after a quantifier
 	infixToken // an operator that is never anything else
 	endToken
+	amountToken // stands before and after a weight that is an expression
+	timesToken  // the * between a formula and its real-valued term
 )
 
 type token struct {

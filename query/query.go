@@ -136,6 +136,10 @@ func newProblem(ctx context.Context, m *model.Model, options Options) (*problem,
 	if err != nil {
 		return nil, err
 	}
+	m, err = fitted(ctx, m, &options.Assumptions, options)
+	if err != nil {
+		return nil, err
+	}
 	p := &problem{Options: options, model: m}
 	if p.scope.Hard, err = p.readWeights(); err != nil {
 		return nil, err

@@ -48,6 +48,7 @@ func main() {
 				cli.Switch(&s.unsmoothed, "noSmoothing", "let probabilities reach 0 and 1"),
 				cli.Switch(&s.network, "outputNetwork", "write the ground clauses instead of results"),
 				mlnflags.SkipUndeclared(&s.load),
+				mlnflags.Dialect(&s.load),
 			}},
 			{Title: "Queries", Flags: []*cli.Flag{
 				cli.String(&s.queries, "q", "answer `QUERIES`: predicates, atoms and ground conjunctions, separated by commas"),

@@ -10,6 +10,7 @@ import (
 	"github.com/athanor/athanor/internal/cli"
 	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/model"
+	"github.com/athanor/athanor/parser"
 )
 
 // DefaultSeed is Alchemy's.
@@ -19,6 +20,8 @@ const DefaultSeed = 2350877
 var Spellings = map[string]string{
 	"Assumptions.Closed":        "-cw",
 	"Assumptions.Open":          "-ow",
+	"Assumptions.QueryEvidence": "-queryEvidence",
+	"Options.Dialect":           "-dialect",
 	"Model.Queries":             "-q or -f",
 	"Options.BreakHardClauses":  "-breakHardClauses",
 	"Options.Generative":        "-g",
@@ -52,6 +55,7 @@ func (t *Training) Files() []*cli.Flag {
 		cli.String(&t.list, "l", "read the names of the training files from `FILE`, one on each line"),
 		cli.Switch(&t.Load.MultipleDatabases, "multipleDatabases", "make each training file a world of its own"),
 		SkipUndeclared(&t.Load),
+		Dialect(&t.Load),
 	}
 }
 
@@ -84,6 +88,11 @@ func RequireFacts(m *model.Model, options model.Options) error {
 // SkipUndeclared declares -skipUndeclared.
 func SkipUndeclared(options *model.Options) *cli.Flag {
 	return cli.Switch(&options.SkipUndeclared, "skipUndeclared", "pass over facts of predicates that the model does not declare")
+}
+
+// Dialect declares -dialect.
+func Dialect(options *model.Options) *cli.Flag {
+	return cli.Choice(&options.Dialect, "dialect", "read the files as this `TOOL` does", parser.Dialects()...)
 }
 
 // Sampling holds the flags that choose a sampler.

@@ -1,0 +1,76 @@
+package logic
+
+import "math"
+
+// Real is arithmetic over numbers and numbered inputs.
+type Real struct {
+	// Op is nil for a leaf, which is an input or else a number.
+	Op       *RealOp
+	Operands []*Real
+	// Input counts from 1.
+	Input  int
+	Number float64
+}
+
+// RealOp is an operator or a function of one or two real numbers.
+type RealOp struct {
+	Name  string
+	Arity int
+	apply func(a, b float64) float64
+}
+
+// Eval returns the value for some inputs. It is NaN or infinite where it is undefined.
+func (r *Real) Eval(inputs []float64) float64 {
+	switch {
+	case r.Input > 0:
+		return inputs[r.Input-1]
+	case r.Op == nil:
+		return r.Number
+	case r.Op.Arity == 1:
+		return r.Op.apply(r.Operands[0].Eval(inputs), 0)
+	}
+	return r.Op.apply(r.Operands[0].Eval(inputs), r.Operands[1].Eval(inputs))
+}
+
+// logOfZero is what ProbCog's logx gives for 0.
+const logOfZero = -100
+
+var realOps = []*RealOp{
+	{"+", 2, func(a, b float64) float64 { return a + b }},
+	{"-", 2, func(a, b float64) float64 { return a - b }},
+	{"*", 2, func(a, b float64) float64 { return a * b }},
+	{"/", 2, func(a, b float64) float64 { return a / b }},
+	{"^", 2, math.Pow},
+	{"=", 2, func(a, b float64) float64 { return -(a - b) * (a - b) }},
+	{"min", 2, math.Min},
+	{"max", 2, math.Max},
+	{"pow", 2, math.Pow},
+	unary("-", func(a float64) float64 { return -a }),
+	unary("+", func(a float64) float64 { return a }),
+	unary("float", func(a float64) float64 { return a }),
+	unary("abs", math.Abs),
+	unary("sqrt", math.Sqrt),
+	unary("exp", math.Exp),
+	unary("log", math.Log),
+	unary("logit", func(p float64) float64 { return math.Log(p / (1 - p)) }),
+	unary("logx", func(a float64) float64 {
+		if a == 0 {
+			return logOfZero
+		}
+		return math.Log(a)
+	}),
+}
+
+func unary(name string, apply func(float64) float64) *RealOp {
+	return &RealOp{name, 1, func(a, _ float64) float64 { return apply(a) }}
+}
+
+// FindRealOp returns the operator or function of that name and arity, or nil.
+func FindRealOp(name string, arity int) *RealOp {
+	for _, op := range realOps {
+		if op.Name == name && op.Arity == arity {
+			return op
+		}
+	}
+	return nil
+}
