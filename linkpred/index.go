@@ -6,6 +6,7 @@ import (
 
 	"github.com/athanor/athanor/graph"
 	"github.com/athanor/athanor/internal/memory"
+	"github.com/athanor/athanor/internal/parallel"
 )
 
 // nobody stands where there is no entity.
@@ -17,13 +18,24 @@ type index struct {
 	// back holds for each edge the run that leads back from its end. For
 	// bornIn(Ann, Rome) it lists all who were born in Rome: Ann's peers.
 	back []graph.Run
-	// starts lists, by step, the entities that can take it.
-	starts [][]graph.Node
+	// starts lists, by step, the entities that can take it, and cohorts cuts those
+	// lists by the number of edges.
+	starts  [][]graph.Node
+	cohorts [][]cohort
 	// sizes counts the edges of each step.
 	sizes []int
 	// entities lists the nodes that have an edge. Only they are candidates.
 	entities []graph.Node
 }
+
+// cohort is the entities that have the same number of edges of one step.
+type cohort struct {
+	edges    int
+	entities []graph.Node
+}
+
+// runsPerJob makes a job worth its hand-over.
+const runsPerJob = 4096
 
 func newIndex(nodes, relations, limit int, triples iter.Seq[graph.Triple]) (*index, error) {
 	runs, err := graph.NewSteps(nodes, limit, triples)
@@ -33,33 +45,56 @@ func newIndex(nodes, relations, limit int, triples iter.Seq[graph.Triple]) (*ind
 	if err := memory.Check(4*float64(runs.Len()+runs.Count()+nodes), "indexing %d triples", limit); err != nil {
 		return nil, err
 	}
-	ix := &index{
-		Runs: runs, back: make([]graph.Run, runs.Len()),
-		starts: make([][]graph.Node, 2*relations), sizes: make([]int, 2*relations),
-	}
-	counts := make([]int, 2*relations)
-	for run := range graph.Run(runs.Count()) {
-		counts[runs.Label(run)]++
-		ix.sizes[runs.Label(run)] += runs.Size(run)
-	}
-	for step, count := range counts {
-		ix.starts[step] = make([]graph.Node, 0, count)
-	}
+	ix := &index{Runs: runs, back: make([]graph.Run, runs.Len())}
 	for node := range graph.Node(nodes) {
-		first, end := runs.Span(node)
-		if first < end {
+		if runs.HasEdges(node) {
 			ix.entities = append(ix.entities, node)
 		}
-		for run := first; run < end; run++ {
-			step := runs.Label(run)
-			ix.starts[step] = append(ix.starts[step], node)
-			back := ix.backOf(run)
+	}
+	parallel.Each((runs.Count()+runsPerJob-1)/runsPerJob, func(_, job int) {
+		for run := graph.Run(job * runsPerJob); int(run) < min(runs.Count(), (job+1)*runsPerJob); run++ {
+			back, step := ix.backOf(run), runs.Label(run).Reverse()
 			for i, edge := range runs.EdgesOf(run) {
-				back[i], _ = runs.Find(edge.Node(), step.Reverse())
+				back[i], _ = runs.Find(edge.Node(), step)
 			}
 		}
-	}
+	})
+	ix.listStarts(2 * relations)
 	return ix, nil
+}
+
+func (ix *index) listStarts(steps int) {
+	ix.starts, ix.cohorts, ix.sizes = make([][]graph.Node, steps), make([][]cohort, steps), make([]int, steps)
+	// counts holds, by step and number of edges, how many entities have that many.
+	counts, totals := make([][]int32, steps), make([]int, steps)
+	for run := range graph.Run(ix.Count()) {
+		step, edges := ix.Label(run), ix.Size(run)
+		if missing := edges + 1 - len(counts[step]); missing > 0 {
+			counts[step] = append(counts[step], make([]int32, missing)...)
+		}
+		counts[step][edges]++
+		totals[step]++
+		ix.sizes[step] += edges
+	}
+	// Each count turns into the place of the cohort's next entity.
+	for step, places := range counts {
+		ix.starts[step] = make([]graph.Node, totals[step])
+		place := int32(0)
+		for edges, count := range places {
+			if count > 0 {
+				ix.cohorts[step] = append(ix.cohorts[step], cohort{edges, ix.starts[step][place : place+count]})
+			}
+			places[edges] = place
+			place += count
+		}
+	}
+	for _, node := range ix.entities {
+		for run, end := ix.Span(node); run < end; run++ {
+			place := &counts[ix.Label(run)][ix.Size(run)]
+			ix.starts[ix.Label(run)][*place] = node
+			*place++
+		}
+	}
 }
 
 func (ix *index) steps() int { return len(ix.sizes) }

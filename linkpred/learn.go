@@ -123,12 +123,14 @@ func (l *learner) random(step graph.Step) *rand.Rand {
 func (ix *index) sample(step graph.Step, limit int, wholePair bool, random *rand.Rand) []question {
 	left := ix.sizes[step]
 	questions := make([]question, 0, min(limit, left))
-	for _, from := range ix.starts[step] {
-		for _, edge := range ix.Follow(from, step) {
-			if random.IntN(left) < limit-len(questions) {
-				questions = append(questions, question{from, step, edge.Node(), wholePair})
+	for _, c := range ix.cohorts[step] {
+		for _, from := range c.entities {
+			for i := range c.edges {
+				if random.IntN(left) < limit-len(questions) {
+					questions = append(questions, question{from, step, ix.Follow(from, step)[i].Node(), wholePair})
+				}
+				left--
 			}
-			left--
 		}
 	}
 	random.Shuffle(len(questions), func(i, j int) { questions[i], questions[j] = questions[j], questions[i] })

@@ -163,7 +163,11 @@ func (n naive) score(from string, step graph.Step, candidate string) float64 {
 			terms = append(terms, term{f, presence})
 		}
 	}
-	return float64(weigh(append(terms, term{degree, degreeValues(edges)}), n.denseWeights(step)))
+	total, weights := 0.0, n.denseWeights(step)
+	for _, t := range append(terms, term{degree, degreeValues(edges)}) {
+		total += float64(t.dot(weights[t.feature]))
+	}
+	return total
 }
 
 // probabilities has an entry for each entity that is not a known answer.
@@ -287,15 +291,16 @@ func (n naive) standing(all naive, triple [3]string, missing int) (s score.Stand
 		}
 		return n.score(triple[0], relation.Forward(), candidate)
 	}
+	const tie = 1e-12
 	right := scoreOf(triple[missing])
 	for _, candidate := range all.entities {
 		rival := triple
 		rival[missing] = candidate
 		switch lead := scoreOf(candidate) - right; {
 		case all.holds[rival]:
-		case lead > rounding/10:
+		case lead > tie:
 			s.Above++
-		case lead >= -rounding/10:
+		case lead >= -tie:
 			s.Level++
 		}
 	}

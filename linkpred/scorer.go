@@ -39,16 +39,30 @@ type scorer struct {
 }
 
 func newScorer(ix *index, rules *ruleSet, weights []vector) *scorer {
-	s := &scorer{ruleSet: rules, weights: weights, own: make([]float32, ix.Nodes())}
-	for node := range s.own {
-		s.own[node] = leftOut
-	}
-	var terms []term
+	s := &scorer{ruleSet: rules, weights: weights, own: slices.Repeat([]float32{leftOut}, ix.Nodes()), bestOwn: leftOut}
+	// This sums what appendOwnTerms lists, but a cohort at a time.
 	for _, node := range ix.entities {
-		terms = ix.appendOwnTerms(terms[:0], question{from: nobody, step: rules.step, hidden: nobody}, node)
-		s.own[node] = weigh(terms, weights)
+		s.own[node] = degreeValues(len(ix.Of(node))).dot(weights[degree])
 	}
-	s.bestOwn = slices.Max(s.own)
+	for step, cohorts := range ix.cohorts {
+		for _, c := range cohorts {
+			gain := edgeValues(c.edges).dot(weights[candidateEdges.of(graph.Step(step))])
+			if graph.Step(step) == rules.step.Reverse() {
+				gain += answeredValues(c.edges).dot(weights[answered])
+			}
+			if gain == 0 {
+				continue
+			}
+			for _, node := range c.entities {
+				s.own[node] += gain
+			}
+		}
+	}
+	for _, own := range s.own {
+		if own > s.bestOwn {
+			s.bestOwn = own
+		}
+	}
 	return s
 }
 
