@@ -108,7 +108,9 @@ func rankedMRR(t *trial, folder string, parts linkParts) (least, most float64) {
 	})
 	const top = 20
 	result := t.exec("linkpred", "rank", "-i", "model", "-f", "queries.tsv", "-top", strconv.Itoa(top), folder)
-	t.notef("rank: %.2f ms of CPU time for each of %d queries, loading included", result.CPU.Seconds()*1000/float64(len(queries)), len(queries))
+	loading := t.exec("linkpred", "rank", "-i", "model", "-q", strings.Join(queries[0][:], "\t"), folder)
+	each := (result.CPU - loading.CPU) / time.Duration(len(queries))
+	t.expect(each < time.Millisecond, "%v of CPU time for each of %d queries, once loaded (goal 1ms)", each.Round(time.Microsecond), len(queries))
 	chances := make([]map[string]float64, len(queries))
 	for i := range chances {
 		chances[i] = map[string]float64{}

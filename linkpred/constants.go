@@ -22,10 +22,10 @@ const (
 	maxOwnBodies = 150
 	// sampledAnswers bounds the known answers that estimate a candidate rule's
 	// confidence, and fits a byte. maxAnswerEdges bounds their edges.
-	sampledAnswers, maxAnswerEdges = 100, 6000
+	sampledAnswers, maxAnswerEdges = 250, 15_000
 	// widestBody bounds the candidates that one rule speaks for, and maxSpokenFor
 	// those of all rules.
-	widestBody, maxSpokenFor = 1000, 30_000
+	widestBody, maxSpokenFor = 4000, 60_000
 	// widestRun bounds the edges of one entity and step that serve as bodies or as
 	// conclusions. Where there are more, any one of them says little.
 	widestRun = 100

@@ -21,6 +21,8 @@ const (
 	meetingsPerLevel = 8000
 	// miningWork is what paths of two steps may cost for each sample. Longer ones get less.
 	miningWork = 4000
+	// maxMinedPaths bounds a miner to 100 MB. The frequent paths are found long before.
+	maxMinedPaths = 1 << 20
 	// leastMerit drops the paths that met a few samples through hubs, by chance.
 	leastMerit = 0.3
 	// lengthPenalty is the power of its length that divides a path's merit.
@@ -275,6 +277,9 @@ func (m *miner) meet(which int, w halfWalk) (meetings int) {
 func (m *miner) record(front, rear *halfWalk) {
 	hash := front.hash*hashPowers[m.sides[1].depth] + rear.hash
 	place, known := m.places[hash]
+	if !known && len(m.paths) == maxMinedPaths {
+		return
+	}
 	if !known {
 		place = int32(len(m.paths))
 		m.places[hash] = place
