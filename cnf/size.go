@@ -21,6 +21,8 @@ const (
 	// maxHardClauses is where a hard formula is better checked whole. Its clauses
 	// have no weights that anyone reads, so only speed is at stake.
 	maxHardClauses = 1024
+	// maxHardCrossed is the same for the quantifiers that a clause crosses.
+	maxHardCrossed = 2
 )
 
 // size describes the CNF of a formula without building it.
@@ -31,15 +33,20 @@ type size struct {
 	exists, forAll bool
 	// expands says that some existential must be spelled out over its constants.
 	expands bool
+	// crossed is the most universal quantifiers that one clause joins by "or". Its
+	// groundings are the product of theirs.
+	crossed float64
 }
 
 func (s size) and(t size) size {
 	s.clauses, s.width = s.clauses+t.clauses, max(s.width, t.width)
+	s.crossed = max(s.crossed, t.crossed)
 	return s.withFlagsOf(t)
 }
 
 func (s size) or(t size) size {
 	s.clauses, s.width = s.clauses*t.clauses, s.width+t.width
+	s.crossed += t.crossed
 	return s.withFlagsOf(t)
 }
 
@@ -55,7 +62,7 @@ func (s size) fits(kind Kind) bool {
 	if kind == Hard {
 		limit = maxHardClauses
 	}
-	return s.clauses <= limit && s.clauses*s.width <= maxLiterals
+	return (kind != Hard || s.crossed <= maxHardCrossed) && s.clauses <= limit && s.clauses*s.width <= maxLiterals
 }
 
 // excess says which limit a CNF passes.
@@ -87,10 +94,10 @@ func (c *converter) measure(f *logic.Formula) (plain, negated size) {
 	case logic.Not:
 		return negated, plain
 	case logic.Exists:
-		negated.forAll = true
+		negated.forAll, negated.crossed = true, max(1, negated.crossed)
 		return c.measureExists(f, plain), negated
 	case logic.ForAll:
-		plain.forAll = true
+		plain.forAll, plain.crossed = true, max(1, plain.crossed)
 		return plain, c.measureExists(f, negated)
 	}
 	for _, operand := range f.Operands[1:] {
@@ -129,6 +136,7 @@ func (c *converter) measureExists(f *logic.Formula, scope size) size {
 			witnesses *= float64(c.domainOf(v).Len())
 		}
 		scope.clauses, scope.width = math.Pow(scope.clauses, witnesses), scope.width*witnesses
+		scope.crossed *= witnesses
 	}
 	return scope
 }

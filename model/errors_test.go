@@ -92,7 +92,7 @@ func TestErrorsAcrossFiles(t *testing.T) {
 	checkError(t, files, model.Options{Databases: []string{"a.db", "b.db"}}, "b.db:2:2: Fit(A) is false here, but true at a.db:1")
 	checkError(t, files, model.Options{Databases: []string{"gone.db"}}, "gone.db: cannot open the file: file does not exist")
 	checkError(t, files, model.Options{Queries: []string{"Fitt,Fit(r) v Calm(h)"}}, "Options.Queries:1:1: the predicate Fitt is not declared; did you mean Fit?\n"+
-		`Options.Queries:1:13: a query is a predicate's name, an atom, or atoms joined by "^", over constants and variables`)
+		`Options.Queries:1:13: the query Fit(r) v Calm(h) has the free variable r, which only a single atom may have: bind it with EXIST or FORALL`)
 	checkError(t, files, model.Options{Models: []string{"m.mln", "c.mln", "c.mln"}, Databases: []string{"a.db", "b.db", "a.db"}, MultipleDatabases: true},
 		"2 files follow the first model file, for 3 databases: with Options.MultipleDatabases, give one file of constants for each database, or #include c.mln to share it")
 

@@ -119,16 +119,6 @@ func (m *Model) WithTheory(theory *cnf.Theory) *Model {
 	return &Model{MLN: &other, Databases: m.Databases, Queries: m.Queries}
 }
 
-// Query is a conjunction of literals over predicates. A bare predicate name is
-// one literal whose variables all differ.
-type Query struct {
-	Vars     []logic.Variable
-	Literals []logic.Literal
-	// Text is the query without spaces, as a result file shows it.
-	Text string
-	Pos  logic.Pos
-}
-
 // Predicates resolves the names given to an option, without repeats.
 func (m *MLN) Predicates(option string, names []string) ([]*logic.Predicate, error) {
 	var found []*logic.Predicate

@@ -12,10 +12,23 @@ import (
 	"github.com/athanor/athanor/progress"
 )
 
+// Query is one atom, whose variables stand for every constant in turn, or a formula.
+type Query struct {
+	// Vars are those of an atom. A bare predicate name is one whose variables all differ.
+	Vars []logic.Variable
+	// Literals holds the atom, or all those of the formula.
+	Literals []logic.Literal
+	// Formula is nil for an atom. Only its tests apply functions.
+	Formula *logic.Sentence
+	// Text is the query as a result file shows it.
+	Text string
+	Pos  logic.Pos
+}
+
 // queriesOption is the place of a mistake in queries that come from no file.
 const queriesOption = "Options.Queries"
 
-// ParseQueries reads predicates, atoms and conjunctions, separated by commas. They
+// ParseQueries reads predicates, atoms and formulas, separated by commas. They
 // also serve any MLN that is learned from this one.
 func (m *MLN) ParseQueries(text string) ([]Query, error) {
 	l := &loader{MLN: m}
@@ -81,27 +94,77 @@ func (c *checker) query(l *loader, e *parser.Expr) (Query, error) {
 		return Query{Vars: unit.Vars, Literals: unit.Literals, Text: p.Name, Pos: e.At.Pos()}, nil
 	}
 	body := c.node(e)
+	if c.mistake == nil {
+		c.inferTypes()
+	}
 	if c.mistake != nil {
 		return Query{}, c.mistake
 	}
-	q := Query{Vars: c.variables(), Pos: e.At.Pos()}
-	conjuncts := []*logic.Formula{body}
-	if body.Op == logic.And {
-		conjuncts = body.Operands
+	if c.plus != nil || c.stars != nil {
+		return Query{}, e.At.Errorf(`"+" and "*" have no meaning in a query`)
 	}
-	texts := make([]string, len(conjuncts))
-	for i, f := range conjuncts {
+	q := Query{Vars: c.variables(), Text: strings.TrimSpace(string(c.text)), Pos: e.At.Pos()}
+	nameOf := func(v int) string { return q.Vars[v].Name }
+	if literals := conjuncts(body); literals != nil {
+		texts := make([]string, len(literals))
+		for i, l := range literals {
+			texts[i] = l.Format(nameOf)
+		}
+		q.Text = strings.Join(texts, "^")
+		if len(literals) == 1 && !literals[0].Negated {
+			q.Literals = literals
+			return q, nil
+		}
+	}
+	isBound := make([]bool, len(q.Vars))
+	eachNode(body, func(f *logic.Formula) {
+		for _, v := range f.Bound {
+			isBound[v] = true
+		}
+	})
+	if free := slices.Index(isBound, false); free >= 0 {
+		return Query{}, e.At.Errorf("the query %s has the free variable %s, which only a single atom may have: bind it with EXIST or FORALL", q.Text, nameOf(free))
+	}
+	flat, fits := cnf.Flatten(l.Signature, &logic.Sentence{Vars: q.Vars, Body: body})
+	if !fits {
+		return Query{}, e.At.Errorf("the query's functions and equivalences expand to too many literals")
+	}
+	q.Vars, q.Formula = nil, flat
+	eachNode(flat.Body, func(f *logic.Formula) {
+		if f.Literal.Pred != nil {
+			q.Literals = append(q.Literals, f.Literal)
+		}
+	})
+	if q.Literals == nil {
+		return Query{}, e.At.Errorf("the query %s has no predicate", q.Text)
+	}
+	return q, nil
+}
+
+func eachNode(f *logic.Formula, visit func(f *logic.Formula)) {
+	visit(f)
+	for _, operand := range f.Operands {
+		eachNode(operand, visit)
+	}
+}
+
+// conjuncts returns the literals of a conjunction over constants and variables, or else nil.
+func conjuncts(body *logic.Formula) (literals []logic.Literal) {
+	operands := []*logic.Formula{body}
+	if body.Op == logic.And {
+		operands = body.Operands
+	}
+	for _, f := range operands {
 		negated := false
 		for ; f.Op == logic.Not; f = f.Operands[0] {
 			negated = !negated
 		}
-		if f.Literal.Pred == nil || c.plus != nil || c.stars != nil || slices.ContainsFunc(f.Literal.Args, func(t logic.Term) bool { return t.Func != nil }) {
-			return Query{}, e.At.Errorf(`a query is a predicate's name, an atom, or atoms joined by "^", over constants and variables`)
+		l := f.Literal
+		if l.Pred == nil || slices.ContainsFunc(l.Args, func(t logic.Term) bool { return t.Func != nil }) {
+			return nil
 		}
-		f.Literal.Negated = negated
-		q.Literals = append(q.Literals, f.Literal)
-		texts[i] = f.Literal.Format(func(v int) string { return q.Vars[v].Name })
+		l.Negated = negated
+		literals = append(literals, l)
 	}
-	q.Text = strings.Join(texts, "^")
-	return q, nil
+	return literals
 }

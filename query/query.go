@@ -1,5 +1,5 @@
 // Package query answers queries on a Markov logic network: the probability of
-// each queried atom given the evidence, or the most probable state.
+// each queried atom or formula given the evidence, log Z, samples, or the most probable state.
 package query
 
 import (
@@ -8,13 +8,13 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
-	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/internal/engine/inference"
+	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/engine/sat"
 	"github.com/athanor/athanor/internal/sparse"
@@ -25,21 +25,21 @@ import (
 
 type (
 	// Effort tunes sampling and search. The zero value is ready to use.
-	Effort = chains.Options
+	Effort = inference.Options
 	// Method is a way to find marginals that cannot be had exactly.
-	Method = chains.Method
+	Method = mcmc.Method
 	// Estimate is a probability with its standard error.
 	Estimate = inference.Estimate
 )
 
-// The methods. Automatic starts with the cheapest sampler that suits the weights.
+// The methods. Automatic uses the moves that suit the network.
 const (
-	Automatic         = chains.Automatic
-	Gibbs             = chains.Gibbs
-	Clusters          = chains.Clusters
-	MCSAT             = chains.MCSAT
-	Tempering         = chains.Tempering
-	BeliefPropagation = chains.BeliefPropagation
+	Automatic         = mcmc.Automatic
+	Gibbs             = mcmc.Gibbs
+	Clusters          = mcmc.Clusters
+	MCSAT             = mcmc.MCSAT
+	Tempering         = mcmc.Tempering
+	BeliefPropagation = mcmc.BeliefPropagation
 )
 
 // Options says how to answer. The zero value finds marginals.
@@ -53,34 +53,29 @@ type Options struct {
 	BreakHardClauses bool
 	// Why names a ground atom to explain.
 	Why string
+	// LogZ asks for the logarithm of the total weight of the worlds that agree with the
+	// evidence. The whole network is then grounded.
+	LogZ bool
+	// Samples is the number of worlds to draw.
+	Samples int
+	// MinProbability leaves out the answers that are less probable.
+	MinProbability float64
 }
 
-// Answer is the probability of a ground atom or conjunction. In a MAP state it is 0 or 1.
-type Answer struct {
-	// Pred is nil for a conjunction, which Conjunction spells.
-	Pred        *logic.Predicate
-	Args        []string
-	Conjunction string
-	Estimate
-}
-
-// Result holds the answers in query order, without atoms that the evidence lists.
-type Result struct {
-	Answers []Answer
-	// Hidden lists the true atoms of a MAP state that were not asked for but bear
-	// on those that were.
-	Hidden []Answer
-	// Cost is that of a MAP state: the weights of its false ground clauses plus the
-	// absolute weights of its true negative ones, over those the evidence leaves open.
-	Cost float64
-	// Method is the strongest that any component needed for its marginals, and
-	// Steps the most sweeps that a chain made.
-	Method Method
-	Steps  int
-	// Unsettled counts the atoms whose chains still disagreed, or whose messages
-	// still moved, when a limit was reached.
-	Unsettled   int
-	Explanation *Explanation
+func (o *Options) check() error {
+	switch {
+	case o.Samples < 0:
+		return logic.OptionErrorf("Options.Samples", "Options.Samples cannot be negative")
+	case !(o.MinProbability >= 0 && o.MinProbability <= 1):
+		return logic.OptionErrorf("Options.MinProbability", "Options.MinProbability must be from 0 to 1")
+	case o.Samples > 0 && (o.MAP || o.Method == BeliefPropagation):
+		return logic.OptionErrorf("Options.Samples", "Options.Samples goes neither with the most probable state nor with belief propagation")
+	case o.LogZ && (o.MAP || o.Method == BeliefPropagation):
+		return logic.OptionErrorf("Options.LogZ", "Options.LogZ goes neither with the most probable state nor with belief propagation")
+	case o.LogZ && o.BreakHardClauses:
+		return logic.OptionErrorf("Options.LogZ", "Options.LogZ does not go with Options.BreakHardClauses: a world that breaks a hard formula has no weight")
+	}
+	return nil
 }
 
 // problem is a model grounded for its queries.
@@ -99,8 +94,34 @@ type problem struct {
 }
 
 // Run answers a model's queries given its one database. If the evidence and the hard
-// formulas cannot all hold, the error holds a *logic.Contradiction.
+// formulas cannot all hold, the error holds a *logic.Contradiction. If ctx ends, the
+// answers so far, if there are any, come with the error.
 func Run(ctx context.Context, m *model.Model, options Options) (*Result, error) {
+	if options.Deadline.IsZero() {
+		return run(ctx, m, options)
+	}
+	limited, cancel := context.WithDeadline(ctx, options.Deadline.Add(Grace))
+	defer cancel()
+	result, err := run(limited, m, options)
+	switch {
+	case ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded):
+		return result, err
+	case result == nil || result.unanswered > 0:
+		return nil, ErrTooLate()
+	}
+	result.Status = TimeLimit
+	return result, nil
+}
+
+// Grace is how long after Options.Deadline a run may go on, to have some answer to each question.
+const Grace = 500 * time.Millisecond
+
+// ErrTooLate returns the error of a run that had no answers when its time was up.
+func ErrTooLate() error {
+	return logic.OptionErrorf("Options.Deadline", "the time limit was reached (Options.Deadline) before there was an answer to each query")
+}
+
+func run(ctx context.Context, m *model.Model, options Options) (*Result, error) {
 	p, err := newProblem(ctx, m, options)
 	if err == nil {
 		err = p.ground(ctx, false)
@@ -132,7 +153,13 @@ func newProblem(ctx context.Context, m *model.Model, options Options) (*problem,
 	if len(m.Databases) > 1 {
 		return nil, logic.OptionErrorf("Model.Databases", "inference takes one database")
 	}
+	if err := options.check(); err != nil {
+		return nil, err
+	}
 	m, err := m.Resolve(ctx)
+	if err == nil {
+		err = m.CheckTemplates()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +174,11 @@ func newProblem(ctx context.Context, m *model.Model, options Options) (*problem,
 	if p.scope.Wanted, err = p.readQueries(); err != nil {
 		return nil, err
 	}
+	if p.LogZ {
+		p.scope.Wanted = nil
+	}
 	p.program = bind.Of(m.Theory)
+	p.program.Log = p.Log
 	violations, err := p.program.Violations(ctx, p.evidence, p.scope.Hard)
 	if err != nil {
 		return nil, err
@@ -181,7 +212,8 @@ func (p *problem) readWeights() (hard []bool, err error) {
 		case math.Abs(weight) > maxWeight:
 			mistakes = append(mistakes, logic.Errorf(w.Pos, "the weight of %s is beyond %g: end a formula with a period to make it hard", w.Source, maxWeight))
 		}
-		p.weights, hard = append(p.weights, weight), append(hard, w.Hard)
+		p.weights = append(p.weights, weight)
+		hard = append(hard, w.Hard)
 	}
 	p.weights = append(p.weights, math.Inf(1), 1)
 	return hard, mistakes.Err()
@@ -222,126 +254,6 @@ func (p *problem) soften() {
 		}
 	}
 	p.costs = p.Tallies.Dots(weights)
-}
-
-func (p *problem) solve(ctx context.Context) (*Result, error) {
-	result := &Result{}
-	var atoms []inference.Estimate
-	if p.MAP {
-		best, err := inference.FindBest(ctx, p.Network, p.costs, p.Effort)
-		if err != nil {
-			return nil, err
-		}
-		atoms, result.Cost = best.Atoms, p.cost(best.State)
-		result.Hidden = p.hidden(best.Atoms)
-	} else {
-		marginals, err := inference.FindMarginals(ctx, p.Network, p.costs, nil, p.Effort)
-		if err != nil {
-			return nil, err
-		}
-		atoms, result.Method, result.Steps, result.Unsettled = marginals.Atoms, marginals.Method, marginals.Steps, marginals.Unsettled
-	}
-	result.Answers = make([]Answer, len(p.asked))
-	for i, q := range p.asked {
-		if q.conjuncts == nil {
-			result.Answers[i] = p.answer(q.Atom, p.estimate(q.Atom, atoms))
-			continue
-		}
-		estimate, err := p.conjunction(ctx, q.conjuncts, atoms)
-		if err != nil {
-			return nil, err
-		}
-		result.Answers[i] = Answer{Conjunction: q.text, Estimate: estimate}
-	}
-	if p.why != nil {
-		result.Explanation = p.explain(*p.why, atoms)
-	}
-	return result, ctx.Err()
-}
-
-// cost charges each formula by the sign of its own weight, even where it shares a
-// clause with another.
-func (p *problem) cost(state []network.Truth) float64 {
-	open, broken := p.Groundings(state, len(p.weights))
-	cost := broken[len(broken)-1] // soft evidence
-	for _, block := range p.model.Theory.Blocks {
-		for _, share := range block.Shares {
-			if weight := share.Sign * share.Amount; block.Kind != cnf.Hard {
-				cost += weight*broken[share.Weight] - min(0, weight*open[share.Weight]) + share.Cancelled*math.Abs(open[share.Weight])
-			}
-		}
-	}
-	return cost
-}
-
-func (p *problem) estimate(atom ground.Atom, atoms []inference.Estimate) inference.Estimate {
-	if number := p.Number(atom.Pred, atom.Args); number >= 0 {
-		return atoms[number]
-	}
-	return inference.Estimate{Probability: float64(network.TruthOf(p.IsTrue(atom.Pred, atom.Args))), Exact: true}
-}
-
-func (p *problem) answer(atom ground.Atom, estimate inference.Estimate) Answer {
-	args := make([]string, len(atom.Args))
-	for i, id := range atom.Args {
-		args[i] = p.evidence.Domains[atom.Pred.Args[i].ID].Name(id)
-	}
-	return Answer{Pred: atom.Pred, Args: args, Estimate: estimate}
-}
-
-func (p *problem) hidden(atoms []inference.Estimate) []Answer {
-	asked := map[*logic.Predicate]*facts.Table{}
-	for _, pred := range p.model.Signature.Predicates {
-		asked[pred] = facts.NewTable(len(pred.Args))
-	}
-	for _, q := range p.asked {
-		if q.conjuncts == nil {
-			asked[q.Pred].Add(q.Args)
-		}
-	}
-	var hidden []Answer
-	p.EachName(func(name ground.Atom, atom int32) {
-		if atoms[atom].Probability == 1 && !asked[name.Pred].Has(name.Args) {
-			hidden = append(hidden, p.answer(name, atoms[atom]))
-		}
-	})
-	return hidden
-}
-
-// conjunction multiplies the probability of each literal given those before it.
-func (p *problem) conjunction(ctx context.Context, conjuncts []conjunct, atoms []inference.Estimate) (inference.Estimate, error) {
-	joint := inference.Estimate{Probability: 1, Exact: true}
-	var given []network.Truth
-	for _, c := range conjuncts {
-		if given != nil {
-			marginals, err := inference.FindMarginals(ctx, p.Network, p.costs, given, p.Effort)
-			if conflict, isConflict := errors.AsType[*sat.Conflict](err); isConflict && conflict.Proved {
-				return inference.Estimate{Exact: true}, nil
-			} else if err != nil {
-				return joint, err
-			}
-			atoms = marginals.Atoms
-		}
-		e := p.estimate(c.Atom, atoms)
-		if c.negated {
-			e.Probability = 1 - e.Probability
-		}
-		joint = inference.Estimate{
-			Probability:   joint.Probability * e.Probability,
-			StandardError: math.Hypot(joint.StandardError*e.Probability, e.StandardError*joint.Probability),
-			Exact:         joint.Exact && e.Exact,
-		}
-		if joint.Probability == 0 {
-			break
-		}
-		if number := p.Number(c.Pred, c.Args); number >= 0 && !p.MAP {
-			if given == nil {
-				given = slices.Repeat([]network.Truth{network.Unknown}, p.Atoms())
-			}
-			given[number] = network.TruthOf(!c.negated)
-		}
-	}
-	return joint, nil
 }
 
 // spell writes a ground clause of the network.

@@ -14,16 +14,10 @@ import (
 	"github.com/athanor/athanor/progress"
 )
 
-// question is a ground atom or, if it has conjuncts, a ground conjunction.
+// question is a ground atom, or else a formula.
 type question struct {
 	ground.Atom
-	conjuncts []conjunct
-	text      string
-}
-
-type conjunct struct {
-	ground.Atom
-	negated bool
+	formula *model.Query
 }
 
 // bytesPerAnswer covers a question, its answer and its atom in the network.
@@ -33,13 +27,14 @@ const bytesPerAnswer = 400
 // atoms that they need.
 func (p *problem) readQueries() (*ground.Wanted, error) {
 	m := p.model
-	if len(m.Queries) == 0 {
+	if len(m.Queries) == 0 && !p.LogZ {
 		return nil, logic.OptionErrorf("Model.Queries", "there is no query: give Model.Queries")
 	}
 	var queried []*logic.Predicate
 	for _, q := range m.Queries {
 		for _, l := range q.Literals {
-			if !slices.Contains(queried, l.Pred) {
+			isKeptClosed := q.Formula != nil && (l.Pred.IsFunction || slices.Contains(p.Assumptions.Closed, l.Pred.Name))
+			if !isKeptClosed && !slices.Contains(queried, l.Pred) {
 				queried = append(queried, l.Pred)
 			}
 		}
@@ -54,16 +49,8 @@ func (p *problem) readQueries() (*ground.Wanted, error) {
 	wanted := &ground.Wanted{}
 	seen, listed := map[*logic.Predicate]*facts.Table{}, 0
 	for _, q := range m.Queries {
-		if len(q.Literals) > 1 || q.Literals[0].Negated {
-			if len(q.Vars) > 0 {
-				return nil, logic.Errorf(q.Pos, "the query %s has variables, but a conjunction or negation must be ground", q.Text)
-			}
-			asked := question{text: q.Text}
-			for _, l := range q.Literals {
-				atom := p.instance(l, nil)
-				asked.conjuncts, wanted.Atoms = append(asked.conjuncts, conjunct{atom, l.Negated}), append(wanted.Atoms, atom)
-			}
-			p.asked = append(p.asked, asked)
+		if q.Formula != nil {
+			p.askFormula(q, wanted)
 			continue
 		}
 		pred := q.Literals[0].Pred
@@ -78,7 +65,8 @@ func (p *problem) readQueries() (*ground.Wanted, error) {
 			if r.True.Has(atom.Args) || r.False.Has(atom.Args) || !r.Open && !r.Unknown.Has(atom.Args) {
 				listed += int(network.TruthOf(len(q.Vars) == 0))
 			} else if _, isNew := seen[pred].Add(atom.Args); isNew {
-				if p.asked = append(p.asked, question{Atom: atom}); !whole {
+				p.asked = append(p.asked, question{Atom: atom})
+				if !whole {
 					wanted.Atoms = append(wanted.Atoms, atom)
 				}
 			}
@@ -181,7 +169,8 @@ func (p *problem) readAtom(text string) (*ground.Atom, error) {
 		}
 		atom := ground.Atom{Pred: pred}
 		for i, name := range fact.Args {
-			if atom.Args = append(atom.Args, p.evidence.Domains[pred.Args[i].ID].Find(name)); atom.Args[i] < 0 {
+			atom.Args = append(atom.Args, p.evidence.Domains[pred.Args[i].ID].Find(name))
+			if atom.Args[i] < 0 {
 				return logic.OptionErrorf("Options.Why", "Options.Why: %s is not a constant of the type %s", name, pred.Args[i].Name)
 			}
 		}

@@ -46,14 +46,16 @@ const (
 func (p *problem) explain(atom ground.Atom, atoms []inference.Estimate) *Explanation {
 	e := &Explanation{Atom: p.evidence.AtomName(atom.Pred, atom.Args), Probability: p.estimate(atom, atoms).Probability}
 	number := p.Number(atom.Pred, atom.Args)
-	if e.IsEvidence = number < 0; e.IsEvidence {
+	e.IsEvidence = number < 0
+	if e.IsEvidence {
 		return e
 	}
 	// shares holds what a gain for each atom of the variable is worth to this one.
 	from, to := p.AtomsOf(p.VariableOf(number))
 	shares := make([]float64, to-from)
 	for other := from; other < to; other++ {
-		if shares[other-from] = -1 / float64(max(1, to-from-1)); e.Probability < 1-leastPush {
+		shares[other-from] = -1 / float64(max(1, to-from-1))
+		if e.Probability < 1-leastPush {
 			shares[other-from] = -atoms[other].Probability / (1 - e.Probability)
 		}
 	}
@@ -107,7 +109,8 @@ func (p *problem) explain(atom ground.Atom, atoms []inference.Estimate) *Explana
 		if len(e.Clauses) == shownClauses && comparePushes(push, e.Clauses[shownClauses-1]) >= 0 {
 			return
 		}
-		if push.Text = m.Spell(); !slices.Contains(e.Clauses, push) {
+		push.Text = m.Spell()
+		if !slices.Contains(e.Clauses, push) {
 			e.Clauses = strongest(append(e.Clauses, push))
 			e.Clauses = e.Clauses[:min(len(e.Clauses), shownClauses)]
 		}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/inference"
 	"github.com/athanor/athanor/internal/engine/network"
@@ -126,8 +125,8 @@ func (l *learner) score(ctx context.Context, fold *likelihood, x []float64) (flo
 			total -= t.add(x, make([]float64, len(x)))
 			continue
 		}
-		options := chains.Options{NoExact: true, Method: l.Sampler, Seed: l.Seed, Precision: scorePrecision, MaxSteps: scoreSteps}
-		marginals, err := inference.FindMarginals(ctx, sampled.net, sampled.at(x), nil, options)
+		options := inference.Options{NoExact: true, Method: l.Sampler, Seed: l.Seed, Precision: scorePrecision, MaxSteps: scoreSteps}
+		marginals, err := inference.FindMarginals(ctx, sampled.net, sampled.at(x), inference.Request{}, options)
 		if err != nil {
 			return 0, err
 		}

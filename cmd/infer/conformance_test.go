@@ -19,13 +19,12 @@ func withoutMethod(f acceptance.Folder) string {
 func TestConformance(t *testing.T) {
 	costs := map[string]string{"map-all": "cost is 10.45.", "map-true-only": "cost is 8."}
 	acceptance.EachCase(t, "infer", func(t *testing.T, name string, f acceptance.Folder) {
-		log := check(t, f, f.Read("args"), f.Read("exact.result"), exactTolerance)
+		log := check(t, f, f.Read("args"), f.Read("exact.result"), 1e-6)
 		atoms := strconv.Itoa(strings.Count(f.Read("exact.result"), "\n"))
 		if name != "map-true-only" {
 			acceptance.Mentions(t, log, atoms+" of "+atoms+" answers are exact")
 		}
 		acceptance.Mentions(t, log, costs[name])
-		check(t, f, f.Read("args")+" -noSmoothing", f.Read("exact.result"), 1e-6)
 	})
 }
 
@@ -92,7 +91,7 @@ func TestThreadsChangeNoByte(t *testing.T) {
 
 func TestAnEarlierReleasesFileGivesTheSameAnswers(t *testing.T) {
 	f := acceptance.CopyFolder(t, "testdata/compatibility")
-	check(t, f, "-i learned.mln -e evidence.db -q Wet,Busy -noSmoothing", f.Read("exact.result"), 1e-6)
+	check(t, f, "-i learned.mln -e evidence.db -q Wet,Busy", f.Read("exact.result"), 1e-6)
 }
 
 func TestAlarmNetworkIsExact(t *testing.T) {

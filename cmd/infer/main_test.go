@@ -12,7 +12,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"infer": main
 
 func TestScripts(t *testing.T) { testscript.Run(t, testscript.Params{Dir: "testdata"}) }
 
-// How far a probability may be from the truth. The first allows for smoothing.
+// How far a probability may be from the truth. The first allows for tables of four digits.
 const (
 	exactTolerance   = 2e-4
 	sampledTolerance = 0.02

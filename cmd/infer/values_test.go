@@ -63,7 +63,7 @@ func TestKnownProbabilities(t *testing.T) {
 			t.Parallel()
 			f, args := scenario(t, test.model, test.evidence)
 			want := acceptance.Lines(test.want)
-			check(t, f, args+test.flags+" -noSmoothing", want, 2e-6)
+			check(t, f, args+test.flags+"", want, 2e-6)
 			for _, method := range []string{"", "-ms", "-simtp", "-bp"} {
 				check(t, f, args+test.flags+" -noExact "+method, want, sampledTolerance)
 			}

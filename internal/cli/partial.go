@@ -19,6 +19,6 @@ func (e *Env) SavePartial(ctx context.Context, interruption error, output string
 	if err := files.Write(context.WithoutCancel(ctx), path, write); err != nil {
 		return err
 	}
-	e.Log.Warnf("The model so far is in %s%s.", path, untouched)
+	e.Log.Warnf("The work so far is in %s%s.", path, untouched)
 	return interruption
 }

@@ -1,4 +1,9 @@
-// Package best searches a ground network for a state of the greatest weight.
+// Package best finds a state of a ground network that has the least cost, and proves it.
+//
+// No one method suits all networks, so three take turns, with ever more work: branch and
+// bound under mini-buckets, for networks that are nearly narrow; branch and bound under
+// a linear relaxation, for assignments, orders, covers and neighbours that agree; and
+// local search, which gives the other two a state to beat.
 package best
 
 import (
@@ -7,78 +12,191 @@ import (
 	"math"
 	"slices"
 
-	"github.com/athanor/athanor/internal/engine/chains"
+	"github.com/athanor/athanor/internal/engine/elimination"
+	"github.com/athanor/athanor/internal/engine/exact"
+	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/internal/engine/network"
-	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/random"
 )
 
+// Result is the best state that was found.
+type Result struct {
+	// State is nil if none was found, and then Cost is infinite.
+	State []network.Truth
+	Cost  float64
+	// Bound is a cost that no state is below. It equals Cost if that is proved least.
+	Bound float64
+}
+
+func nothing() Result    { return Result{Cost: math.Inf(1), Bound: math.Inf(-1)} }
+func impossible() Result { return Result{Cost: math.Inf(1), Bound: math.Inf(1)} }
+
+func (r *Result) offer(other Result) {
+	if other.Cost < r.Cost {
+		r.State, r.Cost = other.State, other.Cost
+	}
+}
+
+// Exactly returns the best state of a network that has an exact solver.
+func Exactly(n *network.Network, costs network.Costs, solver *exact.Solver, s *exact.Scratch) Result {
+	state := make([]network.Truth, n.Atoms())
+	if !solver.Best(s, solver.Own(nil, costs), state) {
+		return impossible()
+	}
+	cost := costs.Of(n, state)
+	return Result{state, cost, cost}
+}
+
+// Options tunes Search.
+type Options struct {
+	// Work limits it, in units of a nanosecond or two.
+	Work float64
+	// If either is set, it begins with Tries runs of MaxWalkSAT, of Flips each.
+	Flips, Tries int
+	Random       random.Source
+	// OnRound, if not nil, learns the work so far.
+	OnRound func(work float64)
+}
+
+type searcher struct {
+	Options
+	Result
+	grid
+	ctx   context.Context
+	net   *network.Network
+	costs network.Costs
+	spent float64
+
+	// These are made when they are first needed.
+	tables  *exact.Tables
+	buckets *elimination.Search
+	target  *mcmc.Target
+	// isTooWide says that mini-buckets cannot help.
+	isTooWide bool
+}
+
 const (
-	defaultTries = 2
-	flipsPerAtom = 10
-	// annealingWork buys a small network more than the least number of sweeps.
-	annealingWork = 1e8
-	// The final temperature is where a weight of 0.02 decides a draw.
-	annealingSweeps             = 100
-	firstColdness, lastColdness = 0.3, 100
-	polishRegion                = 16
+	firstWork   = 1 << 20
+	roundGrowth = 3
+	// firstPasses lets the first round of a large network do some good.
+	firstPasses = 1000
 )
 
-// Search runs MaxWalkSAT from several legal states. Its noise leaves a large
-// component good in some places and bad in others, so annealing follows, and then
-// exact solutions of small regions until they stop helping.
-func Search(ctx context.Context, n *network.Network, costs network.Costs, o *chains.Options, job int, share float64) ([]network.Truth, error) {
-	sampler := chains.NewSampler(n, costs)
-	stop := func() bool { return ctx.Err() != nil || o.PastDeadline() }
-	tries := make([]*chains.Chain, cmp.Or(o.Tries, defaultTries))
-	err := parallel.Try(ctx, len(tries), func(_, try int) error {
-		r := random.New(o.Seed, job*len(tries)+try)
-		state, err := chains.LegalState(n, costs, chains.RandomState(n, &r, float64(min(try, 1))/2), r.Next())
-		if err != nil {
-			return err
+// Search returns the best state of a connected network that it finds before its work is
+// spent or ctx ends. The error is a *sat.Conflict.
+func Search(ctx context.Context, n *network.Network, costs network.Costs, o Options) (Result, error) {
+	state, err := mcmc.LegalState(n, costs, make([]network.Truth, n.Atoms()), o.Random.Next())
+	if err != nil {
+		return nothing(), err
+	}
+	s := &searcher{Options: o, Result: nothing(), grid: newGrid(n, costs), ctx: ctx, net: n, costs: costs}
+	s.Bound = leastCost(n, costs)
+	s.keep(state)
+	if o.Flips > 0 || o.Tries > 0 {
+		s.walk()
+	}
+	methods := []func(work float64){s.useBuckets, s.useRelaxation, s.useLocalSearch}
+	work := max(firstWork, firstPasses*float64(n.Atoms()+n.Literals()))
+	for isLast := false; !isLast && !s.isDone(); work *= roundGrowth {
+		// A round that the next could not outdo takes all that is left.
+		if left := (o.Work - s.spent) / float64(len(methods)); left < (1+roundGrowth)*work {
+			work, isLast = max(left, firstWork), true
 		}
-		c := sampler.NewChain(state, r)
-		tries[try] = c
-		const flipsPerCheck = 1 << 16
-		for left := cmp.Or(int(math.Ceil(share*float64(o.Flips))), 1000+flipsPerAtom*n.Atoms()); left > 0 && !stop(); left -= flipsPerCheck {
-			if c.Walk(min(left, flipsPerCheck)) {
-				return nil
+		for _, method := range methods {
+			if !s.isDone() {
+				method(work)
 			}
 		}
-		anneal(c, share, stop)
-		polish(c, stop)
-		return nil
-	})
-	if err != nil {
-		return nil, err
+		if o.OnRound != nil {
+			o.OnRound(s.spent)
+		}
 	}
-	return slices.MaxFunc(tries, func(a, b *chains.Chain) int { return cmp.Compare(a.LogWeight, b.LogWeight) }).State, ctx.Err()
+	if s.reaches(s.Bound, s.Cost) {
+		s.Bound = s.Cost
+	}
+	return s.Result, nil
 }
 
-// anneal cools the chain slowly, and keeps the result if it is no worse.
-func anneal(c *chains.Chain, share float64, stop func() bool) {
-	before, weight := slices.Clone(c.State), c.LogWeight
-	var j chains.Jumper
-	sweeps := max(annealingSweeps, min(chains.MaxSpareSteps, int(share*annealingWork)/c.Size()))
-	for sweep := 0; sweep < sweeps && !stop(); sweep++ {
-		coldness := firstColdness * math.Pow(lastColdness/firstColdness, float64(sweep)/float64(sweeps-1))
-		if c.JumpsAt(sweep) {
-			j.Jump(c, coldness)
-		}
-		c.Sweep(coldness, nil)
-	}
-	if c.LogWeight < weight {
-		c.MoveTo(before)
-	}
+func (s *searcher) isDone() bool { return s.reaches(s.Bound, s.Cost) || s.ctx.Err() != nil }
+
+func (s *searcher) keep(state []network.Truth) {
+	s.offer(Result{State: slices.Clone(state), Cost: s.costs.Of(s.net, state)})
 }
 
-func polish(c *chains.Chain, stop func() bool) {
-	var m chains.Mover
-	for improved := true; improved; {
-		before := c.LogWeight
-		for i := 0; i < 8+2*int(c.Net.Variables())/polishRegion && !stop(); i++ {
-			m.Region(c, polishRegion, true)
+func (s *searcher) useBuckets(work float64) {
+	if s.isTooWide {
+		return
+	}
+	if s.buckets == nil {
+		s.tables = exact.NewSparseTables(s.net)
+		if s.tables == nil {
+			s.isTooWide = true
+			return
 		}
-		improved = c.LogWeight > before+chains.Improvement
+		s.buckets = elimination.NewSearch(&s.tables.Graph, s.tables.Logs(s.costs))
+	}
+	b := s.buckets
+	b.LogWeight = max(b.LogWeight, -s.Cost)
+	before := b.Work
+	for b.Work < before+work && !s.isTooWide && !s.isDone() {
+		s.isTooWide = !b.Round(s.ctx, work)
+		if b.Best != nil {
+			state := make([]network.Truth, s.net.Atoms())
+			s.tables.ReadState(state, b.Best)
+			s.keep(state)
+		}
+		s.Bound = max(s.Bound, s.roundUp(-b.Bound))
+	}
+	s.spent += b.Work - before
+}
+
+func (s *searcher) useRelaxation(work float64) {
+	b := &brancher{ctx: s.ctx, costs: s.costs, grid: s.grid, work: work}
+	found := b.solveRelaxed(s.net, s.Cost)
+	if found.State != nil {
+		s.keep(found.State)
+	}
+	s.Bound = max(s.Bound, found.Bound)
+	s.spent += work
+}
+
+func (s *searcher) newChain(state []network.Truth) *mcmc.Chain {
+	if s.target == nil {
+		s.target = mcmc.NewTarget(s.net, s.costs)
+	}
+	return s.target.NewChain(state, random.New(s.Random.Next(), 0))
+}
+
+// Annealing ends where a weight of 0.02 decides a draw.
+const firstBeta, lastBeta = 0.3, 100
+
+// useLocalSearch anneals, and then solves regions of the best state exactly.
+func (s *searcher) useLocalSearch(work float64) {
+	c := s.newChain(s.State)
+	c.Anneal(firstBeta, lastBeta, max(2, int(work)/c.Size()), func() bool { return s.ctx.Err() != nil })
+	s.keep(c.State)
+	c.MoveTo(s.State)
+	var regions mcmc.RegionMove
+	for float64(c.Work) < work && s.ctx.Err() == nil {
+		regions.Improve(c)
+	}
+	s.keep(c.State)
+	s.spent += float64(c.Work)
+}
+
+func (s *searcher) walk() {
+	const flipsPerAtom, flipsPerCheck = 10, 1 << 16
+	for try := 0; try < max(1, s.Tries) && !s.isDone(); try++ {
+		state, err := mcmc.LegalState(s.net, s.costs, mcmc.RandomState(s.net, &s.Random, 0.5), s.Random.Next())
+		if err != nil {
+			continue // a legal state is known already
+		}
+		c := s.newChain(state)
+		for left := cmp.Or(s.Flips, flipsPerAtom*s.net.Atoms()); left > 0 && s.ctx.Err() == nil; left -= flipsPerCheck {
+			if c.Walk(min(left, flipsPerCheck)) {
+				break
+			}
+		}
+		s.keep(c.State)
 	}
 }

@@ -1,29 +1,19 @@
 package chains
 
+import "github.com/athanor/athanor/internal/engine/mcmc"
+
 // Method is a way to find marginals that cannot be had exactly.
-type Method uint8
+type Method = mcmc.Method
 
-// The sampling methods come in order of strength, and of cost.
+// The methods.
 const (
-	// Automatic starts with the cheapest sampler that suits the weights, and
-	// moves to a stronger one when chains disagree.
-	Automatic Method = iota
-	// Gibbs draws one variable at a time.
-	Gibbs
-	// Clusters adds changes of whole clusters of bonded variables, and moves
-	// constants between the groups of a transitive relation.
-	Clusters
-	// MCSAT adds steps of MC-SAT and exact draws of small regions to those.
-	MCSAT
-	// Tempering runs Gibbs at a ladder of temperatures, and swaps states between them.
-	Tempering
-	// BeliefPropagation passes messages instead of sampling. It has no error estimate.
-	BeliefPropagation
+	Automatic         = mcmc.Automatic
+	Gibbs             = mcmc.Gibbs
+	Clusters          = mcmc.Clusters
+	MCSAT             = mcmc.MCSAT
+	Tempering         = mcmc.Tempering
+	BeliefPropagation = mcmc.BeliefPropagation
 )
-
-func (m Method) String() string {
-	return [...]string{"automatic", "Gibbs sampling", "Gibbs sampling with cluster flips", "MC-SAT", "tempering", "belief propagation"}[m]
-}
 
 // strongCost is the cost from which a clause can hold single flips back for long.
 const strongCost = 4

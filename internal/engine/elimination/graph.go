@@ -5,6 +5,10 @@
 // Describe the structure in a Graph and Compile it once. Then, for each set of
 // numbers, Load the plan into a Solver, fill its tables with logarithms, and
 // call Sum or Max.
+//
+// A Solver keeps every table, which is quickest while they are small. A Tree solves
+// a graph once, keeping only some messages, and so reaches far wider graphs. Search
+// finds the best assignment of graphs that are wider still.
 package elimination
 
 // Graph lists variables and the scopes of the factors over them. The zero value

@@ -94,7 +94,8 @@ func (u *factorUpdate) run(g *Graph, scope []int32, table []float64, messages, b
 	for i, v := range scope {
 		peak := max(slices.Max(u.outgoing[i]), leastMessage)
 		for value, weight := range u.outgoing[i] {
-			if weight /= peak; damped && len(scope) > 1 {
+			weight /= peak
+			if damped && len(scope) > 1 {
 				weight = math.Pow(weight, 1-damping) * math.Exp(damping*messages[i][value])
 			}
 			renewed := math.Log(max(weight, leastMessage))

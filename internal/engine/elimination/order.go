@@ -1,104 +1,157 @@
 package elimination
 
 import (
-	"container/heap"
 	"math"
+	"slices"
 
-	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/random"
 )
 
-// elimination is one variable's turn, with its neighbours at that time.
-type elimination struct {
-	variable   int32
-	neighbours []int32
+// Step is one variable's turn in an elimination, with its neighbours at that time.
+type Step struct {
+	Variable   int32
+	Neighbours []int32
 }
 
-// candidates is a heap of variables, each packed below its score. Entries whose
-// score has since changed are skipped when they surface.
-type candidates []uint64
-
-func (c candidates) Len() int           { return len(c) }
-func (c candidates) Less(i, j int) bool { return c[i] < c[j] }
-func (c candidates) Swap(i, j int)      { c[i], c[j] = c[j], c[i] }
-func (c *candidates) Push(any)          {}
-func (c *candidates) Pop() any          { *c = (*c)[:len(*c)-1]; return nil }
-
-// push and pop bypass the interface values of container/heap, which allocate.
-func (c *candidates) push(entry uint64) {
-	*c = append(*c, entry)
-	heap.Push(c, nil)
+// Order is a turn for every variable of a graph.
+type Order struct {
+	Steps []Step
+	// Cells is the total size of the tables over each variable and its neighbours.
+	Cells float64
 }
 
-func (c *candidates) pop() uint64 {
-	top := (*c)[0]
-	heap.Pop(c)
-	return top
+func (o *Order) add(g *Graph, step Step) {
+	o.Steps = append(o.Steps, step)
+	o.Cells += g.Cells(step.Neighbours) * float64(g.sizes[step.Variable])
 }
 
-// scoreUnit turns the logarithm of a table's size into an integer, so that
-// scores can be raised and lowered without drift.
-const scoreUnit = 64
-
-// order eliminates first the variable that leaves the smallest table. It gives
-// up as soon as the tables would pass maxCells in total.
-func (g *Graph) order(maxCells int) ([]elimination, bool) {
-	n := len(g.sizes)
-	edges := facts.NewTable(2)
-	adjacent := make([][]int32, n)
-	score, weight := make([]int64, n), make([]int64, n)
-	for v, size := range g.sizes {
-		weight[v] = int64(math.Round(scoreUnit * math.Log2(float64(size))))
+// turns returns the place of each variable in the order.
+func (o *Order) turns() []int32 {
+	turns := make([]int32, len(o.Steps))
+	for turn, step := range o.Steps {
+		turns[step.Variable] = int32(turn)
 	}
-	connect := func(clique []int32) {
-		for i, a := range clique {
-			for _, b := range clique[:i] {
-				if _, isNew := edges.Add([]int32{min(a, b), max(a, b)}); isNew {
-					adjacent[a], adjacent[b] = append(adjacent[a], b), append(adjacent[b], a)
-					score[a] += weight[b]
-					score[b] += weight[a]
+	return turns
+}
+
+const (
+	// cheapCells take less time to fill than a better order takes to find.
+	cheapCells = 1 << 17
+	// nearMiss is how far above a limit an order can be, with further tries still
+	// likely to come under it.
+	nearMiss = 1 << 7
+	// searchShare is the work spent on finding an order, for each cell of its tables.
+	searchShare = 0.25
+)
+
+// Order returns the best order that it finds, or nil if the tables of each would
+// hold more than maxCells numbers. The result depends on the arguments alone.
+func (g *Graph) Order(maxCells float64) *Order {
+	best := g.smallestFirst(maxCells, nil)
+	if maxCells <= cheapCells || best != nil && best.Cells <= cheapCells {
+		return best
+	}
+	best = g.improve(best, nearMiss*maxCells, searchShare*maxCells)
+	if best == nil || best.Cells > maxCells {
+		return nil
+	}
+	return best
+}
+
+// WideOrder returns the best order that some work finds, however large its tables.
+// It returns nil if that work finds none.
+func (g *Graph) WideOrder(work float64) *Order { return g.improve(nil, math.MaxFloat64, work) }
+
+// improve tries a sweep, which suits grids, and then randomised min-fill (Kjærulff
+// 1990; Kask and others 2011), which suits most else.
+func (g *Graph) improve(best *Order, maxCells, maxWork float64) *Order {
+	keep := func(order *Order) {
+		if order != nil && (best == nil || order.Cells < best.Cells) {
+			best = order
+			maxCells = order.Cells
+			maxWork = min(maxWork, searchShare*maxCells)
+		}
+	}
+	if best != nil {
+		maxCells = best.Cells
+		maxWork = min(maxWork, searchShare*maxCells)
+	}
+	if !g.isSparse(maxCells) {
+		return best
+	}
+	adjacent := g.adjacency()
+	keep(g.smallestFirst(min(maxCells, maxSweepCells), sweepLevels(adjacent)))
+	if len(adjacent) > maxFillVariables {
+		return best
+	}
+	// The first tries show whether the limit is within reach.
+	const firstTries = 3
+	f := newFiller(g, adjacent)
+	r := random.New(0, 0)
+	for try := 0; len(adjacent) > 0 && f.work < maxWork && (best != nil || try < firstTries); try++ {
+		keep(f.order(maxCells, maxWork, try, &r))
+	}
+	return best
+}
+
+// maxSweepCells ends a sweep whose front has grown far beyond any table.
+const maxSweepCells = 1 << 62
+
+// isSparse reports whether there are so few factors that the tables might fit. Each
+// edge belongs to the table of the end that goes first, and at least doubles it.
+func (g *Graph) isSparse(maxCells float64) bool {
+	pairs := 0
+	for f := range g.ends {
+		if g.Cells(g.Scope(f)) > maxCells {
+			return false
+		}
+		if len(g.Scope(f)) == 2 {
+			pairs++
+		}
+	}
+	return float64(pairs) <= g.maxEdges(maxCells)
+}
+
+func (g *Graph) maxEdges(maxCells float64) float64 {
+	n := float64(max(1, len(g.sizes)))
+	return 2 * n * math.Log2(2+maxCells/n)
+}
+
+// adjacency lists the variables with which each shares a factor.
+func (g *Graph) adjacency() [][]int32 {
+	adjacent := make([][]int32, len(g.sizes))
+	for f := range g.ends {
+		for _, a := range g.Scope(f) {
+			for _, b := range g.Scope(f) {
+				if a != b {
+					adjacent[a] = append(adjacent[a], b)
 				}
 			}
 		}
 	}
-	// Each edge belongs to the table of the end that goes first.
-	maxEdges := float64(n) * math.Log2(2+float64(maxCells)/float64(max(n, 1)))
-	for f := range g.ends {
-		if g.Cells(g.Scope(f)) > float64(maxCells) || float64(edges.Len()) > 2*maxEdges {
-			return nil, false
-		}
-		connect(g.Scope(f))
+	for v, list := range adjacent {
+		slices.Sort(list)
+		adjacent[v] = slices.Compact(list)
 	}
+	return adjacent
+}
 
-	entry := func(v int32) uint64 { return uint64(min(score[v], math.MaxUint32))<<32 | uint64(v) }
-	queue := make(candidates, n)
-	for v := range queue {
-		queue[v] = entry(int32(v))
-	}
-	heap.Init(&queue)
-	gone := make([]bool, n)
-	steps := make([]elimination, 0, n)
-	for cells := 0.0; len(steps) < n; {
-		top := queue.pop()
-		v := int32(uint32(top))
-		if gone[v] || top != entry(v) {
-			continue
-		}
-		gone[v] = true
-		neighbours := adjacent[v][:0]
-		for _, u := range adjacent[v] {
-			if !gone[u] {
-				neighbours = append(neighbours, u)
-				score[u] -= weight[v]
+// sweepLevels returns each variable's distance from a far end of the graph.
+func sweepLevels(adjacent [][]int32) []int32 {
+	levels := make([]int32, len(adjacent))
+	queue := []int32{0}
+	for range 2 {
+		queue = append(queue[:0], queue[len(queue)-1])
+		clear(levels)
+		levels[queue[0]] = 1
+		for i := 0; i < len(queue); i++ {
+			for _, v := range adjacent[queue[i]] {
+				if levels[v] == 0 {
+					levels[v] = levels[queue[i]] + 1
+					queue = append(queue, v)
+				}
 			}
 		}
-		if cells += g.Cells(neighbours) * float64(g.sizes[v]); cells > float64(maxCells) {
-			return nil, false
-		}
-		connect(neighbours)
-		for _, u := range neighbours {
-			queue.push(entry(u))
-		}
-		steps = append(steps, elimination{v, neighbours})
 	}
-	return steps, true
+	return levels
 }

@@ -23,7 +23,7 @@ type Plan struct {
 // bucket eliminates one variable. Its table has a row for each assignment of the
 // neighbours, and in each row a cell for each value of the variable.
 type bucket struct {
-	elimination
+	Step
 	size, rows int
 	start      int // of its table among the conditionals
 	message    int // of its result among the values
@@ -51,16 +51,17 @@ func (p *Plan) Work() int { return p.work }
 // Compile plans the elimination of a graph. It returns nil if the elimination
 // tables would hold more than maxCells numbers in total.
 func Compile(g *Graph, maxCells int) *Plan {
-	steps, ok := g.order(maxCells)
-	if !ok {
+	order := g.Order(float64(maxCells))
+	if order == nil {
 		return nil
 	}
+	steps := order.Steps
 	p := &Plan{buckets: make([]bucket, len(steps)), sizes: g.sizes, valueStarts: make([]int, len(steps)+1)}
 	turn := make([]int, len(steps))
 	for i, step := range steps {
-		turn[step.variable] = i
+		turn[step.Variable] = i
 		p.valueStarts[i+1] = p.valueStarts[i] + int(g.sizes[i])
-		b := bucket{elimination: step, size: int(g.sizes[step.variable]), rows: int(g.Cells(step.neighbours)), start: p.cells}
+		b := bucket{Step: step, size: int(g.sizes[step.Variable]), rows: int(g.Cells(step.Neighbours)), start: p.cells}
 		p.cells += b.size * b.rows
 		p.buckets[i] = b
 	}
@@ -75,7 +76,7 @@ func Compile(g *Graph, maxCells int) *Plan {
 		}
 		first := slices.MinFunc(scope, func(a, b int32) int { return turn[a] - turn[b] })
 		b := &p.buckets[turn[first]]
-		b.inputs = append(b.inputs, input{start, layouts.find(b.elimination, scope)})
+		b.inputs = append(b.inputs, input{start, layouts.find(b.Step, scope)})
 		p.work += b.size * b.rows
 		return start
 	}
@@ -84,7 +85,7 @@ func Compile(g *Graph, maxCells int) *Plan {
 	}
 	p.tableStarts = append(p.tableStarts, p.valueCount)
 	for i := range p.buckets {
-		p.buckets[i].message = place(p.buckets[i].neighbours)
+		p.buckets[i].message = place(p.buckets[i].Neighbours)
 	}
 	return p
 }
@@ -100,23 +101,28 @@ type layouts struct {
 // axis is one variable of a bucket, with its stride in an input.
 type axis struct{ size, stride int32 }
 
-func (l *layouts) find(step elimination, scope []int32) *layout {
+func axisOf(sizes, scope []int32, v int32) axis {
+	a := axis{size: sizes[v]}
+	if at := slices.Index(scope, v); at >= 0 {
+		a.stride = 1
+		for _, later := range scope[at+1:] {
+			a.stride *= sizes[later]
+		}
+	}
+	return a
+}
+
+func (l *layouts) find(step Step, scope []int32) *layout {
 	l.axes, l.key = l.axes[:0], l.key[:0]
 	addAxis := func(v int32) {
-		a := axis{size: l.sizes[v]}
-		if at := slices.Index(scope, v); at >= 0 {
-			a.stride = 1
-			for _, later := range scope[at+1:] {
-				a.stride *= l.sizes[later]
-			}
-		}
+		a := axisOf(l.sizes, scope, v)
 		l.axes = append(l.axes, a)
 		l.key = binary.AppendUvarint(binary.AppendUvarint(l.key, uint64(a.size)), uint64(a.stride))
 	}
-	for _, v := range step.neighbours {
+	for _, v := range step.Neighbours {
 		addAxis(v)
 	}
-	addAxis(step.variable)
+	addAxis(step.Variable)
 	if known := l.known[string(l.key)]; known != nil {
 		return known
 	}
@@ -129,16 +135,22 @@ func (l *layouts) find(step elimination, scope []int32) *layout {
 	return made
 }
 
+// offsets lists the place of every assignment of some axes, the last changing fastest.
 func offsets(axes []axis) []int32 {
-	if len(axes) == 0 {
-		return []int32{0}
+	cells := 1
+	for _, a := range axes {
+		cells *= int(a.size)
 	}
-	outer, last := offsets(axes[:len(axes)-1]), axes[len(axes)-1]
-	all := make([]int32, 0, len(outer)*int(last.size))
-	for _, base := range outer {
-		for value := range last.size {
-			all = append(all, base+value*last.stride)
+	all := make([]int32, cells)
+	done := 1
+	for _, a := range slices.Backward(axes) {
+		for value := int32(1); value < a.size; value++ {
+			copies := all[int(value)*done:][:done]
+			for i, at := range all[:done] {
+				copies[i] = at + value*a.stride
+			}
 		}
+		done *= int(a.size)
 	}
 	return all
 }

@@ -61,7 +61,8 @@ func Pick(probabilities []float64, u float64) int {
 	for value, p := range probabilities {
 		if p > 0 {
 			picked = value
-			if u -= p; u < 0 {
+			u -= p
+			if u < 0 {
 				break
 			}
 		}
@@ -121,7 +122,8 @@ func (s *Solver) eliminate(reduce func(row []float64) float64) float64 {
 		}
 		message, peak := s.values[b.message:b.message+b.rows], -math.MaxFloat64
 		for row := range message {
-			if message[row] = reduce(table[row*b.size:][:b.size]); message[row] > peak {
+			message[row] = reduce(table[row*b.size:][:b.size])
+			if message[row] > peak {
 				peak = message[row]
 			}
 		}
@@ -141,10 +143,10 @@ func (s *Solver) assign(assignment []int32, choose func(row []float64) int) {
 	for i := len(s.plan.buckets) - 1; i >= 0; i-- {
 		b := &s.plan.buckets[i]
 		row := 0
-		for _, v := range b.neighbours {
+		for _, v := range b.Neighbours {
 			row = row*int(s.plan.sizes[v]) + int(assignment[v])
 		}
-		assignment[b.variable] = int32(choose(s.conditionals[b.start+row*b.size:][:b.size]))
+		assignment[b.Variable] = int32(choose(s.conditionals[b.start+row*b.size:][:b.size]))
 	}
 }
 
@@ -160,7 +162,7 @@ func (s *Solver) Distribute() {
 	for i := len(p.buckets) - 1; i >= 0; i-- {
 		b := &p.buckets[i]
 		table := s.conditionals[b.start : b.start+b.rows*b.size]
-		marginal := s.Marginal(b.variable)
+		marginal := s.Marginal(b.Variable)
 		for row, belief := range s.beliefs[b.message : b.message+b.rows] {
 			cells := table[row*b.size:][:len(marginal)]
 			for value := range marginal {

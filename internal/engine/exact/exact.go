@@ -18,7 +18,7 @@ import (
 // with separate Scratch.
 type Solver struct {
 	// Tallies lists the tallies that the network uses. Costs and counts that
-	// pass through Exact's methods are in this order.
+	// pass through its methods are in this order.
 	Tallies []int32
 	numbers map[int32]int32
 
@@ -33,7 +33,7 @@ type Solver struct {
 
 type charge struct{ place, tally int32 }
 
-// Scratch is working memory for Exact. The zero value is ready to use.
+// Scratch is working memory for a Solver. The zero value is ready to use.
 type Scratch struct {
 	solver elimination.Solver
 	values []int32
@@ -60,7 +60,10 @@ func New(n *network.Network, costs network.Costs, maxCells int) *Solver {
 		squares += int(to-from) * int(to-from+1)
 	}
 	limit := min(maxCells+cellsPerAtom*n.Atoms()+n.Literals()+min(squares, 4*maxCells), math.MaxInt32/2)
-	if e.tables = NewTables(n, limit, maxDensity); e.tables != nil {
+	if !isDense(n) {
+		e.tables = NewTables(n, limit, maxDensity)
+	}
+	if e.tables != nil {
 		e.plan = elimination.Compile(&e.tables.Graph, limit)
 	}
 	// Listing a few worlds can beat even tables that fit.
@@ -77,10 +80,10 @@ func New(n *network.Network, costs network.Costs, maxCells int) *Solver {
 	}
 	// Counting first spares copying tens of millions of charges as they grow.
 	cells := 0
-	e.tables.EachCell(func(int, int32) { cells++ })
+	e.tables.eachCell(func(int, int32) { cells++ })
 	e.charges = make([]charge, 0, cells)
-	e.tables.EachCell(func(cell int, tally int32) {
-		if tally == Forbidden {
+	e.tables.eachCell(func(cell int, tally int32) {
+		if tally == forbidden {
 			e.forbidden = append(e.forbidden, int32(cell))
 		} else {
 			e.charge(cell, tally)
@@ -90,11 +93,22 @@ func New(n *network.Network, costs network.Costs, maxCells int) *Solver {
 	return e
 }
 
+// NewList is New for a network that is known to be wide. It returns nil unless some
+// effort lists all the legal worlds.
+func NewList(n *network.Network, costs network.Costs, effort int) *Solver {
+	e := &Solver{numbers: map[int32]int32{}}
+	if !e.listWorlds(n, costs, effort) {
+		return nil
+	}
+	return e
+}
+
 func (e *Solver) charge(place int, tally int32) {
 	number, known := e.numbers[tally]
 	if !known {
 		number = int32(len(e.Tallies))
-		e.numbers[tally], e.Tallies = number, append(e.Tallies, tally)
+		e.numbers[tally] = number
+		e.Tallies = append(e.Tallies, tally)
 	}
 	e.charges = append(e.charges, charge{int32(place), number})
 }
@@ -168,7 +182,8 @@ func (e *Solver) load(s *Scratch, own []float64) {
 // infinity if none is legal. If one is, one of Expect, Marginals and repeated
 // Sample may follow with the same Scratch.
 func (e *Solver) Sum(s *Scratch, own []float64) float64 {
-	switch e.load(s, own); {
+	e.load(s, own)
+	switch {
 	case e.plan != nil:
 		return s.solver.Sum()
 	case len(e.worlds) == 0:
@@ -199,10 +214,15 @@ func (e *Solver) Marginals(s *Scratch, probabilities []float64) {
 		return
 	}
 	clear(probabilities)
+	total := 0.0
 	for i, world := range e.worlds {
+		total += s.worlds[i]
 		for atom, truth := range world {
 			probabilities[atom] += s.worlds[i] * float64(truth)
 		}
+	}
+	for atom := range probabilities {
+		probabilities[atom] /= total
 	}
 }
 
@@ -213,7 +233,7 @@ func (e *Solver) Sample(s *Scratch, r *random.Source, state []network.Truth) {
 		return
 	}
 	s.solver.Sample(s.values, r.Uniform)
-	e.tables.readState(state, s.values)
+	e.tables.ReadState(state, s.values)
 }
 
 // Best fills in a world of the greatest weight, and reports whether any is legal.
@@ -221,7 +241,7 @@ func (e *Solver) Best(s *Scratch, own []float64, state []network.Truth) bool {
 	e.load(s, own)
 	if e.plan != nil {
 		legal := !math.IsInf(s.solver.Max(s.values), -1)
-		e.tables.readState(state, s.values)
+		e.tables.ReadState(state, s.values)
 		return legal
 	}
 	if len(e.worlds) > 0 {

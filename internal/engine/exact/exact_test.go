@@ -74,8 +74,8 @@ func TestListedWorldsMatchEnumeration(t *testing.T) {
 		r := random.New(seed, 0)
 		n, costs := crowded(&r)
 		want := enumerate(n, costs)
-		solver := &Solver{numbers: map[int32]int32{}}
-		if !solver.listWorlds(n, costs, 1<<20) {
+		solver := NewList(n, costs, 1<<20)
+		if solver == nil {
 			t.Fatalf("seed %d: the worlds were not listed", seed)
 		}
 		var scratch Scratch

@@ -1,6 +1,8 @@
 package exact
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/network"
@@ -72,6 +74,7 @@ func NewTables(n *network.Network, maxCells, maxDensity int) *Tables {
 	return t
 }
 
+// Cells returns the total size of the tables.
 func (t *Tables) Cells() int { return t.starts[len(t.starts)-1] }
 
 func (t *Tables) isLong(scope []int32) bool {
@@ -94,11 +97,11 @@ func (t *Tables) valueOf(atom int32) int {
 
 func (t *Tables) sizeOf(l network.Lit) int { return int(t.Graph.Size(t.net.VariableOf(l.Atom()))) }
 
-// Forbidden stands for a tally at cells that break a chain's own logic.
-const Forbidden = -1
+// forbidden stands for a tally at cells that break a chain's own logic.
+const forbidden = -1
 
-// EachCell visits, for each clause, the cells where it is false.
-func (t *Tables) EachCell(visit func(cell int, tally int32)) {
+// eachCell visits, for each clause, the cells where it is false.
+func (t *Tables) eachCell(visit func(cell int, tally int32)) {
 	for clause, f := range t.factorOf {
 		literals, tally := t.net.Clause(int32(clause)), t.net.Tally(int32(clause))
 		if scope := t.Graph.Scope(int(f)); scope[len(scope)-1] < t.net.Variables() {
@@ -109,7 +112,7 @@ func (t *Tables) EachCell(visit func(cell int, tally int32)) {
 		for i, l := range literals[:last] {
 			for row := range min(i+1, 2) * t.sizeOf(l) {
 				soFar := row >= t.sizeOf(l) || t.holdsAt(l, row%t.sizeOf(l))
-				visit(t.starts[int(f)+i]+2*row+int(network.TruthOf(!soFar)), Forbidden)
+				visit(t.starts[int(f)+i]+2*row+int(network.TruthOf(!soFar)), forbidden)
 			}
 		}
 		t.eachFalseCell(literals[last:], 0, func(cell int) { visit(t.starts[int(f)+last]+cell, tally) })
@@ -135,13 +138,18 @@ func (t *Tables) eachFalseCell(literals []network.Lit, prefix int, visit func(ce
 
 // ReadMarginals fills in each atom's probability from its variable's marginal.
 func (t *Tables) ReadMarginals(probabilities []float64, marginalOf func(v int32) []float64) {
-	for atom := range int32(len(probabilities)) {
-		probabilities[atom] = marginalOf(t.net.VariableOf(atom))[t.valueOf(atom)]
+	for v := range t.net.Variables() {
+		// Dividing by the total makes a certain atom exactly 1.
+		marginal := marginalOf(v)
+		total := floats.Sum(marginal)
+		for atom, to := t.net.AtomsOf(v); atom < to; atom++ {
+			probabilities[atom] = marginal[t.valueOf(atom)] / total
+		}
 	}
 }
 
-// readState fills in each atom's truth from its variable's value.
-func (t *Tables) readState(state []network.Truth, values []int32) {
+// ReadState fills in each atom's truth from its variable's value.
+func (t *Tables) ReadState(state []network.Truth, values []int32) {
 	for atom := range int32(len(state)) {
 		state[atom] = network.TruthOf(int(values[t.net.VariableOf(atom)]) == t.valueOf(atom))
 	}

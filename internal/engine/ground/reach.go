@@ -6,6 +6,7 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -154,7 +155,11 @@ func (s *search) links() ([][]link, error) {
 				// Terms that subtract only take away, and reaching too much is safe.
 				if term.Coefficient > 0 {
 					plan := join.Compile(s.w.Context, term.Query, from.Universal(), keep)
-					if err := bind.CheckWork(plan.Work * float64(max(1, s.reached[from.Pred.ID].Len()))); err != nil {
+					err := memory.Check(plan.Matches*bytesPerLiteral, "grounding about %.2g clauses", plan.Matches)
+					if err == nil {
+						err = bind.CheckWork(plan.Work * float64(max(1, s.reached[from.Pred.ID].Len())))
+					}
+					if err != nil {
 						return nil, s.w.Program.Blame(c.Members[0].Weight, err)
 					}
 					k.plans = append(k.plans, plan)

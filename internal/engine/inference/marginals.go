@@ -1,158 +1,151 @@
-// Package inference finds the marginals or the best state of a ground network. It
-// cuts the network into components, and picks an engine for each.
 package inference
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"math"
-	"sync"
+	"slices"
 
-	"github.com/athanor/athanor/internal/engine/chains"
-	"github.com/athanor/athanor/internal/engine/elimination"
+	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/exact"
+	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/engine/sat"
-	"github.com/athanor/athanor/internal/memory"
-	"github.com/athanor/athanor/internal/parallel"
 )
 
-// exactCells bounds the tables of one exact solution, to 128 MB and some tenths
-// of a second. Many components share ten times as much.
-const (
-	exactCells = 1 << 23
-	// minExactCells takes no longer than sampling a component would.
-	minExactCells = 1 << 20
-)
-
-// Estimate is the probability of an atom.
-type Estimate struct {
-	Probability float64
-	// StandardError is 0 for an exact answer, and for belief propagation.
-	StandardError float64
-	Exact         bool
+// Request says what to find beside the probability of each atom.
+type Request struct {
+	// Wanted marks the atoms that must be precise. Nil marks all.
+	Wanted   []bool
+	Formulas []*bind.Circuit
+	LogZ     bool
+	// Samples is the number of whole states to draw.
+	Samples int
 }
 
-// Marginals is the result of marginal inference.
+// Marginals is the result of marginal inference. A probability that was not reached
+// before the context ended is not a number.
 type Marginals struct {
-	Atoms []Estimate
+	Atoms, Formulas []Estimate
+	// LogZ is the logarithm of the total weight, if that was asked for.
+	LogZ, LogZError float64
+	Samples         [][]network.Truth
+	Run
+}
+
+// Run tells how the answers that are not exact were found.
+type Run struct {
 	// Method is the strongest that any component needed, or Automatic if all were exact.
-	Method chains.Method
+	Method mcmc.Method
 	// Steps is the most sweeps that a chain made.
 	Steps int
+	// Stop is the worst reason for which the work on a component ended.
+	Stop mcmc.Stop
 	// Unsettled counts the atoms of components in which the chains still
-	// disagreed, or belief propagation still moved, when a limit was reached.
+	// disagreed, or belief propagation still moved, at that time.
 	Unsettled int
 }
 
-// eachComponent settles a network, and solves each distinct component of the rest.
-func eachComponent(ctx context.Context, n *network.Network, costs network.Costs, given []network.Truth, o *chains.Options,
-	solve func(job int, part network.Part, solver *exact.Solver, s *exact.Scratch) error,
-) ([]network.Truth, error) {
-	settled, free, err := sat.Settle(n, costs, given)
-	if err != nil {
-		return nil, err
-	}
-	parts := free.Components()
-	scratch := make([]exact.Scratch, parallel.Workers(len(parts)))
-	cells := max(min(exactCells, 10*exactCells/max(1, len(parts))), minExactCells)
-	return settled, parallel.Try(ctx, len(parts), func(worker, job int) error {
-		part := parts[job]
-		for i, atom := range part.Origins {
-			part.Origins[i] = free.Origins[atom]
-		}
-		var solver *exact.Solver
-		if !o.NoExact {
-			solver = exact.New(part.Network, costs, cells)
-		}
-		return sat.InWhole(solve(job, part, solver, &scratch[worker]), part.Origins)
-	})
+func (r *Run) add(other Run, copies int) {
+	r.Method = max(r.Method, other.Method)
+	r.Steps = max(r.Steps, other.Steps)
+	r.Stop = max(r.Stop, other.Stop)
+	r.Unsettled += copies * other.Unsettled
 }
 
-// FindMarginals returns the probability of each atom, given those that are known
-// in a state, which may be nil. If the hard clauses cannot all hold, the error is
-// a *sat.Conflict.
-func FindMarginals(ctx context.Context, n *network.Network, costs network.Costs, given []network.Truth, o chains.Options) (*Marginals, error) {
-	result := &Marginals{Atoms: make([]Estimate, n.Atoms())}
-	var mutex sync.Mutex
-	settled, err := eachComponent(ctx, n, costs, given, &o, func(job int, part network.Part, solver *exact.Solver, s *exact.Scratch) (err error) {
-		out := chains.Outcome{Probabilities: make([]float64, part.Atoms())}
-		switch {
-		case solver != nil:
-			if math.IsInf(solver.Sum(s, solver.Own(nil, costs)), -1) {
-				return contradiction(part.Network, costs)
-			}
-			solver.Marginals(s, out.Probabilities)
-		case o.Method == chains.BeliefPropagation:
-			err = propagate(ctx, &out, part.Network, costs, &o)
-		default:
-			err = out.Sample(ctx, part.Network, costs, &o, job, float64(part.Atoms())/float64(n.Atoms()))
+// narrowCells is the size of tables up to which keeping them all is quickest.
+const narrowCells = 1 << 17
+
+// FindMarginals returns the probability of each atom. If the hard clauses cannot all
+// hold, the error is a *sat.Conflict. If ctx ends, what is known comes with the error.
+func FindMarginals(ctx context.Context, n *network.Network, costs network.Costs, request Request, o Options) (result *Marginals, err error) {
+	err = reduced(n, costs, func(r *sat.Reduction) error {
+		parts := r.Components()
+		tasks := newTasks(r, parts, costs, request, &o)
+		wide, err := solveNarrow(ctx, parts, costs, &o, narrowCells, func(job int, solver *exact.Solver, s *exact.Scratch) error {
+			return tasks[job].useSolver(solver, s)
+		})
+		if err == nil {
+			// Each formula may take as long as all the atoms.
+			timed := o.withTimeShare(1 / float64(1+min(1, len(request.Formulas))))
+			err = solveWide(ctx, parts, wide, timed, func(limited context.Context, job int, share float64) error {
+				return tasks[job].solve(limited, share)
+			})
 		}
-		if err != nil {
-			return err
+		result = join(r, parts, tasks, request)
+		result.LogZ -= costs.OfBroken(r.Network)
+		if err == nil && len(request.Formulas) > 0 {
+			err = result.findFormulas(ctx, r, costs, request.Formulas, &o)
 		}
-		for i, atom := range part.Origins {
-			e := Estimate{Probability: min(1, out.Probabilities[i%part.Atoms()]), Exact: solver != nil}
-			if out.Errors != nil {
-				e.StandardError = out.Errors[i%part.Atoms()]
-			}
-			result.Atoms[atom] = e
-		}
-		if solver == nil {
-			mutex.Lock()
-			defer mutex.Unlock()
-			result.Method, result.Steps = max(result.Method, out.Method), max(result.Steps, out.Steps)
-			if out.Unsettled {
-				result.Unsettled += len(part.Origins)
-			}
-		}
-		return nil
+		return err
 	})
-	for atom, truth := range settled {
-		if truth != network.Unknown {
-			result.Atoms[atom] = Estimate{Probability: float64(truth), Exact: true}
-		}
-	}
 	return result, err
 }
 
-const (
-	propagationRounds    = 1000
-	propagationTolerance = 1e-7
-	propagationBytes     = 40 // for each cell of the tables
-)
-
-func propagate(ctx context.Context, out *chains.Outcome, n *network.Network, costs network.Costs, o *chains.Options) error {
-	if _, err := chains.LegalState(n, costs, make([]network.Truth, n.Atoms()), o.Seed); err != nil {
-		return err
-	}
-	t := exact.NewTables(n, math.MaxInt, math.MaxInt)
-	if err := memory.Check(propagationBytes*float64(t.Cells()), "belief propagation over %d clauses", n.Clauses()); err != nil {
-		return err
-	}
-	logs := make([]float64, t.Cells())
-	t.EachCell(func(cell int, tally int32) {
-		if tally == exact.Forbidden {
-			logs[cell] = math.Inf(-1)
-		} else {
-			logs[cell] -= costs[tally]
+func newTasks(r *sat.Reduction, parts []network.Part, costs network.Costs, request Request, o *Options) []task {
+	var wanted []bool
+	if request.Wanted != nil {
+		wanted = make([]bool, r.Atoms())
+		for atom, isWanted := range request.Wanted {
+			if isWanted && r.Fixed[atom] == network.Unknown {
+				wanted[r.Images[atom].Atom()] = true
+			}
 		}
-	})
-	limited := ctx
-	if !o.Deadline.IsZero() {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithDeadline(ctx, o.Deadline)
-		defer cancel()
 	}
-	marginals, converged := elimination.Propagate(limited, &t.Graph, logs, cmp.Or(o.MaxSteps, propagationRounds), propagationTolerance)
-	t.ReadMarginals(out.Probabilities, func(v int32) []float64 { return marginals[v] })
-	out.Method, out.Unsettled = chains.BeliefPropagation, !converged
-	return ctx.Err()
+	tasks := make([]task, len(parts))
+	for job, part := range parts {
+		t := task{Options: o, net: part.Network, costs: costs, stream: job, samples: request.Samples * part.Copies()}
+		t.request.LogZ = request.LogZ
+		if wanted != nil {
+			t.request.Wanted = make([]bool, part.Atoms())
+			for i, atom := range part.Origins {
+				t.request.Wanted[i%part.Atoms()] = t.request.Wanted[i%part.Atoms()] || wanted[atom]
+			}
+		}
+		tasks[job] = t
+	}
+	return tasks
 }
 
-// contradiction explains why a network has no legal state.
-func contradiction(n *network.Network, costs network.Costs) error {
-	_, err := chains.LegalState(n, costs, make([]network.Truth, n.Atoms()), 0)
-	return cmp.Or(err, errors.New("the weights are too large to compute with"))
+var unanswered = Estimate{Probability: math.NaN()}
+
+func join(r *sat.Reduction, parts []network.Part, tasks []task, request Request) *Marginals {
+	result := &Marginals{Atoms: make([]Estimate, len(r.Fixed)), Formulas: slices.Repeat([]Estimate{unanswered}, len(request.Formulas))}
+	atoms, isWhole := slices.Repeat([]Estimate{unanswered}, r.Atoms()), true
+	for job, part := range parts {
+		t := &tasks[job]
+		if t.probabilities == nil {
+			isWhole = false
+			continue
+		}
+		for i, atom := range part.Origins {
+			atoms[atom] = t.estimate(i % part.Atoms())
+		}
+		result.add(t.Run, part.Copies())
+		result.LogZ += float64(part.Copies()) * t.logZ
+		result.LogZError = math.Hypot(result.LogZError, float64(part.Copies())*t.logZError)
+	}
+	for atom, truth := range r.Fixed {
+		if truth != network.Unknown {
+			result.Atoms[atom] = Estimate{Probability: float64(truth), Exact: true}
+			continue
+		}
+		result.Atoms[atom] = atoms[r.Images[atom].Atom()]
+		if r.Images[atom].Negated() {
+			result.Atoms[atom].Probability = 1 - result.Atoms[atom].Probability
+		}
+	}
+	if !isWhole {
+		result.LogZ = math.NaN()
+		return result
+	}
+	state := make([]network.Truth, r.Atoms())
+	for sample := range request.Samples {
+		for job, part := range parts {
+			for i, atom := range part.Origins {
+				state[atom] = tasks[job].states[i/part.Atoms()*request.Samples+sample][i%part.Atoms()]
+			}
+		}
+		result.Samples = append(result.Samples, r.Expand(state))
+	}
+	return result
 }

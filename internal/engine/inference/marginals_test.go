@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/athanor/athanor/internal/engine/chains"
+	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/random"
 	"github.com/athanor/athanor/internal/sparse"
@@ -16,8 +16,8 @@ func TestModesAreWeighed(t *testing.T) {
 	const tie, totalLean, reach = 1.0, 0.8, 10
 	for _, c := range []struct {
 		variables, values int32
-		method            chains.Method
-	}{{1000, 1, chains.Clusters}, {1000, 2, chains.Clusters}} {
+		method            mcmc.Method
+	}{{1000, 1, mcmc.Clusters}, {1000, 2, mcmc.Clusters}} {
 		n := network.NewNetwork(sparse.NewSet())
 		for range c.variables {
 			n.AddClause(1, network.NewLit(n.AddVariable(int(c.values), network.Hint{}), false))
@@ -31,7 +31,7 @@ func TestModesAreWeighed(t *testing.T) {
 				n.AddClause(0, network.NewLit(a, true), network.NewLit(b, false))
 			}
 		}
-		got, err := FindMarginals(t.Context(), n, network.Costs{tie, totalLean / float64(c.variables)}, nil, chains.Options{NoExact: true, Precision: 0.01})
+		got, err := FindMarginals(t.Context(), n, network.Costs{tie, totalLean / float64(c.variables)}, Request{}, Options{NoExact: true, Precision: 0.01})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -112,14 +112,16 @@ func (n *Network) EachComponent(clauses []int32, visit func(variables, clauses [
 // maxTwinLiterals is the size above which a component is not expected to occur twice.
 const maxTwinLiterals = 1 << 14
 
-// Components returns the connected components, equal ones once.
+// Components returns the connected components, equal ones once. None has Broken clauses.
 func (n *Network) Components() []Part {
 	var parts []Part
 	numbers, cutter := map[string]int{}, NewCutter(n)
 	var key []byte
 	n.EachComponent(nil, func(variables, clauses []int32) {
 		if len(variables) == int(n.Variables()) {
-			parts = append(parts, Part{n, UpTo(int32(n.Atoms()))})
+			whole := *n
+			whole.Broken = nil
+			parts = append(parts, Part{&whole, UpTo(int32(n.Atoms()))})
 			return
 		}
 		part := cutter.Cut(variables, clauses, nil)

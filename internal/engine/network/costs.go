@@ -38,3 +38,23 @@ func (c Costs) Prohibitive(n *Network) float64 {
 	}
 	return total
 }
+
+// Of returns the total cost of the clauses that are false in a state, or broken.
+func (c Costs) Of(n *Network, state []Truth) float64 {
+	total := c.OfBroken(n)
+	for clause := range n.Clauses() {
+		if !n.Satisfies(state, clause) {
+			total += c[n.Tally(clause)]
+		}
+	}
+	return total
+}
+
+// OfBroken returns the total cost of the clauses that were false when a network was cut.
+func (c Costs) OfBroken(n *Network) float64 {
+	total := 0.0
+	for _, tally := range n.Broken {
+		total += c[tally]
+	}
+	return total
+}

@@ -84,7 +84,8 @@ func NewProver(n *network.Network, costs network.Costs, steps int) (*Prover, boo
 	}
 	for clause := range n.Clauses() {
 		if len(n.Clause(clause)) == 1 && costs.IsHard(n.Tally(clause)) {
-			if from := len(p.trail); !p.enforce(clause) || !p.propagate(from) {
+			from := len(p.trail)
+			if !p.enforce(clause) || !p.propagate(from) {
 				return p, false
 			}
 		}
@@ -113,7 +114,8 @@ func (p *Prover) propagate(from int) bool {
 			return false
 		}
 		for _, clause := range p.occurrences.Of(int32(l.Not())) {
-			if p.Steps--; !p.enforce(clause) {
+			p.Steps--
+			if !p.enforce(clause) {
 				return false
 			}
 		}
@@ -181,16 +183,19 @@ func (p *Prover) blame(reason, atom int32) {
 			}
 		}
 		for reason = decided; reason == decided; pending = pending[:len(pending)-1] {
-			if p.Steps--; len(pending) == 0 {
+			p.Steps--
+			if len(pending) == 0 {
 				return
 			}
-			if atom = pending[len(pending)-1]; !seen[atom] && p.State[atom] != network.Unknown {
+			atom = pending[len(pending)-1]
+			if !seen[atom] && p.State[atom] != network.Unknown {
 				seen[atom], reason = true, p.reasons[atom]
 			}
 		}
 	}
 }
 
+// Conflict blames the clauses behind every dead end so far.
 func (p *Prover) Conflict() *Conflict {
 	var clauses []int32
 	for clause := range p.core {
@@ -211,7 +216,8 @@ func (p *Prover) Search(prefer []network.Truth, visit func(state []network.Truth
 			next += at
 			decisions = append(decisions, from)
 			p.set(network.NewLit(int32(next), prefer[next] != network.True), decided)
-			if p.Steps--; p.propagate(from) {
+			p.Steps--
+			if p.propagate(from) {
 				continue
 			}
 		} else if !visit(p.State) {
@@ -256,4 +262,17 @@ func Settle(n *network.Network, costs network.Costs, given []network.Truth) ([]n
 		return nil, network.Part{}, p.Conflict()
 	}
 	return p.State, n.Given(p.State), nil
+}
+
+// Find returns the first legal state that Search reaches within some steps, or nil.
+// It leaves the prover as it was.
+func (p *Prover) Find(prefer []network.Truth, steps int) (found []network.Truth) {
+	start := len(p.trail)
+	p.Steps = steps
+	p.Search(prefer, func(state []network.Truth) bool {
+		found = slices.Clone(state)
+		return false
+	})
+	p.undo(start)
+	return found
 }

@@ -1,0 +1,63 @@
+package mcmc
+
+import (
+	"slices"
+
+	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/engine/sat"
+	"github.com/athanor/athanor/internal/random"
+)
+
+// searchSteps is the effort of a search for a legal state, beyond one pass over
+// the network.
+const searchSteps = 20_000_000
+
+// LegalState returns a state that satisfies the hard clauses and blocks, and
+// follows prefer where they let it. The error is a *Conflict.
+func LegalState(n *network.Network, costs network.Costs, prefer []network.Truth, seed uint64) ([]network.Truth, error) {
+	p, consistent := sat.NewProver(n, costs, searchSteps+2*n.Literals())
+	if !consistent || p.Search(prefer, func([]network.Truth) bool { return false }) {
+		return nil, p.Conflict()
+	}
+	if !slices.Contains(p.State, network.Unknown) && p.Steps > 0 {
+		return p.State, nil
+	}
+	return walkToLegal(n, costs, seed, searchSteps/walkProbes)
+}
+
+// walkToLegal runs WalkSAT, which often succeeds where backtracking is lost.
+func walkToLegal(n *network.Network, costs network.Costs, seed uint64, steps int) ([]network.Truth, error) {
+	onlyHard := make(network.Costs, len(costs))
+	for tally := range costs {
+		if costs.IsHard(int32(tally)) {
+			onlyHard[tally] = 1
+		}
+	}
+	r := random.New(seed, 0)
+	c := NewTarget(n, onlyHard).NewChain(RandomState(n, &r, 0), r)
+	c.Walk(steps)
+	var broken []int32
+	for clause := range n.Clauses() {
+		if costs.IsHard(n.Tally(clause)) && !n.Satisfies(c.State, clause) {
+			broken = append(broken, clause)
+		}
+	}
+	if len(broken) > 0 {
+		return nil, sat.NewConflict(n, broken, false)
+	}
+	return c.State, nil
+}
+
+// RandomState gives each block a random value, and makes other atoms true with
+// some probability.
+func RandomState(n *network.Network, r *random.Source, probability float64) []network.Truth {
+	state := make([]network.Truth, n.Atoms())
+	for v := range n.Variables() {
+		if from, to := n.AtomsOf(v); to-from > 1 {
+			state[int(from)+r.Below(int(to-from))] = network.True
+		} else {
+			state[from] = network.TruthOf(r.Uniform() < probability)
+		}
+	}
+	return state
+}

@@ -1,0 +1,38 @@
+package mcmc
+
+import (
+	"math"
+	"sync"
+)
+
+// The logistic function is read from a table, five times faster than it is
+// computed. Interpolation is off by at most 3e-6, and beyond the table's ends the
+// function is within 4e-11 of 0 or 1.
+const (
+	logisticRange = 24
+	logisticSteps = 64 // for each unit
+	logisticCells = 2 * logisticRange * logisticSteps
+)
+
+type logistics [logisticCells + 2]float64
+
+var logisticTable = sync.OnceValue(func() *logistics {
+	var table logistics
+	for i := 1; i < logisticCells; i++ {
+		table[i] = 1 / (1 + math.Exp(logisticRange-float64(i)/logisticSteps))
+	}
+	table[logisticCells], table[logisticCells+1] = 1, 1
+	return &table
+})
+
+// at returns the logistic function of x / logisticSteps.
+func (table *logistics) at(x float64) float64 {
+	x += logisticCells / 2
+	if x < 0 {
+		x = 0
+	} else if x > logisticCells {
+		x = logisticCells
+	}
+	cell := int(x)
+	return table[cell] + (x-float64(cell))*(table[cell+1]-table[cell])
+}

@@ -1,0 +1,146 @@
+package sat
+
+import (
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/network"
+)
+
+// Reduction is a network without the atoms that its hard clauses decide, or make equal
+// or opposite to others. "A before B" and "B before A" are one atom in it, so a single
+// flip swaps two neighbours in an order.
+type Reduction struct {
+	*network.Network
+	// Fixed holds the truth of each original atom, or Unknown. For the unknown ones,
+	// Images holds the literal that has their truth.
+	Fixed  []network.Truth
+	Images []network.Lit
+	// Origins holds an original atom for each atom, and IsMerged says that some have several.
+	Origins  []int32
+	IsMerged bool
+}
+
+// Reduce settles a network and, if merge is set, merges its atoms. The error is a *Conflict.
+func Reduce(n *network.Network, costs network.Costs, merge bool) (*Reduction, error) {
+	fixed, free, err := Settle(n, costs, nil)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reduction{Network: free.Network, Fixed: fixed, Images: make([]network.Lit, n.Atoms()), Origins: free.Origins}
+	for atom, origin := range free.Origins {
+		r.Images[origin] = network.NewLit(int32(atom), false)
+	}
+	if merge {
+		if equal := equalLiterals(free.Network, costs); equal != nil {
+			r.merge(equal, costs)
+		}
+	}
+	return r, nil
+}
+
+// equalLiterals groups the literals of plain atoms that pairs of hard clauses make equal.
+// It returns nil if there are none, or if one would equal its own negation.
+func equalLiterals(n *network.Network, costs network.Costs) network.Partition {
+	isPlain := func(l network.Lit) bool {
+		from, to := n.AtomsOf(n.VariableOf(l.Atom()))
+		return to-from == 1
+	}
+	var equal network.Partition
+	pairs := facts.NewTable(2)
+	for clause := range n.Clauses() {
+		literals := n.Clause(clause)
+		if len(literals) != 2 || !costs.IsHard(n.Tally(clause)) || !isPlain(literals[0]) || !isPlain(literals[1]) {
+			continue
+		}
+		a, b := literals[0], literals[1]
+		pairs.Add([]int32{int32(a), int32(b)})
+		if !pairs.Has([]int32{int32(a.Not()), int32(b.Not())}) {
+			continue
+		}
+		if equal == nil {
+			equal = network.NewPartition(2 * int32(n.Atoms()))
+		}
+		equal.Join(int32(a), int32(b.Not()))
+		equal.Join(int32(a.Not()), int32(b))
+		if equal.Root(int32(a)) == equal.Root(int32(a.Not())) {
+			return nil
+		}
+	}
+	return equal
+}
+
+func (r *Reduction) merge(equal network.Partition, costs network.Costs) {
+	old, origins := r.Network, r.Origins
+	r.Network, r.Origins, r.IsMerged = network.NewNetwork(old.Tallies), nil, true
+	r.Broken = old.Broken
+	rootOf := func(atom int32) network.Lit { return network.Lit(equal.Root(int32(network.NewLit(atom, false)))) }
+	hasOpposite := make([]bool, old.Atoms())
+	for atom := range int32(old.Atoms()) {
+		if root := rootOf(atom); root.Negated() {
+			hasOpposite[root.Atom()] = true
+		}
+	}
+	images := make([]network.Lit, old.Atoms())
+	for v := range old.Variables() {
+		from, to := old.AtomsOf(v)
+		if root := rootOf(from); root.Atom() != from {
+			images[from] = network.NewLit(images[root.Atom()].Atom(), root.Negated())
+			continue
+		}
+		hint := old.Hint(v)
+		if hasOpposite[from] {
+			hint = network.Hint{Label: hint.Label} // an order has no groups
+		}
+		first := r.AddVariable(int(to-from), hint)
+		for atom := from; atom < to; atom++ {
+			images[atom] = network.NewLit(first+atom-from, false)
+			r.Origins = append(r.Origins, origins[atom])
+		}
+	}
+	for atom, origin := range origins {
+		r.Images[origin] = images[atom]
+	}
+	r.addClauses(old, images, costs)
+}
+
+// addClauses rewrites clauses, without those that always hold or repeat a hard one.
+func (r *Reduction) addClauses(old *network.Network, images []network.Lit, costs network.Costs) {
+	hard := map[int]*facts.Table{}
+	var literals []network.Lit
+	var key []int32
+	for clause := range old.Clauses() {
+		literals = literals[:0]
+		for _, l := range old.Clause(clause) {
+			literals = append(literals, images[l.Atom()]^l&1)
+		}
+		slices.Sort(literals)
+		literals = slices.Compact(literals)
+		isNeeded := true
+		key = key[:0]
+		for i, l := range literals {
+			isNeeded = isNeeded && (i == 0 || l != literals[i-1].Not())
+			key = append(key, int32(l))
+		}
+		if isNeeded && costs.IsHard(old.Tally(clause)) {
+			if hard[len(key)] == nil {
+				hard[len(key)] = facts.NewTable(len(key))
+			}
+			_, isNeeded = hard[len(key)].Add(key)
+		}
+		if isNeeded {
+			r.AddClause(old.Tally(clause), literals...)
+		}
+	}
+}
+
+// Expand returns the state of the original network that a state of this one stands for.
+func (r *Reduction) Expand(state []network.Truth) []network.Truth {
+	whole := slices.Clone(r.Fixed)
+	for atom, truth := range whole {
+		if truth == network.Unknown {
+			whole[atom] = network.TruthOf(r.Images[atom].Holds(state))
+		}
+	}
+	return whole
+}
