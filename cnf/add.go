@@ -85,7 +85,7 @@ func (t *Theory) addCopy(f *Formula, pick choice) error {
 		t.roomFor = n + n/4
 	}
 	s := f.sentenceOf(pick)
-	block := Block{Text: f.textOf(pick), Pos: f.Pos, Kind: f.Kind}
+	block := Block{Text: f.textOf(pick), Pos: f.Pos, Kind: f.Kind, Hybrid: s.Factor != nil}
 	total := f.Weight
 	if f.Kind != Weighted && f.Kind != Fixed {
 		total = 1

@@ -113,7 +113,7 @@ func (f *Formula) sentenceOf(c choice) *logic.Sentence {
 			env[v], vars = logic.Var(len(vars)), append(vars, variable)
 		}
 	}
-	return &logic.Sentence{Vars: vars, Body: f.copyNode(f.Sentence.Body, env, c.positive)}
+	return &logic.Sentence{Vars: vars, Body: f.copyNode(f.Sentence.Body, env, c.positive), Factor: f.Sentence.Factor}
 }
 
 func (f *Formula) copyNode(node *logic.Formula, env []logic.Term, positive []bool) *logic.Formula {

@@ -57,7 +57,9 @@ type Block struct {
 	// Undivided says that the formula has one weight of its own, and Existential
 	// that the reason is an EXIST outside brackets.
 	Undivided, Existential bool
-	Shares                 []Share
+	// Hybrid says that it has a real-valued term.
+	Hybrid bool
+	Shares []Share
 }
 
 // Share ties a formula to one of its weights.

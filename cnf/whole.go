@@ -40,8 +40,17 @@ func flatten(signature *logic.Signature, s *logic.Sentence) (flatSentence, bool)
 		flattener: flattener{signature: signature, vars: slices.Clip(s.Vars)},
 		env:       identity(n), bindings: make([]binding, n), bound: boundVars(s),
 	}
-	body := f.node(s.Body, false)
-	return flatSentence{logic.Sentence{Vars: f.vars, Body: body}, f.guards}, f.nodes <= maxLiterals
+	body := s.Body
+	var inputs []logic.Literal
+	if s.Factor != nil {
+		last := len(body.Operands) - 1
+		for _, input := range body.Operands[:last] {
+			inputs = append(inputs, f.literal(input.Literal))
+		}
+		body = body.Operands[last]
+	}
+	body = f.node(body, false)
+	return flatSentence{logic.Sentence{Vars: f.vars, Body: body, Factor: s.Factor}, append(inputs, f.guards...)}, f.nodes <= maxLiterals
 }
 
 func boundVars(s *logic.Sentence) []bool {
@@ -120,7 +129,7 @@ func (f *sentenceFlattener) atom(l logic.Literal, negated bool) *logic.Formula {
 
 // whole returns the feature that evaluates the sentence as it stands.
 func (s flatSentence) whole() []logic.Feature {
-	if len(s.guards) > 0 {
+	if len(s.guards) > 0 || s.Factor != nil {
 		s.Body = connect(logic.Or, append(atoms(s.guards), s.Body)...)
 	}
 	return []logic.Feature{{Scale: 1, Whole: &s.Sentence}}
@@ -142,7 +151,7 @@ func (s flatSentence) counters(kind Kind) ([]logic.Feature, bool) {
 	}
 	features := make([]logic.Feature, len(clauses))
 	for i, literals := range clauses {
-		features[i] = logic.Feature{Scale: scale, Clause: &logic.Clause{Vars: s.Vars, Literals: append(literals, s.guards...)}}
+		features[i] = logic.Feature{Scale: scale, Clause: &logic.Clause{Vars: s.Vars, Literals: append(literals, s.guards...), Factor: s.Factor}}
 	}
 	return features, true
 }
@@ -160,7 +169,7 @@ func (s flatSentence) oneClause(kind Kind) ([]logic.Feature, bool) {
 	}
 	d := c.clauses(s.Body, scale < 0)[0]
 	// The free variables stay even if unused, and the bound ones have fresh copies.
-	clause := &logic.Clause{}
+	clause := &logic.Clause{Factor: s.Factor}
 	env, bound := make([]logic.Term, len(c.vars)), boundVars(&s.Sentence)
 	for v, variable := range c.vars {
 		if v >= len(bound) || !bound[v] {

@@ -46,6 +46,9 @@ type Database struct {
 	Relations []Relation
 	// Soft lists soft evidence. Its atoms are also in their Unknown tables.
 	Soft []SoftFact
+	// Values holds the true atoms of each real-valued predicate that has any, with their
+	// values as weights.
+	Values map[*logic.Predicate]*Table
 
 	members *membership
 }

@@ -32,7 +32,7 @@ func (a Atom) String() string {
 // Set makes an atom true or false, whatever was said of it before. A second value
 // for a block or a function is a *logic.Contradiction. An error changes nothing.
 func (db *Database) Set(a Atom, truth bool) error {
-	p, err := db.predicateOf(a)
+	p, err := db.booleanOf(a)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (db *Database) rivalOf(p *logic.Predicate, a Atom) []int32 {
 }
 
 func (db *Database) open(a Atom) (*logic.Predicate, []int32, error) {
-	p, err := db.predicateOf(a)
+	p, err := db.booleanOf(a)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -148,6 +148,9 @@ func (db *Database) unlist(p *logic.Predicate, tuple []int32) {
 	r := db.Relations[p.ID]
 	if r.Unknown.Has(tuple) {
 		db.Soft = slices.DeleteFunc(db.Soft, func(f SoftFact) bool { return f.Pred == p && slices.Equal(f.Args, tuple) })
+	}
+	if values := db.Values[p]; values != nil {
+		values.Remove(tuple)
 	}
 	if r.True.Remove(tuple) || r.False.Remove(tuple) || r.Unknown.Remove(tuple) {
 		db.use(p, tuple, -1)

@@ -144,6 +144,12 @@ func (db *Database) renumber(p *logic.Predicate, numbers [][]int32) {
 		}
 	}
 	db.Relations[p.ID] = renewed
+	if values := db.Values[p]; values != nil {
+		db.Values[p] = nil
+		for row := range values.Len() {
+			db.AddValue(p, rewrite(slices.Clone(values.Row(row))), values.Weight(row))
+		}
+	}
 	for _, fact := range db.Soft {
 		if fact.Pred == p {
 			rewrite(fact.Args)

@@ -15,9 +15,13 @@ type Variable struct {
 // existential variables occur in no Test.
 type Literal struct {
 	Negated bool
-	Pred    *Predicate
-	Test    *Test
-	Args    []Term
+	// Input, unless it is 0, says which input of a Factor the literal gives: the value of a
+	// real atom, or the number that the argument of Numeric spells. Such a literal is negated,
+	// so that a grounding without the value holds.
+	Input int32
+	Pred  *Predicate
+	Test  *Test
+	Args  []Term
 }
 
 // Holds evaluates a literal whose Test is set. A test on an undefined term is
@@ -32,4 +36,6 @@ func (l Literal) Holds(valueOf func(v int) string) bool {
 type Clause struct {
 	Vars     []Variable
 	Literals []Literal
+	// Factor, if not nil, is how much each grounding counts for.
+	Factor *Real
 }

@@ -1,5 +1,7 @@
 package logic
 
+import "slices"
+
 // Feature ties a count of true groundings to a weight. A world's log-probability
 // is, up to a constant, the sum over features of weight × Scale × count.
 //
@@ -13,6 +15,27 @@ type Feature struct {
 	// Whole is a quantified formula that no small set of clauses can count.
 	// The arguments of its predicates are variables and constants only.
 	Whole *Sentence
+}
+
+// Factor returns the real-valued term that weighs each grounding, or nil.
+func (f Feature) Factor() *Real {
+	if f.Whole != nil {
+		return f.Whole.Factor
+	}
+	return f.Clause.Factor
+}
+
+// Inputs lists the literals that give the inputs of the Factor.
+func (f Feature) Inputs() []Literal {
+	var literals []Literal
+	if f.Whole == nil {
+		literals = slices.Clone(f.Clause.Literals)
+	} else {
+		for _, operand := range f.Whole.Body.Operands {
+			literals = append(literals, operand.Literal)
+		}
+	}
+	return slices.DeleteFunc(literals, func(l Literal) bool { return l.Input == 0 })
 }
 
 // Predicates lists the predicate of each literal that has one.

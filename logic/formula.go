@@ -29,4 +29,7 @@ type Formula struct {
 type Sentence struct {
 	Vars []Variable
 	Body *Formula
+	// Factor, if not nil, is how much each grounding counts for. The Body is then a
+	// disjunction that has its inputs among the operands.
+	Factor *Real
 }

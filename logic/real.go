@@ -1,6 +1,11 @@
 package logic
 
-import "math"
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+)
 
 // Real is arithmetic over numbers and numbered inputs.
 type Real struct {
@@ -73,4 +78,56 @@ func FindRealOp(name string, arity int) *RealOp {
 		}
 	}
 	return nil
+}
+
+// CanFail reports whether the value may be undefined for some finite inputs. A polynomial cannot.
+func (r *Real) CanFail() bool {
+	if r.Op == nil {
+		return false
+	}
+	isSquare := r.Op.Name == "^" && r.Operands[1].Number == 2
+	return !isSquare && !slices.Contains([]string{"+", "-", "*", "=", "abs", "min", "max"}, r.Op.Name) || slices.ContainsFunc(r.Operands, (*Real).CanFail)
+}
+
+// String spells the arithmetic with its operators first. Equal texts compute the same.
+func (r *Real) String() string {
+	switch {
+	case r == nil:
+		return ""
+	case r.Input > 0:
+		return "#" + strconv.Itoa(r.Input)
+	case r.Op == nil:
+		return strconv.FormatFloat(r.Number, 'g', -1, 64)
+	}
+	return fmt.Sprint(r.Op.Name, r.Operands)
+}
+
+// GaussianMean returns the c of Alchemy's two terms, "x = c" and "-(x - c)^2".
+func (r *Real) GaussianMean() (mean float64, isGaussian bool) {
+	is := func(r *Real, name string, arity int) bool { return r.Op == FindRealOp(name, arity) }
+	isNumber := func(r *Real) bool { return r.Op == nil && r.Input == 0 }
+	distance := r
+	if !is(r, "=", 2) {
+		if !is(r, "-", 1) || !is(r.Operands[0], "^", 2) {
+			return 0, false
+		}
+		exponent := r.Operands[0].Operands[1]
+		distance = r.Operands[0].Operands[0]
+		if !isNumber(exponent) || exponent.Number != 2 || !is(distance, "-", 2) {
+			return 0, false
+		}
+	}
+	return distance.Operands[1].Number, distance.Operands[0].Input > 0 && isNumber(distance.Operands[1])
+}
+
+// Numeric holds of the constants that spell a number, with or without quotes.
+var Numeric = &Test{Name: "isNumber", Arity: 1, Holds: func(args []string) bool {
+	_, isNumber := NumberOf(args[0])
+	return isNumber
+}}
+
+// NumberOf returns the number that a constant spells.
+func NumberOf(constant string) (number float64, isNumber bool) {
+	number, err := strconv.ParseFloat(Unquote(constant), 64)
+	return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
 }

@@ -28,11 +28,13 @@ type Predicate struct {
 	IsFunction bool
 	// IsDerived marks a predicate whose facts come from the model's rules alone.
 	IsDerived bool
-	Pos       Pos
+	// IsReal marks a predicate whose facts have numbers. An atom is true if it has one.
+	IsReal bool
+	Pos    Pos
 }
 
 // IsAlwaysEvidence reports whether the predicate can be neither learned nor inferred.
-func (p *Predicate) IsAlwaysEvidence() bool { return p.IsFunction || p.IsDerived }
+func (p *Predicate) IsAlwaysEvidence() bool { return p.IsFunction || p.IsDerived || p.IsReal }
 
 // HasBlocks reports whether the predicate's atoms form exactly-one blocks.
 func (p *Predicate) HasBlocks() bool { return len(p.Exclusive) > 0 }

@@ -84,8 +84,8 @@ func (c *checker) formula(l *loader, s *parser.Statement) (*cnf.Formula, error) 
 	} else {
 		f.Sentence.Body = c.node(s.Body)
 	}
-	if s.Factor != nil {
-		c.fail(s.Factor.At, "hybrid formulas (a formula times a real-valued term) are not supported")
+	if s.Factor != nil && c.mistake == nil {
+		c.factor(f, s.Factor)
 	}
 	if c.mistake == nil {
 		c.inferTypes()
@@ -158,7 +158,7 @@ func (c *checker) node(e *parser.Expr) *logic.Formula {
 	case e.Kind == parser.Infix && c.tests[e.Text] != nil:
 		return c.test(e, c.tests[e.Text], false)
 	case e.Kind == parser.Infix && e.Text == "*":
-		c.fail(e.At, "hybrid formulas (a formula times a real-valued term) are not supported")
+		c.fail(e.At, `a real-valued term weighs a whole formula, and comes last, as in A(x) ^ B(x) * Length(x)`)
 	default:
 		c.fail(e.At, "expected a formula here, but %q makes a term", e.Text)
 	}
@@ -218,7 +218,7 @@ func (c *checker) test(e *parser.Expr, test *logic.Test, negated bool) *logic.Fo
 	}
 	c.links = append(c.links, link{terms: args, test: test, at: e.At})
 	if slices.Contains(logic.IntegerTests(), test) {
-		c.numbers = append(c.numbers, numberUse{args, e})
+		c.numbers = append(c.numbers, numberUse{terms: args, e: e})
 	}
 	return &logic.Formula{Literal: logic.Literal{Negated: negated, Test: test, Args: args}}
 }
@@ -303,11 +303,11 @@ func (c *checker) application(e *parser.Expr, want *logic.Type) logic.Term {
 			c.links = append(c.links, link{terms: t.Args, result: want})
 		}
 		if slices.Contains(logic.IntegerFuncs(), f) {
-			c.numbers = append(c.numbers, numberUse{t.Args, e})
+			c.numbers = append(c.numbers, numberUse{terms: t.Args, e: e})
 		}
 		return t
 	case c.Signature.Predicate(e.Text) != nil:
-		c.fail(e.At, "%s is a predicate, so it has no value; the real-valued terms of hybrid formulas are not supported", e.Text)
+		c.fail(e.At, "%s is a predicate, so it has a value only in the term that weighs a formula, as in F * (%[1]s(x) = 2)", e.Text)
 	default:
 		c.fail(e.At, "the function %s is not declared", e.Text)
 	}

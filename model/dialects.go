@@ -35,6 +35,9 @@ func (l *loader) addFormula(s *parser.Statement) error {
 	switch s.Dialect {
 	case parser.Tuffy:
 		s.Body = l.splitVariables(s.Body)
+		if s.Factor != nil {
+			s.Body = group(s.Body)
+		}
 	case parser.LoMRF:
 		s.Body = l.withAlchemyBuiltins(s.Body)
 	}

@@ -65,6 +65,23 @@ func TestBadWeightsAreRefused(t *testing.T) {
 	}
 }
 
+func TestFactsAndValuesMustAgree(t *testing.T) {
+	for db, want := range map[string]string{
+		"P(A) 0.7":            "as in 0.7 P(A)",
+		"Q(A)":                "Q has real values",
+		"!Q(A) 2":             "Q has real values",
+		"0.7 Q(A)":            "Q has real values",
+		"?Q(A)":               "unknown real values are not supported",
+		"Q(A) 1,5":            "a decimal point, not a comma",
+		"Q(A) -.5\nQ(A) +1e2": "Q(A) is 100 here, but -0.5 at d.db:1",
+	} {
+		_, _, err := folder{"m.mln": unary + "P(x) * Q(x)", "d.db": db}.load(t, model.Options{Unknowns: true, SoftEvidence: true})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", db, err, want)
+		}
+	}
+}
+
 func TestAnotherToolsModelGetsOneLine(t *testing.T) {
 	for mln, want := range map[string]string{
 		"*R(t)\n" + unary + "1 P(x) v Q(x) v R(x)":             "Options.Dialect tuffy",
@@ -113,6 +130,7 @@ func FuzzDialects(f *testing.F) {
 		}
 	}
 	f.Add(uint8(2), "#unique{+?x,+?y}\nlog(2)*3 EXIST ?z (P(?z)) ^ Q(+?x) v !Q(+?y) ^ ?z =/= a.b", "P(a)")
+	f.Add(uint8(0), "-log(2)*3 P(x) ^ x*2 < 3 v P(y) * -(Q(x + 1)-.5)^2**-1/max(Q(y),y)", "Q(1) -2.5e3")
 	f.Add(uint8(1), "[Label] \"l\" 1 P(x), [x > 1 && x < 3] => Q(x)", "P(1)")
 	f.Fuzz(func(t *testing.T, pick uint8, formulas, db string) {
 		if strings.Contains(formulas+db, "...") || strings.Count(formulas, "*")+strings.Count(formulas, "+")+strings.Count(formulas, "<=>") > 8 {

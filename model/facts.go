@@ -186,8 +186,7 @@ func (r *factReader) resolve(f *parser.Fact) *logic.Predicate {
 		r.last = p
 	}
 	switch {
-	case p != nil && f.HasValue:
-		r.refuse(f, "a number cannot follow a fact: soft evidence is written with its probability first, as in 0.7 %s", f.Atom())
+	case p != nil && (f.HasValue || p.IsReal) && !r.checkValue(f, p):
 	case p != nil && len(p.Args) == len(f.Args) && f.Truth <= parser.False:
 		return p
 	case r.mistakes.Full():
@@ -255,6 +254,8 @@ func (r *factReader) addFact(f *parser.Fact, p *logic.Predicate, tuple []int32) 
 	switch {
 	case !isNew:
 		r.repeat(f, p, tuple)
+	case f.HasValue:
+		r.db.AddValue(p, tuple, f.Value)
 	case f.Truth == parser.Soft:
 		if r.soft == nil {
 			r.soft = map[string]float64{}
@@ -267,6 +268,11 @@ func (r *factReader) addFact(f *parser.Fact, p *logic.Predicate, tuple []int32) 
 }
 
 func (r *factReader) repeat(f *parser.Fact, p *logic.Predicate, tuple []int32) {
+	if earlier, _ := r.db.Value(p, tuple); earlier != f.Value {
+		r.refuse(f, "%w", logic.Contradictionf("%s is %v here, but %v", f.Atom(), f.Value, earlier))
+		r.referTo(p, tuple)
+		return
+	}
 	if f.Truth >= parser.Unknown && r.soft[f.Atom()] != f.Probability {
 		r.contradict(f, p, tuple, parser.Unknown)
 		return

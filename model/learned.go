@@ -26,12 +26,18 @@ func (m *Model) Weighted(weights []float64, evidence []*logic.Predicate) (*MLN, 
 		return nil, fmt.Errorf("the model has %s, not %d", progress.Count(len(m.Theory.Weights), "weight"), len(weights))
 	}
 	weights = slices.Clone(weights)
+	isScaled := map[int]bool{} // by a real-valued term, which may be of any size
+	for _, f := range m.Theory.Features {
+		if f.Factor() != nil {
+			isScaled[f.Weight] = true
+		}
+	}
 	for i, weight := range weights {
 		w := &m.Theory.Weights[i]
 		if !w.Hard && (math.IsNaN(weight) || math.IsInf(weight, 0)) {
 			return nil, fmt.Errorf("the weight of %s is not a finite number", w.Text)
 		}
-		if w.Mean == 0 && math.Abs(weight) < noise {
+		if w.Mean == 0 && math.Abs(weight) < noise && !isScaled[i] {
 			weights[i] = 0
 		}
 	}
@@ -81,9 +87,9 @@ func (m *MLN) Write(w io.Writer) error {
 	if _, err := out.WriteString(m.header()); err != nil {
 		return err
 	}
-	for _, existential := range []bool{false, true} {
+	for _, part := range []cnf.Block{{}, {Existential: true}, {Hybrid: true}} {
 		for b := range theory.Blocks {
-			if block := &theory.Blocks[b]; block.Existential == existential {
+			if block := &theory.Blocks[b]; block.Existential == part.Existential && block.Hybrid == part.Hybrid {
 				if _, err := out.Write(appendBlock(out.AvailableBuffer(), theory, block)); err != nil {
 					return err
 				}
@@ -94,12 +100,14 @@ func (m *MLN) Write(w io.Writer) error {
 }
 
 func (m *MLN) header() string {
-	var predicates, functions, closed []string
+	var predicates, functions, closed, reals []string
 	for _, p := range m.Signature.Predicates {
 		predicates = append(predicates, p.Declaration())
 		if p.IsFunction {
 			call := logic.Predicate{Name: strings.TrimPrefix(p.Name, parser.FunctionPrefix), Args: p.Args[1:]}
 			functions = append(functions, p.Args[0].Name+" "+call.Declaration())
+		} else if p.IsReal {
+			reals = append(reals, p.Name)
 		} else if slices.Contains(m.ClosedWorld, p) {
 			closed = append(closed, p.Name)
 		}
@@ -115,6 +123,9 @@ func (m *MLN) header() string {
 	section("", m.typeLists())
 	if len(closed) > 0 {
 		section(parser.ClosedWorldComment+" ", []string{strings.Join(closed, ",")})
+	}
+	if len(reals) > 0 {
+		section(parser.RealValuedComment+" ", []string{strings.Join(reals, ",")})
 	}
 	var carried []string
 	for _, r := range m.rules {

@@ -79,7 +79,7 @@ func newLoader(ctx context.Context, options Options) *loader {
 // database, even if no file is given. Mistakes come back as a logic.Errors.
 func Load(ctx context.Context, options Options) (*Model, error) {
 	l := newLoader(ctx, options)
-	m, err := l.run(l.readModels, l.complete, l.readDatabases, l.readQueries)
+	m, err := l.run(l.readModels, l.complete, l.markReals, l.readDatabases, l.readQueries)
 	if err == nil {
 		m.warnOfEmptyTypes(options.Log)
 		l.noteMeaning(m.Theory)
@@ -92,7 +92,7 @@ func Load(ctx context.Context, options Options) (*Model, error) {
 func Parse(ctx context.Context, text string, options Options) (*MLN, error) {
 	l := newLoader(ctx, options)
 	l.target = &l.shared
-	m, err := l.run(func() error { return l.readStatements("model", strings.NewReader(text)) }, l.complete)
+	m, err := l.run(func() error { return l.readStatements("model", strings.NewReader(text)) }, l.complete, l.markReals)
 	if err != nil {
 		return nil, err
 	}

@@ -210,14 +210,9 @@ func TestPublishedModelsLoad(t *testing.T) {
 			options.Models = slices.Compact([]string{declarations, path})
 		}
 		m, err := model.Load(t.Context(), options)
-		switch {
-		case filepath.Base(path) == "robotmap.mln":
-			if !strings.Contains(fmt.Sprint(err), "hybrid") {
-				t.Errorf("%s: got %v", path, err)
-			}
-		case err != nil:
+		if err != nil {
 			t.Error(err)
-		default:
+		} else {
 			checkFixedPoint(t, m)
 		}
 	}

@@ -173,6 +173,7 @@ type integerUse struct {
 	of        *logic.Type
 	operation string
 	at        parser.Place
+	isReal    bool
 }
 
 // checkIntegers refuses arithmetic on names, which would be silently undefined.
@@ -182,7 +183,10 @@ func (m *Model) checkIntegers() error {
 		for _, db := range m.Databases {
 			domain := db.Domains[use.of.ID]
 			for id := range int32(domain.Len()) {
-				if !logic.IsInteger(domain.Name(id)) {
+				if use.isReal && !logic.Numeric.Holds([]string{domain.Name(id)}) {
+					return use.at.Errorf("%s stands for a number here, but the type %s has the constant %s", use.operation, use.of.Name, domain.Name(id))
+				}
+				if !use.isReal && !logic.IsInteger(domain.Name(id)) {
 					return use.at.Errorf("%q needs integers, but the type %s has the constant %s", use.operation, use.of.Name, domain.Name(id))
 				}
 			}

@@ -63,6 +63,7 @@ func (l *loader) readStatements(path string, r io.Reader) error {
 	defer func() { l.including = l.including[:len(l.including)-1] }()
 	comments, err := l.dialect.ReadModel(r, path, l.statement)
 	l.comments.ClosedWorld = append(l.comments.ClosedWorld, comments.ClosedWorld...)
+	l.comments.RealValued = append(l.comments.RealValued, comments.RealValued...)
 	l.comments.ByPracmln = l.comments.ByPracmln || comments.ByPracmln
 	return err
 }

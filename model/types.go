@@ -20,6 +20,8 @@ type link struct {
 type numberUse struct {
 	terms []logic.Term
 	e     *parser.Expr
+	// isReal says that any number will do.
+	isReal bool
 }
 
 func (c *checker) setType(v int, t *logic.Type, at parser.Place) {
@@ -129,8 +131,8 @@ func (c *checker) checkNumbers(use numberUse) {
 			c.fail(use.e.At, "%q needs integers, but is given %s", use.e.Text, t.Constant)
 		}
 		of := c.typeOf(t)
-		if of != nil && !slices.ContainsFunc(c.integerUses, func(known integerUse) bool { return known.of == of }) {
-			c.integerUses = append(c.integerUses, integerUse{of, use.e.Text, use.e.At})
+		if of != nil && !slices.ContainsFunc(c.integerUses, func(known integerUse) bool { return known.of == of && known.isReal == use.isReal }) {
+			c.integerUses = append(c.integerUses, integerUse{of, use.e.Text, use.e.At, use.isReal})
 		}
 	}
 }

@@ -21,6 +21,9 @@ func (m *MLN) assumed(a Assumptions) (open, closed []*logic.Predicate, err error
 	if open, err = m.Predicates("Assumptions.Open", a.Open); err != nil {
 		return nil, nil, err
 	}
+	if i := slices.IndexFunc(open, func(p *logic.Predicate) bool { return p.IsReal }); i >= 0 {
+		return nil, nil, unknownRealError("Assumptions.Open", open[i])
+	}
 	if closed, err = m.Predicates("Assumptions.Closed", a.Closed); err != nil {
 		return nil, nil, err
 	}
@@ -44,6 +47,8 @@ func (m *MLN) Targets(names []string, a Assumptions) (targets, evidence []*logic
 		switch {
 		case asked && p.IsFunction:
 			return nil, nil, logic.OptionErrorf("Options.Targets", "%s is the table of a function, which is always evidence", p.Name)
+		case asked && p.IsReal:
+			return nil, nil, unknownRealError("Options.Targets", p)
 		case asked && p.IsDerived:
 			return nil, nil, logic.OptionErrorf("Options.Targets", "%s holds the scope of a rule, which is always evidence", p.Name)
 		case asked && slices.Contains(closed, p):
@@ -126,6 +131,8 @@ func (m *MLN) Evidence(db *facts.Database, queried []*logic.Predicate, a Assumpt
 	for _, p := range m.Signature.Predicates {
 		r := &view.Relations[p.ID]
 		switch isQueried := slices.Contains(queried, p); {
+		case isQueried && p.IsReal:
+			return nil, nil, unknownRealError("Model.Queries", p)
 		case isQueried && slices.Contains(closed, p):
 			return nil, nil, logic.OptionErrorf("Assumptions.Closed", "%s is both queried and named by Assumptions.Closed, but a query predicate cannot be closed", p.Name)
 		case isQueried:

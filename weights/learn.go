@@ -70,8 +70,8 @@ func Learn(ctx context.Context, m *model.Model, options Options) (*Result, error
 	return learn(ctx, m, options)
 }
 
-// learn takes a resolved model.
-func learn(ctx context.Context, m *model.Model, options Options) (*Result, error) {
+// learnAsGiven takes a resolved model, and each feature as it is.
+func learnAsGiven(ctx context.Context, m *model.Model, options Options) (*Result, error) {
 	limited := ctx
 	if options.TimeLimit > 0 {
 		var cancel context.CancelFunc

@@ -25,6 +25,8 @@ type Clause struct {
 	memberRows  *facts.Table
 	rowMembers  []Member
 	comparisons []comparison
+	// factors is the table in Side, if any, that holds the values of a real-valued term.
+	factors *facts.Table
 }
 
 // Literal is a predicate literal. With wide variables it is the disjunction of
@@ -85,7 +87,7 @@ func (w *World) bindFamily(f *family) (*Clause, error) {
 	}
 	c.bindWindows()
 	w.bindSlots(c)
-	return c, nil
+	return c, w.bindFactor(c)
 }
 
 // BindClause binds a clause that need not be in the program. It counts towards

@@ -31,13 +31,14 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 		}
 		// A test that holds makes a grounding true; it does not remove it.
 		untested := *c.family
+		untested.clause.Factor = nil
 		untested.clause.Literals = slices.DeleteFunc(slices.Clone(c.clause.Literals), func(l logic.Literal) bool { return l.Test != nil })
 		all, err := w.bindFamily(&untested)
 		if err == nil {
 			err = w.countByMember(all, all.Side, func(m *Member, n float64) { counts[m.Weight].Groundings += m.Scale * n })
 		}
 		if err == nil {
-			err = w.countByMember(c, w.falseGroundings(c), func(m *Member, n float64) { counts[m.Weight].True -= m.Scale * n })
+			err = w.countByMember(c, c.Unweighted(w.falseGroundings(c)), func(m *Member, n float64) { counts[m.Weight].True -= m.Scale * n })
 		}
 		if err != nil {
 			return nil, err
@@ -53,6 +54,7 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 		}
 	}
 	for _, f := range w.Wholes {
+		f.Whole = &logic.Sentence{Vars: f.Whole.Vars, Body: f.Whole.Body}
 		known := Numbering{Number: func(*logic.Predicate, []int32) int32 { return -1 }}
 		err := w.EachCircuit(f, known, func(c *Circuit, times float64) {
 			counts[f.Weight].Groundings += times

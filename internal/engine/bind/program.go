@@ -127,11 +127,12 @@ func group(all []logic.Feature) features {
 
 // appendShape spells a clause without the constants of its predicates.
 func appendShape(key []byte, c *logic.Clause) []byte {
+	key = append(key, c.Factor.String()...)
 	for _, v := range c.Vars {
 		key = strconv.AppendBool(strconv.AppendInt(key, int64(v.Type.ID), 10), v.Existential)
 	}
 	for _, l := range c.Literals {
-		key = strconv.AppendBool(append(key, '|'), l.Negated)
+		key = strconv.AppendBool(append(key, '|', byte(l.Input)), l.Negated)
 		if l.Test != nil {
 			key = fmt.Appendf(key, "%p%#v", l.Test, l.Args)
 			continue
@@ -158,7 +159,7 @@ func newFamily(alike []logic.Feature) (joined *family, left []logic.Feature) {
 	constant := func(f logic.Feature, at place) string { return f.Clause.Literals[at.literal].Args[at.arg].Constant }
 	typeAt := func(at place) *logic.Type { return first.Literals[at.literal].Pred.Args[at.arg] }
 
-	joined = &family{clause: logic.Clause{Vars: slices.Clone(first.Vars)}, firstSlot: len(first.Vars)}
+	joined = &family{clause: logic.Clause{Vars: slices.Clone(first.Vars), Factor: first.Factor}, firstSlot: len(first.Vars)}
 	var slots []place
 	for i, l := range first.Literals {
 		l.Args = slices.Clone(l.Args)

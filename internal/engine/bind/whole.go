@@ -106,7 +106,7 @@ func (w *World) newInstantiator(f logic.Feature, numbering Numbering) (in *insta
 }
 
 // EachCircuit visits the groundings of a sentence that touch no missing block. Those that
-// the evidence decides may come many at a time.
+// the evidence decides may come many at a time. Each other comes times its real factor.
 func (w *World) EachCircuit(f logic.Feature, numbering Numbering, visit func(c *Circuit, times float64)) error {
 	in, atoms := w.newInstantiator(f, numbering)
 	if in == nil {
@@ -116,6 +116,10 @@ func (w *World) EachCircuit(f logic.Feature, numbering Numbering, visit func(c *
 		return w.Program.Blame(int32(f.Weight), fmt.Errorf("about %.2g ground atoms would have to be evaluated, and the limit is %.0g", atoms, maxWholeSize))
 	}
 	free, visited := in.freeVars(), 0.0
+	var term *factor
+	if f.Whole.Factor != nil {
+		term = w.newFactor(f.Whole.Factor, f.Whole.Vars, f.Inputs())
+	}
 	for values := range in.valuesOf(free, in.free) {
 		if err := w.Context.Err(); err != nil {
 			return err
@@ -123,8 +127,15 @@ func (w *World) EachCircuit(f logic.Feature, numbering Numbering, visit func(c *
 		facts.Place(in.binding, values, free)
 		in.touchesMissing = false
 		c := in.build(f.Whole.Body, false)
+		times := 1.0
+		if term != nil && c != AlwaysTrue && c != AlwaysFalse {
+			if err := term.check(in.binding); err != nil {
+				return w.Program.Blame(int32(f.Weight), err)
+			}
+			times = term.at(term.args, in.binding)
+		}
 		if !in.touchesMissing {
-			visit(c, 1)
+			visit(c, times)
 		}
 		visited++
 	}

@@ -313,6 +313,9 @@ func (w *World) constant(t *logic.Type, name string) int32 {
 func (w *World) Spell(c *Clause, binding []int32) string {
 	var parts []string
 	for _, l := range c.Literals {
+		if c.HasFactor() && l.Pred.IsReal && l.Negated {
+			continue
+		}
 		args := make([]string, len(l.Args))
 		for i, arg := range l.Args {
 			if l.Wide.Has(arg) {

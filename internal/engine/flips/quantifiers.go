@@ -103,7 +103,7 @@ type decision struct {
 // the kind that multiplies out.
 func quantifiedFlips(w *bind.World, f logic.Feature, pred *logic.Predicate) (terms []flipTerm, ok bool) {
 	cases, fits := casesOf(f.Whole.Body, false)
-	if !fits || len(f.Whole.Vars) > join.MaxVars || slices.ContainsFunc(f.Predicates(), w.HasMissingBlocks) {
+	if !fits || f.Factor() != nil || len(f.Whole.Vars) > join.MaxVars || slices.ContainsFunc(f.Predicates(), w.HasMissingBlocks) {
 		return nil, false
 	}
 	vars := slices.Clone(f.Whole.Vars)

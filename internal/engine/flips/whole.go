@@ -46,7 +46,7 @@ func evaluatedFlips(w *bind.World, features []logic.Feature, pred *logic.Predica
 			row, _ := atoms.Add(args)
 			return int32(row)
 		}
-		err := w.EachCircuit(f, bind.Numbering{Number: number, Varying: pred}, func(c *bind.Circuit, _ float64) {
+		err := w.EachCircuit(f, bind.Numbering{Number: number, Varying: pred}, func(c *bind.Circuit, times float64) {
 			truth, blockOf := make([]bool, atoms.Len()), make([]int, atoms.Len())
 			blocks, key := facts.NewTable(len(keyArgs)), make([]int32, len(keyArgs))
 			for atom := range truth {
@@ -56,7 +56,7 @@ func evaluatedFlips(w *bind.World, features []logic.Feature, pred *logic.Predica
 			for head := range truth {
 				empty := c.Holds(func(a int32) bool { return truth[a] && blockOf[a] != blockOf[head] })
 				if empty != c.Holds(func(a int32) bool { return truth[a] && blockOf[a] != blockOf[head] || int(a) == head }) {
-					gain := f.Scale
+					gain := f.Scale * times
 					if empty {
 						gain = -gain
 					}

@@ -73,9 +73,9 @@ func Ground(ctx context.Context, p *bind.Program, db *facts.Database, scope Scop
 		if !slices.ContainsFunc(f.Predicates(), func(p *logic.Predicate) bool { return w.Relations[p.ID].HasOpenAtoms() }) {
 			continue
 		}
-		err := w.EachCircuit(f, bind.Numbering{Number: g.Number}, func(c *bind.Circuit, _ float64) {
+		err := w.EachCircuit(f, bind.Numbering{Number: g.Number}, func(c *bind.Circuit, times float64) {
 			if c != bind.AlwaysTrue && c != bind.AlwaysFalse {
-				b.addGroundings(b.disjuncts(c, false), int32(f.Weight), f.Scale)
+				b.addGroundings(b.disjuncts(c, false), int32(f.Weight), f.Scale*times)
 			}
 		})
 		if err != nil {

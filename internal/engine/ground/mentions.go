@@ -1,6 +1,8 @@
 package ground
 
 import (
+	"fmt"
+
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/join"
@@ -30,10 +32,15 @@ func (g *Grounding) EachMention(atom Atom, limit int, visit func(Mention)) {
 				continue
 			}
 			left := limit
-			join.Compile(g.w.Context, q, from.Universal(), join.First(len(q.Sizes))).Each(binding, func(float64) bool {
+			join.Compile(g.w.Context, q, from.Universal(), join.First(len(q.Sizes))).Each(binding, func(factor float64) bool {
 				if m := c.MemberAt(c.Slots, binding); m != nil {
 					open = g.appendOpen(open[:0], c, c.Literals, binding, scratch)
-					visit(Mention{int(m.Weight), m.Scale, open, func() string { return g.w.Spell(c, binding) }})
+					visit(Mention{int(m.Weight), m.Scale * factor, open, func() string {
+						if c.HasFactor() {
+							return fmt.Sprintf("%s * %.6g", g.w.Spell(c, binding), factor)
+						}
+						return g.w.Spell(c, binding)
+					}})
 				}
 				left--
 				return left > 0

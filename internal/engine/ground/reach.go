@@ -150,7 +150,7 @@ func (s *search) links() ([][]link, error) {
 			if len(k.to) == 0 || !s.w.Relations[from.Pred.ID].HasOpenAtoms() {
 				continue
 			}
-			q := c.Where(func(_ int, l bind.Literal) join.Atom { return s.w.MayBeFalse(c, l) })
+			q := c.Unweighted(c.Where(func(_ int, l bind.Literal) join.Atom { return s.w.MayBeFalse(c, l) }))
 			for _, term := range join.Reduce(s.w.Context, q, keep, keep) {
 				// Terms that subtract only take away, and reaching too much is safe.
 				if term.Coefficient > 0 {

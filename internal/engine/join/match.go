@@ -119,7 +119,9 @@ func (c *checks) weight(binding []int32) float64 {
 		}
 	}
 	for _, f := range c.filters {
-		if !f.Holds(f.Args, binding) {
+		if f.weigh != nil {
+			product *= f.weigh(f.Args, binding)
+		} else if !f.Holds(f.Args, binding) {
 			return 0
 		}
 	}

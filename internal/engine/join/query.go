@@ -102,7 +102,16 @@ type Filter struct {
 	Args  []Arg
 	Holds func(args []Arg, binding []int32) bool
 	order *order
+	weigh func(args []Arg, binding []int32) float64
 }
+
+// Weighing returns a filter that multiplies the query's value by a computed number.
+func Weighing(args []Arg, weigh func(args []Arg, binding []int32) float64) Filter {
+	return Filter{Args: args, weigh: weigh, Holds: func(args []Arg, binding []int32) bool { return weigh(args, binding) != 0 }}
+}
+
+// Weighs reports whether the filter was made by Weighing.
+func (f Filter) Weighs() bool { return f.weigh != nil }
 
 // Query is a conjunction of atoms and filters.
 type Query struct {
@@ -183,7 +192,7 @@ func (q Query) Substitute(replace func(v Arg) Arg) Query {
 		result.Atoms[i] = Atom{a.Table, SubstituteArgs(a.Args, replace), a.Negated}
 	}
 	for _, f := range q.Filters {
-		result.Filters = append(result.Filters, Filter{SubstituteArgs(f.Args, replace), f.Holds, f.order})
+		result.Filters = append(result.Filters, Filter{SubstituteArgs(f.Args, replace), f.Holds, f.order, f.weigh})
 	}
 	return result
 }
