@@ -152,17 +152,25 @@ func (p *passing) chooseShiftPrior(ctx context.Context, s *stage) float64 {
 	switch {
 	case p.NoPrior || len(p.PriorStdDevs) > 0:
 		return s.stdDev
-	case p.parameters-p.scales <= fewShifts && (p.givesLabels || len(p.databases) == 1):
+	case p.parameters-p.scales <= fewShifts && !p.holdsOutDatabases():
 		return DefaultDiscriminativeStdDev
 	}
-	best, bestLoss, x := 0.0, math.Inf(1), slices.Repeat([][]float64{s.X}, p.folds)
+	// The folds of one graph are alike, and each fit passes over all of it, so one split serves.
+	judges := []foldSet{0b00011}
+	if p.holdsOutDatabases() {
+		judges = nil
+		for fold := range p.folds {
+			judges = append(judges, 1<<fold)
+		}
+	}
+	best, bestLoss, x := 0.0, math.Inf(1), slices.Repeat([][]float64{s.X}, len(judges))
 	for step := range maxPriorSteps + 1 {
 		p.Log.Step("choosing the prior", step, 0)
 		stdDev, loss, mean := firstShiftStdDev*math.Pow(stdDevFactor, float64(step)), 0.0, make([]float64, p.parameters)
-		for fold := range x {
-			x[fold] = s.prediction.minimize(x[fold], stdDev, allFolds&^(1<<fold)).X
-			loss += s.prediction.loss(x[fold], 1<<fold)
-			floats.AddScaled(mean, 1/float64(p.folds), x[fold])
+		for i, judge := range judges {
+			x[i] = s.prediction.minimize(x[i], stdDev, ^judge).X
+			loss += s.prediction.loss(x[i], judge)
+			floats.AddScaled(mean, 1/float64(len(judges)), x[i])
 		}
 		if !(loss < bestLoss) || ctx.Err() != nil {
 			break

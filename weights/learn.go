@@ -113,6 +113,9 @@ func learnAsGiven(ctx context.Context, m *model.Model, options Options) (*Result
 // newLearner checks the options against a resolved model, and decides which weights are enforced.
 func newLearner(ctx context.Context, m *model.Model, options Options) (*learner, error) {
 	l := &learner{Options: options, model: m, program: bind.Of(m.Theory)}
+	if len(m.Databases) == 1 {
+		l.program.Log = l.Log
+	}
 	if err := options.check(); err != nil {
 		return nil, err
 	}

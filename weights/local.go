@@ -134,7 +134,7 @@ func (m *localModel) fit(ctx context.Context, terms []*choiceTerm, start [][]flo
 		if start != nil {
 			copy(x[i], start[i])
 		}
-		x[i] = minimize.Minimize(ctx, o, x[i], minimize.Settings{Tolerance: roughly, RelativeChange: localChange}).X
+		x[i] = minimize.Minimize(ctx, o, x[i], minimize.Settings{Rough: true, RelativeChange: localChange}).X
 	})
 	return x
 }

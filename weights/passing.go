@@ -63,7 +63,7 @@ func (l *learner) newPassing(ctx context.Context) (*passing, error) {
 		ties, missing = ties+own, missing+ownMissing
 	}
 	p.givesLabels = labels >= minLabels && missing > partlyLabelled*ties
-	if !p.givesLabels && len(p.databases) > 1 {
+	if p.holdsOutDatabases() {
 		p.folds = min(heldOutFolds, len(p.databases))
 		for i, a := range p.databases {
 			a.holdOutWhole(i % p.folds)
@@ -72,6 +72,8 @@ func (l *learner) newPassing(ctx context.Context) (*passing, error) {
 	p.numberParameters()
 	return p, memory.Check(bytes*float64(parallel.Workers(p.folds)), "passing messages")
 }
+
+func (p *passing) holdsOutDatabases() bool { return !p.givesLabels && len(p.databases) > 1 }
 
 // numberParameters gives a shift to every weight but the copies of a local + formula with
 // evidence, which are too many, and scales to the local weights of targets with labels.

@@ -237,7 +237,7 @@ func (o *prediction) plan(x []float64, steps int) {
 // minimize fits the labels of some folds. A trial, which only ranks priors, stops sooner.
 func (o *prediction) minimize(start []float64, stdDev float64, scores foldSet) minimize.Result {
 	o.prior, o.scores = o.precisions(stdDev), scores
-	settings := minimize.Settings{RelativeChange: predictionChange}
+	settings := minimize.Settings{Rough: true, RelativeChange: predictionChange}
 	if o.steps > 0 && scores == allFolds {
 		settings.Patience, settings.MaxIterations = 1, o.MaxIterations
 		settings.OnIteration = func(i int) { o.Log.Step("learning", i, 0) }

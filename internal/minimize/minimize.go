@@ -50,6 +50,9 @@ type Settings struct {
 	Patience int
 	// MaxIterations is unlimited if it is 0.
 	MaxIterations int
+	// Rough ends the search when its steps are small, without Newton steps to measure
+	// what remains. It forms no large Hessian.
+	Rough bool
 	// Near says that the start is likely to be close, so that plain Newton steps are tried first.
 	Near        bool
 	OnIteration func(iteration int)
@@ -95,7 +98,7 @@ func Minimize(ctx context.Context, objective Objective, start []float64, setting
 		} else {
 			s.quasiNewton()
 		}
-		if s.finish() || s.limited {
+		if s.Rough || s.finish() || s.limited {
 			break
 		}
 		if !(s.Value < before) {
@@ -108,7 +111,9 @@ func Minimize(ctx context.Context, objective Objective, start []float64, setting
 	return s.Result
 }
 
-func (s *search) dense() bool { return s.curvature != nil && len(s.X) <= newtonLimit }
+func (s *search) dense() bool {
+	return s.curvature != nil && len(s.X) <= newtonLimit && (!s.Rough || len(s.X) <= roughNewtonLimit)
+}
 
 func (s *search) evaluate(x []float64) float64 {
 	if s.at == nil || !slices.Equal(x, s.at) {
@@ -187,6 +192,9 @@ func (s *search) run(method optimize.Method, scales []float64, near func(step fl
 
 // newtonLimit is the most variables for which a Hessian in every iteration pays.
 const newtonLimit = 1000
+
+// roughNewtonLimit is the same where a few digits are enough.
+const roughNewtonLimit = 100
 
 // handOver is the size of step at which L-BFGS leaves the rest to finish.
 const handOver = 1e-3

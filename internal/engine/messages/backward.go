@@ -139,44 +139,53 @@ func undoProducts(dst, factors, slopes []float64) []float64 {
 
 // undoPairs goes back through the beliefs after a step, and its messages from pairs.
 func (g *Graph) undoPairs(s *Scratch, a *adjoints, step, at int) {
-	for _, p := range g.pairs {
+	beliefs, old, renewed, own := s.beliefs[step], s.messages[step][at:], s.messages[step+1][at:], a.messages[at:]
+	shares := s.shares[2*len(g.pairs)*step:]
+	s.cavities, a.outgoing, a.cavities = resized(s.cavities, g.widest), resized(a.outgoing, g.widest), resized(a.cavities, g.widest)
+	for k, p := range g.pairs {
 		t := &g.tables[p.table]
-		size := t.rows + t.columns
-		old, renewed, own := s.messages[step][at:][:size], s.messages[step+1][at:][:size], a.messages[at:][:size]
-		means := g.send(s, p, s.beliefs[step], old)
-		a.outgoing, a.cavities = resized(a.outgoing, size), filled(a.cavities, size, 0)
-		ends := [2]struct{ from, to, start int }{{0, t.rows, int(p.first)}, {t.rows, size, int(p.second) - t.rows}}
-		for end, e := range ends {
-			common := 0.0
-			for i := e.from; i < e.to; i++ {
-				own[i] += a.logs[e.start+i] / renewed[i]
-				common += own[i] * s.outgoing[i]
-			}
-			share := renewal / means[end]
-			common /= means[end] * float64(e.to-e.from)
-			for i := e.from; i < e.to; i++ {
-				a.outgoing[i] = share * (own[i] - common)
+		rows, size := t.rows, t.rows+t.columns
+		ofFirst, ofSecond, toFirst, toSecond := s.cavities[:rows], s.cavities[rows:size], a.outgoing[:rows], a.outgoing[rows:size]
+		cavities(ofFirst, beliefs[p.first:], old)
+		cavities(ofSecond, beliefs[p.second:], old[rows:])
+		undoRenewal(toFirst, own, a.logs[p.first:], old, renewed, shares[2*k])
+		undoRenewal(toSecond, own[rows:], a.logs[p.second:], old[rows:], renewed[rows:], shares[2*k+1])
+		multiply(s.tables[t.offset:], toFirst, toSecond, a.cavities[:rows], a.cavities[rows:size])
+		toSecond = toSecond[:len(ofSecond)]
+		for i, of := range ofFirst {
+			slopes, to := a.tables[t.offset+i*len(ofSecond):][:len(ofSecond)], toFirst[i]
+			for j, other := range ofSecond {
+				slopes[j] += to*other + toSecond[j]*of
 			}
 		}
-		ofSecond, toSecond, inSecond := s.cavities[t.rows:], a.outgoing[t.rows:][:t.columns], a.cavities[t.rows:][:t.columns]
-		for i := range t.rows {
-			ofFirst, toFirst, inFirst := s.cavities[i], a.outgoing[i], 0.0
-			slopes := a.tables[t.offset+i*t.columns:][:len(ofSecond)]
-			for j, cell := range s.tables[t.offset+i*t.columns:][:len(ofSecond)] {
-				slopes[j] += toFirst*ofSecond[j] + toSecond[j]*ofFirst
-				inFirst += cell * toSecond[j]
-				inSecond[j] += cell * toFirst
-			}
-			a.cavities[i] = inFirst
-		}
-		for _, e := range ends {
-			for i := e.from; i < e.to; i++ {
-				slope := a.cavities[i] / old[i]
-				a.beliefs[e.start+i] += slope
-				own[i] = (1-renewal)*own[i] - slope*s.cavities[i]
-			}
-		}
-		at += size
+		undoCavities(a.cavities[:rows], ofFirst, old, own, a.beliefs[p.first:])
+		undoCavities(a.cavities[rows:size], ofSecond, old[rows:], own[rows:], a.beliefs[p.second:])
+		old, renewed, own = old[size:], renewed[size:], own[size:]
+	}
+}
+
+// undoRenewal adds to a renewed message's derivative that through the beliefs' logarithms,
+// and sets the derivative in what was sent.
+func undoRenewal(sent, own, logs, old, renewed []float64, share float64) {
+	own, logs, old, renewed = own[:len(sent)], logs[:len(sent)], old[:len(sent)], renewed[:len(sent)]
+	common := 0.0
+	for i := range sent {
+		own[i] += logs[i] / renewed[i]
+		common += own[i] * (renewed[i] - (1-renewal)*old[i])
+	}
+	common /= renewal * float64(len(sent))
+	for i := range sent {
+		sent[i] = share * (own[i] - common)
+	}
+}
+
+// undoCavities passes their derivatives on to the beliefs and to the old message.
+func undoCavities(slopes, cavities, old, own, beliefs []float64) {
+	cavities, old, own, beliefs = cavities[:len(slopes)], old[:len(slopes)], own[:len(slopes)], beliefs[:len(slopes)]
+	for i, slope := range slopes {
+		slope /= old[i]
+		beliefs[i] += slope
+		own[i] = (1-renewal)*own[i] - slope*cavities[i]
 	}
 }
 

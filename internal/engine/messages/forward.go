@@ -23,6 +23,8 @@ type Scratch struct {
 	inputs, tables []float64
 	// messages and beliefs hold those before each step, and after the last.
 	messages, beliefs [][]float64
+	// shares holds what renew returned for each message of a pair, step by step.
+	shares []float64
 	// logs holds the last beliefs' logarithms, and pulls the mean fields by atom.
 	logs, products, pulls []float64
 	// q holds the atoms' probabilities, as polynomials read them.
@@ -49,6 +51,7 @@ func (g *Graph) Run(ctx context.Context, s *Scratch, inputs []float64, steps int
 		s.messages[step], s.beliefs[step] = resized(s.messages[step], g.messages), resized(s.beliefs[step], g.values())
 	}
 	g.fillTables(s)
+	s.shares = resized(s.shares, 2*len(g.pairs)*steps)
 	s.messages[0], s.pulls = filled(s.messages[0], g.messages, 1), filled(s.pulls, g.net.Atoms()+1, 0)
 	g.believe(s, 0)
 	for step := 0; step < steps && ctx.Err() == nil; step++ {
@@ -94,7 +97,7 @@ func (g *Graph) fillTables(s *Scratch) {
 func (g *Graph) believe(s *Scratch, step int) {
 	s.logs, s.products = filled(s.logs, g.values(), 0), filled(s.products, g.values(), 1)
 	logs, products, messages := s.logs, s.products, s.messages[step]
-	multiply := func(value int32, message float64) {
+	absorb := func(value int32, message float64) {
 		const least, most = 1e-200, 1e200
 		product := products[value] * message
 		if product < least || product > most {
@@ -106,9 +109,9 @@ func (g *Graph) believe(s *Scratch, step int) {
 	for _, c := range g.long {
 		for i, l := range c.literals {
 			if l.Negated() {
-				multiply(g.valueOf[l.Atom()], messages[i])
+				absorb(g.valueOf[l.Atom()], messages[i])
 			} else {
-				multiply(g.valueOf[l.Atom()], 1/messages[i])
+				absorb(g.valueOf[l.Atom()], 1/messages[i])
 			}
 		}
 		messages = messages[len(c.literals):]
@@ -116,10 +119,10 @@ func (g *Graph) believe(s *Scratch, step int) {
 	for _, p := range g.pairs {
 		t := &g.tables[p.table]
 		for i, message := range messages[:t.rows] {
-			multiply(p.first+int32(i), message)
+			absorb(p.first+int32(i), message)
 		}
 		for i, message := range messages[t.rows:][:t.columns] {
-			multiply(p.second+int32(i), message)
+			absorb(p.second+int32(i), message)
 		}
 		messages = messages[t.rows+t.columns:]
 	}
@@ -185,43 +188,57 @@ func (g *Graph) passLong(s *Scratch, step int) (at int) {
 	return at
 }
 
-// send sets, for a pair's first variable and then its second, the beliefs were the pair
-// not there, and the messages that follow from those, not yet normalised.
-func (g *Graph) send(s *Scratch, p pair, beliefs, messages []float64) (totals [2]float64) {
-	t := &g.tables[p.table]
-	s.cavities, s.outgoing = resized(s.cavities, t.rows+t.columns), resized(s.outgoing, t.rows+t.columns)
-	ofSecond, toSecond := s.cavities[t.rows:], s.outgoing[t.rows:][:t.columns]
-	for j := range ofSecond {
-		ofSecond[j], toSecond[j] = beliefs[int(p.second)+j]/messages[t.rows+j], 0
+// cavities divides a variable's beliefs by a factor's message, as if that factor were not there.
+func cavities(dst, beliefs, message []float64) {
+	beliefs, message = beliefs[:len(dst)], message[:len(dst)]
+	for i := range dst {
+		dst[i] = beliefs[i] / message[i]
 	}
-	cells := s.tables[t.offset:]
-	for i := range t.rows {
-		ofFirst, toFirst, rowTotal := beliefs[int(p.first)+i]/messages[i], 0.0, 0.0
-		for j, cell := range cells[i*t.columns:][:len(ofSecond)] {
-			toFirst += cell * ofSecond[j]
-			toSecond[j] += cell * ofFirst
-			rowTotal += cell
-		}
-		s.cavities[i], s.outgoing[i] = ofFirst, toFirst
-		totals[0] += toFirst
-		totals[1] += rowTotal * ofFirst
-	}
-	// Messages have the mean 1, as they do before the first step.
-	return [2]float64{totals[0] / float64(t.rows), totals[1] / float64(t.columns)}
 }
 
+// renew mixes an old message with a new one, which it first gives the mean 1. It returns the
+// factor that the new one got.
+func renew(dst, old, sent []float64) (share float64) {
+	dst, old = dst[:len(sent)], old[:len(sent)]
+	total := 0.0
+	for _, weight := range sent {
+		total += weight
+	}
+	share = renewal * float64(len(sent)) / total
+	for i, weight := range sent {
+		dst[i] = (1-renewal)*old[i] + share*weight
+	}
+	return share
+}
+
+// passPairs renews the messages of the pairs: to the first variable of each, then to the second.
 func (g *Graph) passPairs(s *Scratch, step, at int) {
-	for _, p := range g.pairs {
-		old, renewed, rows := s.messages[step][at:], s.messages[step+1][at:], g.tables[p.table].rows
-		means := g.send(s, p, s.beliefs[step], old)
-		share := renewal / means[0]
-		for i, message := range s.outgoing {
-			if i == rows {
-				share = renewal / means[1]
-			}
-			renewed[i] = (1-renewal)*old[i] + share*message
+	beliefs, old, renewed := s.beliefs[step], s.messages[step][at:], s.messages[step+1][at:]
+	shares := s.shares[2*len(g.pairs)*step:]
+	s.cavities, s.outgoing = resized(s.cavities, g.widest), resized(s.outgoing, g.widest)
+	for k, p := range g.pairs {
+		t := &g.tables[p.table]
+		rows, size := t.rows, t.rows+t.columns
+		ofFirst, ofSecond, toFirst, toSecond := s.cavities[:rows], s.cavities[rows:size], s.outgoing[:rows], s.outgoing[rows:size]
+		cavities(ofFirst, beliefs[p.first:], old)
+		cavities(ofSecond, beliefs[p.second:], old[rows:])
+		multiply(s.tables[t.offset:], ofFirst, ofSecond, toFirst, toSecond)
+		shares[2*k], shares[2*k+1] = renew(renewed, old, toFirst), renew(renewed[rows:], old[rows:], toSecond)
+		old, renewed = old[size:], renewed[size:]
+	}
+}
+
+// multiply sets byRow to a table times right, and byColumn to left times the table.
+func multiply(cells, left, right, byRow, byColumn []float64) {
+	byColumn = byColumn[:len(right)]
+	clear(byColumn)
+	for i, factor := range left {
+		total := 0.0
+		for j, cell := range cells[i*len(right):][:len(right)] {
+			total += cell * right[j]
+			byColumn[j] += cell * factor
 		}
-		at += len(s.outgoing)
+		byRow[i] = total
 	}
 }
 

@@ -35,6 +35,8 @@ type Graph struct {
 	long   []longClause
 	// messages and cells count the numbers in all messages, and in all tables.
 	messages, cells int
+	// widest is the most numbers in the two messages of a pair.
+	widest int
 }
 
 type pair struct {
@@ -125,7 +127,7 @@ func (g *Graph) addPairs(clauses []int32, inputOf func(clause int32) int32) {
 			g.cells += t.rows * t.columns
 		}
 		g.pairs = append(g.pairs, pair{number, g.starts[u], g.starts[v]})
-		g.messages += t.rows + t.columns
+		g.messages, g.widest = g.messages+t.rows+t.columns, max(g.widest, t.rows+t.columns)
 	}
 }
 
@@ -139,7 +141,7 @@ func (g *Graph) Inputs() int { return g.net.Atoms() + len(g.Tallies) + len(g.pol
 // Bytes estimates the Scratch of a run.
 func (g *Graph) Bytes(steps int) float64 {
 	const float = 8
-	return float * (float64(steps+3)*float64(g.messages+g.values()) + 2*float64(g.cells))
+	return float * (float64(steps+3)*float64(g.messages+2*len(g.pairs)+g.values()) + 2*float64(g.cells))
 }
 
 // eachFalseCell visits the cells of a table in which one of its clauses is false.
