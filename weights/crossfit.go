@@ -69,6 +69,9 @@ func (p *passing) solve(ctx context.Context) *solution {
 		}
 	}
 
+	if best.isSettled() {
+		p.stabilise(ctx, best, shiftStdDev)
+	}
 	s.weights, s.stdDev, s.stop = p.weightsAt(whole, best.X), best.stdDev, best.Stop
 	if ctx.Err() != nil {
 		s.stop = minimize.Cancelled

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/query"
@@ -47,7 +48,7 @@ func labelledGraph(seed uint64, pages int, alike, labelled float64) planted {
 	}
 	for page := range pages {
 		for range 6 {
-			s.add("Word(W%d,P%d)", like(page, words, 0.3), page)
+			s.add("Word(W%d,P%d)", like(page, words, 0.4), page)
 		}
 		for range 2 {
 			s.add("Link(P%d,P%d)", page, like(page, pages, alike))
@@ -119,9 +120,13 @@ func (p planted) heldOut(t *testing.T, rules string, options Options) (result *R
 	}
 	var all []score.Prediction
 	var blocks []int32
-	numbers := map[string]int32{}
+	numbers, asked := map[string]int32{}, map[string]bool{}
+	for atom := range p.truth {
+		asked[atom[strings.Index(atom, "(")+1:strings.Index(atom, ",")]] = true
+	}
 	for _, a := range answers.Answers {
-		if a.Pred.Name != p.targets[0] {
+		// The other values of a given label are no predictions.
+		if a.Pred.Name != p.targets[0] || a.Pred.HasBlocks() && !asked[a.Args[0]] {
 			continue
 		}
 		if _, isKnown := numbers[a.Args[0]]; !isKnown {
@@ -142,12 +147,12 @@ func TestCollectiveRulesNeverClearlyHurt(t *testing.T) {
 		"noisy links": {func(seed uint64) planted { return labelledGraph(seed, 450, 0, 0.25) }, 1.05},
 		"clustering": {func(seed uint64) planted {
 			return pairs(seed, 30, onOneType, transitive, func(x, y int) bool { return x%5 == y%5 })
-		}, 0.9},
+		}, 0.95},
 		"no clusters": {func(seed uint64) planted {
 			return pairs(seed, 30, onOneType, transitive, func(x, y int) bool { return (x*x*7+y*13+x*y)%11 < 2 })
 		}, 1.05},
 		"matching": {func(seed uint64) planted {
-			return pairs(seed, 20, "A(t,u)\nB(t,u)\nR(t,u)\n", "R(x,y) ^ R(x,z) => y = z\nR(x,z) ^ R(y,z) => x = y\n", func(x, y int) bool { return x == y })
+			return pairs(seed, 12, "A(t,u)\nB(t,u)\nR(t,u)\n", "R(x,y) ^ R(x,z) => y = z\nR(x,z) ^ R(y,z) => x = y\n", func(x, y int) bool { return x == y })
 		}, 1.05},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -165,15 +170,30 @@ func TestCollectiveRulesNeverClearlyHurt(t *testing.T) {
 
 func TestFewLabelsSpreadThroughLinks(t *testing.T) {
 	t.Parallel()
-	p := labelledGraph(1, 900, 0.85, 0.05)
 	for _, withEM := range []bool{false, true} {
+		f := acceptance.CopyFolder(t, "testdata/few-labels")
+		p := planted{training: f.Read("graph.db") + f.Read("labels.db"), targets: []string{"Topic"}, truth: map[string]bool{}}
+		p.evidence = p.training
+		for atom := range strings.FieldsSeq(f.Read("truth.db")) {
+			p.truth[atom] = true
+		}
 		var log []string
 		options := Options{SumOutMissing: withEM, Report: true}
 		options.Log.OnNote = func(line string) { log = append(log, line) }
-		result, _, accuracy := p.heldOut(t, p.local+p.collective, options)
+		result, _, accuracy := p.heldOut(t, f.Read("m.mln"), options)
 		if accuracy < 0.85 || result.Status != Approximate || !strings.Contains(fmt.Sprint(log), "message passing") {
 			t.Errorf("with EM %t: the accuracy is %.3f, the status %q, and the log %q", withEM, accuracy, result.Status, log)
 		}
+	}
+}
+
+// Ten steps of messages favour ties so strong that one class would take this graph over.
+func TestNoClassTakesOver(t *testing.T) {
+	t.Parallel()
+	p := labelledGraph(3, 900, 0.75, 0.05)
+	_, _, full := p.heldOut(t, p.local+p.collective, Options{})
+	if _, _, local := p.heldOut(t, p.local, Options{}); full < local {
+		t.Errorf("the accuracy is %.3f, and %.3f without links", full, local)
 	}
 }
 

@@ -29,6 +29,8 @@ type prediction struct {
 	steps  int
 	prior  []float64
 	scores foldSet
+	// frozen, unless it is nil, marks the parameters that stay as they are.
+	frozen []bool
 }
 
 // run is one passing of messages over a database.
@@ -199,6 +201,8 @@ func (o *prediction) precisions(stdDev float64) []float64 {
 	return precisions
 }
 
+func (o *prediction) isFrozen(parameter int) bool { return o.frozen != nil && o.frozen[parameter] }
+
 // Evaluate implements minimize.Objective.
 func (o *prediction) Evaluate(x, gradient []float64) float64 {
 	// After the parameters come the 1, and the loss.
@@ -220,6 +224,9 @@ func (o *prediction) Evaluate(x, gradient []float64) float64 {
 	for i, value := range x {
 		gradient[i] = total[i] + o.prior[i]*value
 		loss += o.prior[i] * value * value / 2
+		if o.isFrozen(i) {
+			gradient[i] = 0
+		}
 	}
 	return loss
 }

@@ -3,8 +3,6 @@ package weights
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/athanor/athanor/internal/engine/messages"
 	"github.com/athanor/athanor/internal/sparse"
 )
@@ -67,8 +65,10 @@ func (o *prediction) metric() []float64 {
 	for i := range n {
 		metric[i*n+i] = o.prior[i]
 		for fold, matrix := range o.metrics {
-			if o.scores.has(fold) {
-				floats.Add(metric[i*n:][:n], matrix[i*(n+1):][:n])
+			for j, entry := range matrix[i*(n+1):][:n] {
+				if o.scores.has(fold) && !o.isFrozen(i) && !o.isFrozen(j) {
+					metric[i*n+j] += entry
+				}
 			}
 		}
 	}

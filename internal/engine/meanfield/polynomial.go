@@ -6,6 +6,8 @@ package meanfield
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/athanor/athanor/internal/engine/network"
 )
 
@@ -48,6 +50,22 @@ func spread(sum []summand, scale float64, into []float64) {
 	for _, s := range sum {
 		into[s.atom] += scale * s.coefficient
 	}
+}
+
+// Value returns the polynomial at q.
+func (p *Polynomial) Value(s *Scratch, q []float64) (value float64) {
+	for _, m := range p.monomials {
+		value += m.coefficient * q[m.atoms[0]] * q[m.atoms[1]] * q[m.atoms[2]]
+	}
+	for _, sums := range p.products {
+		value += total(sums[0], q) * total(sums[1], q)
+	}
+	for _, t := range p.triangles {
+		gradient := make([]float64, len(q))
+		t.addGradient(s, q, 1, gradient)
+		value += floats.Dot(gradient, q) / 3 // as for any cubic form
+	}
+	return value
 }
 
 // AddGradient adds scale times the gradient at q.

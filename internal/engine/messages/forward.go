@@ -27,6 +27,8 @@ type Scratch struct {
 	shares []float64
 	// logs holds the last beliefs' logarithms, and pulls the mean fields by atom.
 	logs, products, pulls []float64
+	// logScale is the logarithm of all that was divided out of those beliefs' largest values.
+	logScale float64
 	// q holds the atoms' probabilities, as polynomials read them.
 	q                          []float64
 	cavities, outgoing, others []float64
@@ -45,16 +47,26 @@ func filled(x []float64, n int, value float64) []float64 {
 
 // Run passes messages for some steps. It ends early, with nothing of use, if ctx does.
 func (g *Graph) Run(ctx context.Context, s *Scratch, inputs []float64, steps int) {
-	s.inputs = inputs
 	s.messages, s.beliefs = slices.Grow(s.messages[:0], steps+1)[:steps+1], slices.Grow(s.beliefs[:0], steps+1)[:steps+1]
 	for step := range steps + 1 {
 		s.messages[step], s.beliefs[step] = resized(s.messages[step], g.messages), resized(s.beliefs[step], g.values())
 	}
-	g.fillTables(s)
 	s.shares = resized(s.shares, 2*len(g.pairs)*steps)
 	s.messages[0], s.pulls = filled(s.messages[0], g.messages, 1), filled(s.pulls, g.net.Atoms()+1, 0)
+	g.pass(ctx, s, inputs)
+}
+
+// Resume makes another run as long as the last, from where that ended. Gradient does not apply to it.
+func (g *Graph) Resume(ctx context.Context, s *Scratch, inputs []float64) {
+	copy(s.messages[0], s.messages[len(s.messages)-1])
+	g.pass(ctx, s, inputs)
+}
+
+func (g *Graph) pass(ctx context.Context, s *Scratch, inputs []float64) {
+	s.inputs = inputs
+	g.fillTables(s)
 	g.believe(s, 0)
-	for step := 0; step < steps && ctx.Err() == nil; step++ {
+	for step := 0; step+1 < len(s.messages) && ctx.Err() == nil; step++ {
 		at := g.passLong(s, step)
 		g.passPairs(s, step, at)
 		g.passMeanFields(s, step)
@@ -129,15 +141,20 @@ func (g *Graph) believe(s *Scratch, step int) {
 	for atom, value := range g.valueOf {
 		logs[value] += s.inputs[atom] + s.pulls[atom]
 	}
+	s.logScale = 0
 	for v := range g.net.Variables() {
 		from, to := g.starts[v], g.starts[v+1]
-		normalise(s.beliefs[step][from:to], logs[from:to], products[from:to])
+		if step == len(s.beliefs)-1 {
+			s.logScale += math.Log(products[from])
+		}
+		s.logScale += normalise(s.beliefs[step][from:to], logs[from:to], products[from:to])
 	}
 }
 
-// normalise sets the beliefs in proportion to the exponentials of logs times products.
-func normalise(beliefs, logs, products []float64) {
-	top := math.Inf(-1)
+// normalise sets the beliefs in proportion to the exponentials of logs times products. It
+// returns the logarithm of the largest of those, over the first product.
+func normalise(beliefs, logs, products []float64) (top float64) {
+	top = math.Inf(-1)
 	for i, product := range products {
 		// Relative to the first value, an ordinary atom takes one logarithm and one exponential.
 		if ratio := product / products[0]; ratio == 0 || ratio > math.MaxFloat64 {
@@ -159,6 +176,7 @@ func normalise(beliefs, logs, products []float64) {
 	for i := range beliefs {
 		beliefs[i] /= total
 	}
+	return top
 }
 
 // penalty returns the share of its weight that a world loses by breaking a long clause.

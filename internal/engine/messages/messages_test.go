@@ -102,8 +102,10 @@ func TestPolynomialsMatchTheirGroundClauses(t *testing.T) {
 			for i, share := range []float64{1. / 6, 4. / 6, 1. / 6} {
 				p.AddGradient(&scratch, floats.AddScaledTo(slices.Clone(to), from, float64(i)/2, step), share, gradient)
 			}
-			if got, want := floats.Dot(gradient, step), expectedFalse(g.Network, to)-expectedFalse(g.Network, from); !(math.Abs(got-want) < 1e-9) {
-				t.Fatalf("seed %d: the count of %s changes by %v, want %v", seed, f.Clause, got, want)
+			for _, got := range []float64{floats.Dot(gradient, step), p.Value(&scratch, to) - p.Value(&scratch, from)} {
+				if want := expectedFalse(g.Network, to) - expectedFalse(g.Network, from); !(math.Abs(got-want) < 1e-9) {
+					t.Fatalf("seed %d: the count of %s changes by %v, want %v", seed, f.Clause, got, want)
+				}
 			}
 		}
 	}
@@ -178,6 +180,14 @@ func TestTreesAreExact(t *testing.T) {
 		graph.Run(t.Context(), &scratch, inputs, 80)
 		if got := graph.Probabilities(&scratch); !floats.EqualApprox(got, want, 1e-5) {
 			t.Fatalf("seed %d: got %v, want %v", seed, got, want)
+		}
+		// A field that forces an atom leaves the share of the weight that has it true.
+		const force = 50
+		before, atom := graph.LogWeight(&scratch), floats.MaxIdx(want[:3])
+		inputs[atom] = force
+		graph.Run(t.Context(), &scratch, inputs, 80)
+		if got := math.Exp(graph.LogWeight(&scratch) - force - before); !(math.Abs(got-want[atom]) < 1e-5) {
+			t.Fatalf("seed %d: the weights of the modes give %v, want %v", seed, got, want[atom])
 		}
 	}
 }

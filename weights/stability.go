@@ -1,0 +1,126 @@
+package weights
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/engine/messages"
+	"github.com/athanor/athanor/logic"
+)
+
+// A run of messages is short, and starts from the local rules. Weights can exploit that: ties
+// so strong that one class would in the end take over the whole graph predict well for ten
+// steps, and then fail in inference, which weighs all states. So the predictions must also
+// hold in a long run, and outweigh the states in which one value has taken over.
+
+const (
+	// settlingRuns is how many more runs the messages get to settle.
+	settlingRuns = 4
+	// maxDrift is the share of the variables that may then differ. Small groups may stay
+	// stuck, and samplers turn those.
+	maxDrift = 0.1
+	// weakening is the factor by which the collective weights are cut until that holds.
+	weakening = 0.75
+	// maxWeakenings leaves a twentieth of them. What is still unstable then is so by its fixed
+	// and hard rules.
+	maxWeakenings = 10
+)
+
+// stabilise weakens a stage's collective weights as far as needed, and fits the others again.
+func (p *passing) stabilise(ctx context.Context, s *stage, shiftStdDev float64) {
+	o, x := s.prediction, slices.Clone(s.X)
+	isCollective := make([]bool, p.parameters)
+	weaken := func() {
+		for weight, shift := range p.shiftOf[:len(p.hard)] {
+			if shift >= 0 && p.isCollective[weight] {
+				mean := p.mean(int32(weight))
+				x[shift], isCollective[shift] = weakening*(mean+x[shift])-mean, true
+			}
+		}
+	}
+	for cuts := range maxWeakenings {
+		if o.drift(x) <= maxDrift || ctx.Err() != nil {
+			s.X = x
+			if cuts > 0 {
+				p.Log.Notef("The rules that join targets keep %.0f%% of their fitted weights. With more, one value would take over.", 100*math.Pow(weakening, float64(cuts)))
+			}
+			return
+		}
+		weaken()
+		o.frozen = isCollective
+		x = o.minimize(x, shiftStdDev, allFolds).X
+	}
+}
+
+// drift returns the share of the variables that the likeliest settled messages predict
+// otherwise than a short run does.
+func (o *prediction) drift(x []float64) float64 {
+	var sums [2]float64
+	o.scores = allFolds
+	o.eachRun(x, o.steps, sums[:], func(r *run, s *messages.Scratch, into []float64) {
+		if r.fold > 0 {
+			return // the same graph with other labels
+		}
+		inputs, predicted, best := r.inputsAt(x), slices.Clone(r.graph.Probabilities(s)), math.Inf(-1)
+		// The run goes on. Then each target's likeliest value takes over, and then its second.
+		for rank := -1; rank < 2; rank++ {
+			if rank >= 0 {
+				r.graph.Run(o.ctx, s, r.takenOver(inputs, predicted, rank), o.steps)
+			}
+			for range settlingRuns {
+				r.graph.Resume(o.ctx, s, inputs)
+			}
+			weight := r.graph.LogWeight(s)
+			if weight > best {
+				best, into[0] = weight, r.distance(predicted, r.graph.Probabilities(s))
+			}
+		}
+		into[1] = float64(r.net.Variables())
+	})
+	return sums[0] / max(1, sums[1])
+}
+
+// distance adds up each variable's largest difference between two sets of probabilities.
+func (r *run) distance(a, b []float64) (total float64) {
+	for v := range r.net.Variables() {
+		from, to := r.net.AtomsOf(v)
+		total += floats.Distance(a[from:to], b[from:to], math.Inf(1))
+	}
+	return total
+}
+
+// takenOver returns inputs that give every free variable of a target the same value: that of
+// some rank in the predictions.
+func (r *run) takenOver(inputs, predicted []float64, rank int) []float64 {
+	type kind struct {
+		target *logic.Predicate
+		atoms  int32
+	}
+	totals := map[kind][]float64{}
+	for v, target := range r.targets {
+		from, to := r.net.AtomsOf(int32(v))
+		k := kind{target, to - from}
+		if totals[k] == nil {
+			totals[k] = make([]float64, to-from)
+		}
+		floats.Add(totals[k], predicted[from:to])
+	}
+	for _, total := range totals {
+		for range rank {
+			total[floats.MaxIdx(total)] = 0
+		}
+	}
+	forced := slices.Clone(inputs)
+	for v, target := range r.targets {
+		// Half of certain leaves the given labels as they are.
+		if from, to := r.net.AtomsOf(int32(v)); to-from == 1 {
+			forced[from] += certain * (float64(rank) - 0.5)
+		} else {
+			forced[int(from)+floats.MaxIdx(totals[kind{target, to - from}])] += certain / 2
+		}
+	}
+	return forced
+}
