@@ -106,7 +106,7 @@ func (p *passing) numberParameters() {
 	p.scales, p.parameters = len(scaled), len(scaled)
 	for weight := range theory.Weights {
 		_, isScaled := scaled[p.localTo[weight]]
-		if isCounted[weight] && !held[weight] && !(isScaled && isWord[weight]) {
+		if isCounted[weight] && !held[weight] && (!isScaled || !isWord[weight]) {
 			p.shiftOf[weight] = int32(p.parameters)
 			p.parameters++
 		}
