@@ -40,7 +40,7 @@ func (l *loader) readTable(text io.Reader, path string) error {
 		return err
 	}
 	var mistakes logic.Errors
-	for len(mistakes) < logic.MaxErrors {
+	for !mistakes.Full() {
 		row, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -48,17 +48,33 @@ func (l *loader) readTable(text io.Reader, path string) error {
 		if err != nil {
 			return errors.Join(mistakes.Err(), err)
 		}
-		if t.isComment(row) {
+		if cells := row.Cells; t.isPlain(cells) {
+			err = t.add(cells[t.places[0]], cells[t.places[1]], cells[t.places[2]])
+		} else if !t.isComment(row) {
+			err = t.addRow(row)
+		}
+		if err == nil {
 			continue
 		}
-		labels, mistake := t.labels(row)
-		if mistake != nil {
-			mistakes = append(mistakes, mistake)
-		} else if err := l.add(labels[0], labels[1], labels[2]); err != nil {
+		if err := mistakes.Gather(err); err != nil {
 			return err
 		}
 	}
 	return mistakes.Err()
+}
+
+// isPlain is true of most rows, which hold three labels and nothing to tidy.
+func (t *table) isPlain(cells []string) bool {
+	return len(cells) == len(places{}) && t.width == len(cells) && !t.dotted &&
+		cells[0] != "" && cells[0] != "#" && cells[1] != "" && cells[2] != "" && !strings.HasSuffix(cells[2], ".")
+}
+
+func (t *table) add(head, relation, tail string) error {
+	if t.numbered {
+		head, _ = delimited.Whole(head)
+		tail, _ = delimited.Whole(tail)
+	}
+	return t.loader.add(head, relation, tail)
 }
 
 // isComment is careful, since a label may start with #.
@@ -69,31 +85,25 @@ func (t *table) isComment(row delimited.Row) bool {
 	return len(row.Cells) == 1 && strings.HasPrefix(row.Text, "#")
 }
 
-// labels returns a row's head, relation and tail.
-func (t *table) labels(row delimited.Row) (labels [3]string, mistake *logic.Error) {
+func (t *table) addRow(row delimited.Row) error {
 	cells, hadDot := withoutDot(row.Cells, t.dotted)
 	if t.dotted && !hadDot {
-		return labels, t.reader.Errorf(row, "the rows above end in a period, and this one does not; end all rows alike")
+		return t.reader.Errorf(row, "the rows above end in a period, and this one does not; end all rows alike")
 	}
 	if len(cells) < t.width || delimited.Filled(cells[t.width:]) > 0 {
-		return labels, t.reader.Errorf(row, "expected %d fields separated by %s, found %d", t.width, delimited.SeparatorName(t.reader.Separator), len(cells))
+		return t.reader.Errorf(row, "expected %d fields separated by %s, found %d", t.width, delimited.SeparatorName(t.reader.Separator), len(cells))
 	}
 	for _, place := range t.unused {
 		if cells[place] != "" {
-			return labels, t.reader.Errorf(row, "field %d is empty in the rows above, but not here", place+1)
+			return t.reader.Errorf(row, "field %d is empty in the rows above, but not here", place+1)
 		}
 	}
-	for role, place := range t.places {
+	for _, place := range t.places {
 		if cells[place] == "" {
-			return labels, t.reader.Errorf(row, "field %d of %d is empty", place+1, t.width)
+			return t.reader.Errorf(row, "field %d of %d is empty", place+1, t.width)
 		}
-		labels[role] = cells[place]
 	}
-	if t.numbered {
-		labels[0], _ = delimited.Whole(labels[0])
-		labels[2], _ = delimited.Whole(labels[2])
-	}
-	return labels, nil
+	return t.add(cells[t.places[0]], cells[t.places[1]], cells[t.places[2]])
 }
 
 // withoutDot removes the period that ends a row in the manner of N-Triples, and

@@ -35,13 +35,20 @@ var float = regexp.MustCompile(`^(-?)(0|[1-9]\d*)(?:[.,](\d+))?(?:[eE]\+(\d\d))?
 // that is not spelled as a Float is returned as it is.
 func Whole(cell string) (string, Spelling) {
 	unsigned := strings.TrimPrefix(cell, "-")
-	rest := strings.TrimLeft(unsigned, "0123456789")
-	switch {
-	case rest == unsigned:
+	end := 0
+	for end < len(unsigned) && '0' <= unsigned[end] && unsigned[end] <= '9' {
+		end++
+	}
+	switch end {
+	case 0:
 		return cell, NotWhole
-	case rest == "":
+	case len(unsigned):
 		return cell, Plain
 	}
+	return wholeFloat(cell)
+}
+
+func wholeFloat(cell string) (string, Spelling) {
 	parts := float.FindStringSubmatch(cell)
 	if parts == nil {
 		return cell, NotWhole

@@ -95,22 +95,26 @@ func NewReader(ctx context.Context, source io.Reader, name string, options Optio
 }
 
 // Next returns the next row, or io.EOF. The following call reuses its slice of cells.
-func (r *Reader) Next() (Row, error) {
-	for {
-		row, err := r.splitter.next()
-		switch {
-		case err == nil && r.header != nil && slices.Equal(row.Cells, r.header):
-			continue
-		case err == nil:
-			return row, nil
-		case errors.Is(err, errLongRow):
-			return Row{}, logic.Errorf(r.pos(row), "the row is longer than the limit of %d MiB; is a quotation mark left open?", r.options.forLines().Limit()>>20)
-		case errors.Is(err, errQuote):
-			return Row{}, r.Errorf(row, "a quotation mark is stray or left open; %s",
-				cmp.Or(r.options.QuoteAdvice, "put the cell in quotation marks, and double those inside it"))
-		}
-		return Row{}, err
+func (r *Reader) Next() (row Row, err error) {
+	err = r.splitter.next(&row)
+	for err == nil && r.header != nil && slices.Equal(row.Cells, r.header) {
+		err = r.splitter.next(&row)
 	}
+	if err != nil {
+		return Row{}, r.explain(err, row)
+	}
+	return row, nil
+}
+
+func (r *Reader) explain(err error, row Row) error {
+	switch {
+	case errors.Is(err, errLongRow):
+		return logic.Errorf(r.pos(row), "the row is longer than the limit of %d MiB; is a quotation mark left open?", r.options.forLines().Limit()>>20)
+	case errors.Is(err, errQuote):
+		return r.Errorf(row, "a quotation mark is stray or left open; %s",
+			cmp.Or(r.options.QuoteAdvice, "put the cell in quotation marks, and double those inside it"))
+	}
+	return err
 }
 
 // SkipHeader says that a row of the sample names the columns. Next then starts
@@ -166,7 +170,8 @@ func (r *Reader) sample(start *text, separator rune) []Row {
 	var rows []Row
 	s := newSplitter(start.preview(), separator, r.options)
 	for tried := 0; tried < sampleRows; tried++ {
-		row, err := s.next()
+		var row Row
+		err := s.next(&row)
 		if errors.Is(err, io.EOF) {
 			break
 		}

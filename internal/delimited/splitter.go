@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 var (
@@ -67,14 +68,14 @@ func isBareText(cell string) bool {
 	return !strings.Contains(cell, `"`) && cell != "NA" && strings.Trim(cell, "0123456789.e+-") != ""
 }
 
-// next returns the next row. With errQuote and errLongRow it has no cells.
-func (s *splitter) next() (Row, error) {
+// next fills in the next row. With errQuote and errLongRow it has no cells.
+func (s *splitter) next(row *Row) error {
 	for {
 		s.rowStart = s.at
 		if !s.hasLine() {
-			return Row{}, cmp.Or(s.err, io.EOF)
+			return cmp.Or(s.err, io.EOF)
 		}
-		row := Row{Line: s.line}
+		row.Line = s.line
 		line := s.nextLine()
 		if s.options.Comments && strings.HasPrefix(strings.TrimSpace(line), "#") || isSeparatorHint(line) {
 			continue
@@ -85,17 +86,20 @@ func (s *splitter) next() (Row, error) {
 		}
 		row.Text = s.row()
 		if err != nil {
-			return row, err
+			return err
 		}
-		if slices.ContainsFunc(s.cells, func(cell string) bool { return cell != "" }) {
+		if Filled(s.cells) > 0 {
 			row.Cells = s.cells
-			return row, nil
+			return nil
 		}
 	}
 }
 
 // isSeparatorHint recognises the line "sep=;" that is written for Excel.
 func isSeparatorHint(line string) bool {
+	if line[0] != 's' && line[0] != '"' {
+		return false
+	}
 	hint, found := strings.CutPrefix(strings.TrimPrefix(line, `"`), "sep=")
 	return found && strings.Trim(hint, separators+"\" \n") == ""
 }
@@ -103,20 +107,34 @@ func isSeparatorHint(line string) bool {
 // cut splits a line at every separator, and reports whether a cell starts with
 // a quotation mark.
 func (s *splitter) cut(line string) (quoted bool) {
-	cells := s.cells[:0]
-	for more := true; more; {
-		var cell string
-		cell, line, more = strings.Cut(line, s.separator)
-		cell = strings.TrimSpace(cell)
-		if cell == "" && s.separator == " " {
-			continue
+	cells, separator := s.cells[:0], s.separator
+	for rest := line[:len(line)-1]; ; {
+		var end int
+		if len(separator) == 1 {
+			end = strings.IndexByte(rest, separator[0])
+		} else {
+			end = strings.Index(rest, separator)
 		}
-		quoted = quoted || cell != "" && cell[0] == '"'
-		cells = append(cells, cell)
+		cell := rest
+		if end >= 0 {
+			cell, rest = rest[:end], rest[end+len(separator):]
+		}
+		if cell == "" || !isPlain(cell[0]) || !isPlain(cell[len(cell)-1]) {
+			cell = strings.TrimSpace(cell)
+			quoted = quoted || strings.HasPrefix(cell, `"`)
+		}
+		if cell != "" || separator != " " {
+			cells = append(cells, cell)
+		}
+		if end < 0 {
+			s.cells = cells
+			return quoted
+		}
 	}
-	s.cells = cells
-	return quoted
 }
+
+// isPlain is true of a byte that is surely neither space nor a quotation mark.
+func isPlain(b byte) bool { return '"' < b && b < utf8.RuneSelf }
 
 // unquote finishes a row that cut has found quotation marks in.
 func (s *splitter) unquote(line int) error {
