@@ -37,6 +37,8 @@ type ExampleFile struct {
 	first int
 	// headed says that the first row is surely a header.
 	headed bool
+	// titled says that rows of one cell stood above the first, and were skipped.
+	titled bool
 	// chosen is nil unless Choose has settled the columns.
 	chosen *columns
 }
@@ -54,7 +56,9 @@ func ReadExamples(path string) (*ExampleFile, error) {
 	if len(rows) == 0 {
 		return nil, fmt.Errorf("%s: there are no examples", path)
 	}
-	f := &ExampleFile{path: path, separator: string(reader.Separator), rows: rows}
+	titles := max(0, slices.IndexFunc(rows, func(row delimited.Row) bool { return delimited.Filled(row.Cells) > 1 }))
+	rows = rows[titles:]
+	f := &ExampleFile{path: path, separator: string(reader.Separator), rows: rows, titled: titles > 0}
 	if header := reader.Names(rows[0]); len(rows) > 1 && len(header) > 2 && delimited.IsIndexName(header[0]) {
 		f.first = 1
 		f.headed = rows[1].Cells[0] != "" // or else the first column is merely empty
@@ -151,9 +155,12 @@ func (f *ExampleFile) Resolve(g *graph.Graph, prefixes *Prefixes, log progress.L
 		}
 	}
 	if !f.hasHeader(best.examples, g) {
+		if f.titled {
+			log.Warnf("%s: the rows above line %d have only one cell, and are skipped", f.path, f.rows[0].Line)
+		}
 		return best.examples
 	}
-	log.Notef("%s: the first row is a header.", f.path)
+	log.Notef("%s: line %d is a header.", f.path, f.rows[0].Line)
 	header := best.examples[0]
 	return slices.DeleteFunc(best.examples, func(e Example) bool { return e == header })
 }

@@ -29,9 +29,9 @@ func TestExamplesAsPeopleSaveThem(t *testing.T) {
 		`"1","P"` + "\n" + `2,"<B>"`, "group,iri\n1,P\n2,B\n", "sep=;\n\"Group; id\";Entity name\n01;P;;\n2.0;B;;\n",
 		"1,dbr:Paris,_Texas;x\n2,e:Bérn\n", "entity\tlabel\nP\t1\nB\t2\n", "\"P\",1\nB,2\n", "<P>,1\nB,2\n",
 		",group,entity\n0,1,\"P\"\n1,2,B\n", "\tentity\tgroup\n0\tP\t1\n1\tB\t2\n", `"g" "e"` + "\n" + `"1" 1 "P"` + "\n" + `"2" 2 "B"`,
-		"\ufeffgroup,iri\n1,P\n\ufeffgroup,iri\n2,B\n", "\t1\tP\n\t2\tB\n",
+		"\ufeffgroup,iri\n1,P\n\ufeffgroup,iri\n2,B\n", "\t1\tP\n\t2\tB\n", "Cities,\n,\ngroup,iri\n1,P\n2,http://e.org/Be\u0301rn\n",
 	} {
-		file, err := ReadExamples(save(t, strings.NewReplacer("P\r", paris+"\r", "P\n", paris+"\n", "P>", paris+">", `P"`, paris+`"`, "P;", paris+";", "P\t", paris+"\t", "Bé", "Bé", "B", bern).Replace(text)))
+		file, err := ReadExamples(save(t, strings.NewReplacer("P\r", paris+"\r", "P\n", paris+"\n", "P>", paris+">", `P"`, paris+`"`, "P;", paris+";", "P\t", paris+"\t", "Bé", "Bé", "Be", "Be", "B", bern).Replace(text)))
 		if err != nil {
 			t.Errorf("%q: %v", text, err)
 			continue

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/athanor/athanor/graph"
 	"github.com/athanor/athanor/graph/term"
 	"github.com/athanor/athanor/internal/delimited"
@@ -116,9 +118,10 @@ func (p *Prefixes) readings(written string, g *graph.Graph) []string {
 			}
 		}
 	}
-	// A table may keep its brackets, and a .db file its quotes. pandas writes the id 7 as 7.0.
+	// A table may keep its brackets, and a .db file its quotes. pandas writes the id 7
+	// as 7.0, and macOS may write ë as two characters.
 	digits, _ := delimited.Whole(bare)
-	return append(names, "<"+bare+">", `"`+bare+`"`, digits)
+	return append(names, "<"+bare+">", `"`+bare+`"`, digits, norm.NFC.String(bare), norm.NFD.String(bare))
 }
 
 func (p *Prefixes) findPredicate(written string, g *graph.Graph) (predicate graph.Predicate, found bool) {
@@ -127,7 +130,15 @@ func (p *Prefixes) findPredicate(written string, g *graph.Graph) (predicate grap
 			return predicate, true
 		}
 	}
-	return 0, false
+	// The end of an IRI will do, if only one ends so.
+	matches := 0
+	for i, name := range g.Predicates {
+		if strings.HasSuffix(name, "#"+written) || strings.HasSuffix(name, "/"+written) {
+			predicate = graph.Predicate(i)
+			matches++
+		}
+	}
+	return predicate, matches == 1
 }
 
 // findNode returns the graph's name for a node, or else the name as it was written.

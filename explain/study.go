@@ -25,6 +25,8 @@ type study struct {
 	groups   []string
 	// members are in random order, unless the first are asked for.
 	members []member
+	// hasSampled keeps one note from being repeated for every group.
+	hasSampled bool
 }
 
 // member is an example that is in the graph.
@@ -151,8 +153,10 @@ func (s *study) explain(ctx context.Context, group string) (*Result, error) {
 		search = newSearch(ctx, s, all)
 		winners = search.run()
 	} else {
-		s.Log.Notef("Group %s: searching with %d of %d positives and %d of %d negatives, and ranking on all.",
-			group, len(seen.positives), len(all.positives), len(seen.negatives), len(all.negatives))
+		if !s.hasSampled {
+			s.hasSampled = true
+			s.Log.Notef("The search sees a sample of a side with over %d examples, and the winners are ranked on all.", enoughExamples)
+		}
 		search = newSearch(ctx, s.widened(), seen)
 		winners = s.rank(search.run(), all)
 	}

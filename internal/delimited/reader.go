@@ -82,6 +82,9 @@ func NewReader(ctx context.Context, source io.Reader, name string, options Optio
 	if strings.Contains(text.held, "\x00") {
 		return nil, fmt.Errorf("%s: this is not text, or is UTF-16 without a byte-order mark; %s", name, options.forLines().Advice())
 	}
+	if format := markupOf(text.held); format != "" {
+		return nil, fmt.Errorf("%s: this is %s, not delimited text; export the data as CSV", name, format)
+	}
 	for text.line < options.FirstLine && text.hasLine() {
 		text.nextLine()
 	}
@@ -92,6 +95,19 @@ func NewReader(ctx context.Context, source io.Reader, name string, options Optio
 	r.Sample = r.sample(text, r.Separator)
 	r.splitter = newSplitter(text, r.Separator, options)
 	return r, nil
+}
+
+// markupOf names the formats whose commas might pass for separators.
+func markupOf(text string) string {
+	start := strings.ToLower(strings.Join(strings.Fields(text[:min(len(text), 64)]), ""))
+	for prefix, format := range map[string]string{
+		`{"`: "JSON", `[{"`: "JSON", `[["`: "JSON", "<?xml": "XML", "<!doctypehtml": "HTML", "<tableborder": "HTML",
+	} {
+		if strings.HasPrefix(start, prefix) {
+			return format
+		}
+	}
+	return ""
 }
 
 // Next returns the next row, or io.EOF. The following call reuses its slice of cells.
@@ -110,6 +126,8 @@ func (r *Reader) explain(err error, row Row) error {
 	switch {
 	case errors.Is(err, errLongRow):
 		return logic.Errorf(r.pos(row), "the row is longer than the limit of %d MiB; is a quotation mark left open?", r.options.forLines().Limit()>>20)
+	case errors.Is(err, errQuote) && strings.Contains(row.Text, `\"`):
+		return r.Errorf(row, `a quotation mark is escaped as \", and CSV doubles it; in R, give write.table qmethod = "double"`)
 	case errors.Is(err, errQuote):
 		return r.Errorf(row, "a quotation mark is stray or left open; %s",
 			cmp.Or(r.options.QuoteAdvice, "put the cell in quotation marks, and double those inside it"))
@@ -147,14 +165,16 @@ func (r *Reader) Below(header Row) []Row {
 	})
 }
 
-// hasRowNames recognises R's write.table. Between commas it takes quoted names
-// as well, since there an extra cell may come of a decimal comma.
+// hasRowNames recognises R's write.table, and pandas between spaces. Except between
+// tabs it takes a sign in the header, since an extra cell may come of a decimal comma.
 func (r *Reader) hasRowNames(header Row) bool {
 	rows, width := r.Below(header), len(header.Cells)+1
-	return (r.Separator == '\t' || strings.HasPrefix(header.Text, `"`)) &&
+	return (r.Separator == '\t' || mayOmitRowNames(header)) &&
 		!slices.ContainsFunc(rows, func(row Row) bool { return len(row.Cells) != width || row.Cells[0] == "" }) &&
 		slices.ContainsFunc(rows, func(row Row) bool { return row.Cells[width-1] != "" })
 }
+
+func mayOmitRowNames(header Row) bool { return header.Text[0] == '"' || header.Text[0] == ' ' }
 
 // Errorf returns a mistake in a row.
 func (r *Reader) Errorf(row Row, format string, args ...any) *logic.Error {

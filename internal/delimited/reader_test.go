@@ -85,10 +85,24 @@ func TestForms(t *testing.T) {
 		"a,b\n5\" disk,\"c\"@en\n":        {{"a", "b"}, {`5" disk`, `"c"@en`}},
 		"a\tb\n\"c\td\ne\tf\"\n":          {{"a", "b"}, {`"c`, "d"}, {"e", `f"`}},
 		"\"a\"\t\"b\"\n\"5\\\" disk\"\t1": {{"a", "b"}, {`5" disk`, "1"}},
+		"|a|b|\n|---|:--|\n|c|-|\n":       {{"", "a", "b", ""}, {"", "c", "-", ""}},
+		"a b c\n1 2 3\n4 5 6\n7  8\n":     {{"a", "b", "c"}, {"1", "2", "3"}, {"4", "5", "6"}, {"7", "8"}},
 		"full name\nAnn Lee\nBo van Ek\n": {{"full name"}, {"Ann Lee"}, {"Bo van Ek"}},
 	} {
 		if got, _, err := readAll(text, Options{}); err != nil || !cmp.Equal(got, want) {
 			t.Errorf("%q gives %q, %v", text, got, err)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"id":1,"plan":"a"}` + "\n" + `{"id":2,"plan":"b"}`: "f: this is JSON",
+		"<!DOCTYPE html>\n<p>a,b</p>":                        "f: this is HTML",
+		"a,b\n\"5\\\" disk\",c\nd,e":                         `f:2: a quotation mark is escaped as \"`,
+	} {
+		if _, _, err := readAll(text, Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v", text, err)
 		}
 	}
 }

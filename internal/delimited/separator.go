@@ -3,7 +3,6 @@ package delimited
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // separators does not list the space, which must fit far better than these,
@@ -65,11 +64,16 @@ func fit(rows []Row, needed int) int {
 }
 
 // isRegular tells columns between spaces from one column of several words. All
-// rows are equally wide, though R's quoted header leaves out the row names.
+// rows are as wide as the header. If that has three words or more, most will do,
+// so that the others are reported.
 func isRegular(rows []Row) bool {
-	header, width := rows[0], len(rows[len(rows)-1].Cells)
-	return len(rows) > 1 && !slices.ContainsFunc(rows[1:], func(row Row) bool { return len(row.Cells) != width }) &&
-		(len(header.Cells) == width || len(header.Cells) == width-1 && strings.HasPrefix(header.Text, `"`))
+	header, matching := rows[0], 0
+	for _, row := range rows[1:] {
+		if len(row.Cells) == len(header.Cells) || len(row.Cells) == len(header.Cells)+1 && mayOmitRowNames(header) {
+			matching++
+		}
+	}
+	return matching > 0 && matching == len(rows)-1 || len(header.Cells) > 2 && 2*matching >= len(rows)
 }
 
 // SeparatorName names separators in a message, in the plural.

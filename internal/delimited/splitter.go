@@ -88,11 +88,16 @@ func (s *splitter) next(row *Row) error {
 		if err != nil {
 			return err
 		}
-		if Filled(s.cells) > 0 {
+		if Filled(s.cells) > 0 && (s.separator != "|" || !isRule(line)) {
 			row.Cells = s.cells
 			return nil
 		}
 	}
+}
+
+// isRule recognises the line below the header of a table in Markdown, or from psql.
+func isRule(line string) bool {
+	return strings.Contains(line, "---") && strings.Trim(line, "-:+| \n") == ""
 }
 
 // isSeparatorHint recognises the line "sep=;" that is written for Excel.
