@@ -61,9 +61,9 @@ func repair(line string) string {
 		front, value = "", result
 	}
 	fact := strings.TrimSpace(front + " " + sign + FormatAtom(part("name"), args))
-	switch {
-	case value == "" || value == "true":
-	case value == "false":
+	switch value {
+	case "", "true":
+	case "false":
 		fact = "!" + fact
 	default:
 		fact = asConstant(value) + " = " + fact

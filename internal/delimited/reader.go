@@ -74,7 +74,8 @@ const (
 // NewReader reads the start of a file, whose name is for errors.
 func NewReader(ctx context.Context, source io.Reader, name string, options Options) (*Reader, error) {
 	text := &text{source: lines.NewReader(ctx, source, name, options.forLines()), line: 1}
-	for len(text.held) < sampleBytes && text.readMore() {
+	for more := true; more && len(text.held) < sampleBytes; {
+		more = text.readMore()
 	}
 	if text.err != nil {
 		return nil, text.err
