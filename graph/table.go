@@ -31,7 +31,7 @@ type table struct {
 }
 
 func (l *loader) readTable(text io.Reader, path string) error {
-	reader, err := delimited.NewReader(l.ctx, text, path, delimited.Options{Columns: len(places{}), Literals: true})
+	reader, err := delimited.NewReader(l.ctx, text, path, delimited.Options{Columns: len(places{}), Literals: true, Transient: true})
 	if err != nil {
 		return err
 	}

@@ -28,6 +28,9 @@ type Options struct {
 	// Literals keeps the quotation marks of a cell such as "Ann" between tabs,
 	// where no program would have had to add them, unless all texts have them.
 	Literals bool
+	// Transient saves a copy of the file. The strings of a row are then valid only
+	// until the next is read.
+	Transient bool
 	// MaxRowBytes is a power of two. The default is lines.MaxBytes.
 	MaxRowBytes int
 	// QuoteAdvice and EncodingAdvice say what to do about quotation marks that make
@@ -94,6 +97,7 @@ func NewReader(ctx context.Context, source io.Reader, name string, options Optio
 		r.Separator, r.Rival = r.findSeparator(text)
 	}
 	r.Sample = r.sample(text, r.Separator)
+	text.borrows = options.Transient
 	r.splitter = newSplitter(text, r.Separator, options)
 	return r, nil
 }
@@ -180,7 +184,8 @@ func mayOmitRowNames(header Row) bool { return header.Text[0] == '"' || header.T
 // Errorf returns a mistake in a row.
 func (r *Reader) Errorf(row Row, format string, args ...any) *logic.Error {
 	err := logic.Errorf(r.pos(row), format, args...)
-	err.Source, _, _ = strings.Cut(row.Text, "\n")
+	firstLine, _, _ := strings.Cut(row.Text, "\n")
+	err.Source = strings.Clone(strings.TrimSuffix(firstLine, "\r"))
 	return err
 }
 

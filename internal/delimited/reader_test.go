@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -18,7 +19,11 @@ func readAll(text string, options Options) (rows [][]string, lines []int, err er
 	for err == nil {
 		var row Row
 		if row, err = r.Next(); err == nil {
-			rows, lines = append(rows, slices.Clone(row.Cells)), append(lines, row.Line)
+			var cells []string
+			for _, cell := range row.Cells {
+				cells = append(cells, strings.Clone(cell))
+			}
+			rows, lines = append(rows, cells), append(lines, row.Line)
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -71,16 +76,31 @@ func TestReaderAgreesWithEncodingCSV(t *testing.T) {
 func TestQuotedCellsSpanChunks(t *testing.T) {
 	text := strings.Repeat("a,\""+strings.Repeat("line\r\n", 70_000)+"\",b\r\nc,d,e\r\n", 6)
 	want, wantLines, plainErr := plainly(text, ',')
-	got, lines, err := readAll(text, Options{})
-	if err := errors.Join(plainErr, err); err != nil || !cmp.Equal(got, want) || !slices.Equal(lines, wantLines) {
-		t.Errorf("got rows on lines %v (%v), want %v", lines, err, wantLines)
+	for _, transient := range []bool{false, true} {
+		got, lines, err := readAll(text, Options{Transient: transient})
+		if err := errors.Join(plainErr, err); err != nil || !cmp.Equal(got, want) || !slices.Equal(lines, wantLines) {
+			t.Errorf("got rows on lines %v (%v), want %v", lines, err, wantLines)
+		}
+	}
+}
+
+// Every row opens a quotation, so some look ahead into the next chunk and come back.
+func TestStrayQuotesAcrossChunks(t *testing.T) {
+	want := [][]string{{"a", "b"}}
+	text := []byte("a\tb\n")
+	for i := 0; len(text) < 2*sampleBytes; i++ {
+		row := []string{strconv.Itoa(i), `"open` + strings.Repeat("x", i%300)}
+		want, text = append(want, row), append(text, strings.Join(row, "\t")+"\n"...)
+	}
+	if got, _, err := readAll(string(text), Options{Transient: true}); err != nil || !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("got %d rows (%v) that differ from the %d written", len(got), err, len(want))
 	}
 }
 
 func TestForms(t *testing.T) {
 	for text, want := range map[string][][]string{
 		"a,b\rc,\"d\ne\"\r":               {{"a", "b"}, {"c", "d\ne"}},
-		"sep=;\na;b\n;\n\ufeffc ; d":      {{"a", "b"}, {"c", "d"}},
+		"sep=;\r\na;b\n;\n\ufeffc ; d":    {{"a", "b"}, {"c", "d"}},
 		"a  b\n\"c d\" e\n":               {{"a", "b"}, {"c d", "e"}},
 		"a,b\n5\" disk,\"c\"@en\n":        {{"a", "b"}, {`5" disk`, `"c"@en`}},
 		"a\tb\n\"c\td\ne\tf\"\n":          {{"a", "b"}, {`"c`, "d"}, {"e", `f"`}},

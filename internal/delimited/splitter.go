@@ -97,7 +97,7 @@ func (s *splitter) next(row *Row) error {
 
 // isRule recognises the line below the header of a table in Markdown, or from psql.
 func isRule(line string) bool {
-	return strings.Contains(line, "---") && strings.Trim(line, "-:+| \n") == ""
+	return strings.Contains(line, "---") && strings.Trim(line, "-:+| \r\n") == ""
 }
 
 // isSeparatorHint recognises the line "sep=;" that is written for Excel.
@@ -106,14 +106,14 @@ func isSeparatorHint(line string) bool {
 		return false
 	}
 	hint, found := strings.CutPrefix(strings.TrimPrefix(line, `"`), "sep=")
-	return found && strings.Trim(hint, separators+"\" \n") == ""
+	return found && strings.Trim(hint, separators+"\" \r\n") == ""
 }
 
 // cut splits a line at every separator, and reports whether a cell starts with
 // a quotation mark.
 func (s *splitter) cut(line string) (quoted bool) {
 	cells, separator := s.cells[:0], s.separator
-	for rest := line[:len(line)-1]; ; {
+	for rest := strings.TrimSuffix(line[:len(line)-1], "\r"); ; {
 		var end int
 		if len(separator) == 1 {
 			end = strings.IndexByte(rest, separator[0])
@@ -162,6 +162,7 @@ func (s *splitter) unquote(line int) error {
 			return err
 		}
 		s.at, s.line = s.rowStart+firstLength, line+1
+		s.cut(s.held[s.rowStart:s.at]) // reading on may have moved the line
 		if !quotesMayBeText {
 			return errQuote
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unsafe"
 
 	"github.com/athanor/athanor/internal/lines"
 )
@@ -13,6 +14,8 @@ type text struct {
 	// source is nil once it has ended.
 	source *lines.Reader
 	err    error
+	// borrows lets held be the source's own buffer.
+	borrows bool
 	// held has whole lines, which end in a line feed.
 	held         string
 	rowStart, at int
@@ -26,31 +29,41 @@ func (t *text) preview() *text { return &text{held: t.held, at: t.at, rowStart: 
 // readMore drops the rows that are done, and at least doubles the rest, so that
 // a long row is copied only a few times. It reports whether there was more.
 func (t *text) readMore() bool {
-	rest := t.held[t.rowStart:]
+	rest := strings.Clone(t.held[t.rowStart:])
+	t.at, t.rowStart = t.at-t.rowStart, 0
+	if rest == "" && t.borrows {
+		chunk := t.nextChunk()
+		t.held = tidy(unsafe.String(unsafe.SliceData(chunk), len(chunk)))
+		return t.held != ""
+	}
 	parts, added := []string{rest}, 0
 	for t.source != nil && added <= len(rest) {
-		chunk, err := t.source.Next()
-		if err != nil {
-			t.source = nil
-			if !errors.Is(err, io.EOF) {
-				t.err = err
-			}
-			break
-		}
-		parts = append(parts, tidy(string(chunk)))
-		added += len(parts[len(parts)-1])
+		chunk := tidy(string(t.nextChunk()))
+		parts, added = append(parts, chunk), added+len(chunk)
 	}
-	if rest == "" {
-		parts = parts[1:] // joining a single part copies nothing
-	}
-	t.held, t.at, t.rowStart = strings.Join(parts, ""), t.at-t.rowStart, 0
+	t.held = strings.Join(parts, "")
 	return added > 0
+}
+
+// nextChunk returns nil at the end, and overwrites the chunk before.
+func (t *text) nextChunk() []byte {
+	if t.source == nil {
+		return nil
+	}
+	chunk, err := t.source.Next()
+	if err != nil {
+		t.source = nil
+	}
+	if !errors.Is(err, io.EOF) {
+		t.err = err
+	}
+	return chunk
 }
 
 // tidy ends every line with a line feed, and removes the byte-order marks that
 // joining files has left at the starts of lines.
 func tidy(chunk string) string {
-	if strings.Contains(chunk, "\r") {
+	if hasLoneReturn(chunk) {
 		chunk = strings.ReplaceAll(strings.ReplaceAll(chunk, "\r\n", "\n"), "\r", "\n")
 	}
 	const mark = "\ufeff"
@@ -63,6 +76,19 @@ func tidy(chunk string) string {
 	return chunk
 }
 
+func hasLoneReturn(chunk string) bool {
+	for {
+		at := strings.IndexByte(chunk, '\r')
+		if at < 0 {
+			return false
+		}
+		chunk = chunk[at+1:]
+		if !strings.HasPrefix(chunk, "\n") {
+			return true
+		}
+	}
+}
+
 func (t *text) hasLine() bool { return t.at < len(t.held) || t.readMore() }
 
 // nextLine returns a line with its end. hasLine must be true.
@@ -73,5 +99,5 @@ func (t *text) nextLine() string {
 	return t.held[start:t.at]
 }
 
-// row returns the lines that were taken since the row's start, without the last line feed.
-func (t *text) row() string { return t.held[t.rowStart : t.at-1] }
+// row returns the lines that were taken since the row's start, without the last line end.
+func (t *text) row() string { return strings.TrimSuffix(t.held[t.rowStart:t.at-1], "\r") }
