@@ -39,7 +39,7 @@ type Fact struct {
 	IsMapping bool
 	At        Place
 
-	// Value is the number after the atom, if HasValue is set. Only ReadDatabase takes one.
+	// Value is the number after the atom, if HasValue is set. Not every reader takes one.
 	Value    float64
 	HasValue bool
 	// Only results have conjunctions.
@@ -61,6 +61,13 @@ func (f *Fact) Atom() string {
 // logic.Errors. Any other error ends the reading at once.
 func ReadFacts(r io.Reader, file string, visit func(*Fact) error) error {
 	return newFactScanner(r, file).each(visit)
+}
+
+// ReadFactsWithValues is ReadFacts for a database that may hold real values.
+func ReadFactsWithValues(r io.Reader, file string, visit func(*Fact) error) error {
+	s := newFactScanner(r, file)
+	s.values = true
+	return s.each(visit)
 }
 
 // ReadFactBatches is ReadFacts for a caller that copies what it keeps. It makes

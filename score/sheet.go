@@ -195,7 +195,10 @@ func (s *sheet) readTruth(ctx context.Context, predicates []string) error {
 		scored[name] = s.atomsOf(name)
 	}
 	for _, path := range s.Evidence {
-		if err := read(ctx, s, path, parser.ReadFacts, func(f *parser.Fact) error {
+		if err := read(ctx, s, path, parser.ReadFactsWithValues, func(f *parser.Fact) error {
+			if scored[f.Predicate] != nil && f.HasValue {
+				return valueError(f)
+			}
 			if a := scored[f.Predicate]; a != nil && (f.Truth == parser.True || f.Truth == parser.False) {
 				id := s.number(a, f.Args)
 				a.marks[id] |= inEvidence
@@ -208,7 +211,7 @@ func (s *sheet) readTruth(ctx context.Context, predicates []string) error {
 			return err
 		}
 	}
-	err := read(ctx, s, s.Truth, parser.ReadFacts, func(f *parser.Fact) error {
+	err := read(ctx, s, s.Truth, parser.ReadFactsWithValues, func(f *parser.Fact) error {
 		if a := scored[f.Predicate]; a != nil {
 			return s.addTruth(a, f)
 		}
@@ -220,10 +223,17 @@ func (s *sheet) readTruth(ctx context.Context, predicates []string) error {
 	return err
 }
 
+func valueError(f *parser.Fact) error {
+	return f.At.Errorf("a number follows %s, but an atom to score is true or false; are the results given in place of the facts?", f.Atom())
+}
+
 func (s *sheet) addTruth(a *atoms, f *parser.Fact) error {
 	id, listed := s.number(a, f.Args), truthMarks[f.Truth]
 	if f.Truth == parser.Soft {
 		return f.At.Errorf("the truth about %s cannot be a probability", f.Atom())
+	}
+	if f.HasValue {
+		return valueError(f)
 	}
 	if a.marks[id]&inTruth&^listed != 0 {
 		return f.At.Errorf("an earlier line says otherwise about %s", f.Atom())

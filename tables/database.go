@@ -57,6 +57,9 @@ func (p *predicate) appendFact(text []byte, row int32) []byte {
 	}
 	text = append(append(text, p.name...), '(')
 	for _, arg := range p.args {
+		if arg.of.isReal {
+			return append(append(append(text[:len(text)-1], ") "...), arg.of.constants[arg.cells[row]]...), '\n')
+		}
 		text = append(append(text, arg.of.constants[arg.cells[row]]...), ',')
 	}
 	return append(text[:len(text)-1], ")\n"...)

@@ -32,6 +32,9 @@ func (p *predicate) String() string {
 	for _, arg := range p.args {
 		types = append(types, arg.of.name)
 	}
+	if p.isReal() {
+		types = types[:len(types)-1]
+	}
 	if p.isBlock {
 		types[len(types)-1] += "!"
 	}
@@ -86,12 +89,22 @@ func (c *Conversion) declare() error {
 			c.declareAttributes(t)
 		}
 	}
+	for _, p := range c.predicates {
+		if p.isReal() && p.repeats != nil {
+			if err := p.checkOneValue(); err != nil {
+				return err
+			}
+		}
+	}
 	for _, t := range c.tables {
 		c.declareMembers(t)
 	}
 	parallel.Each(len(c.types), func(_, i int) {
 		t := c.types[i]
 		t.constants = t.members.Names()
+		if t.isReal {
+			return
+		}
 		for id, text := range t.constants {
 			t.constants[id] = parser.Quote(text)
 		}
@@ -101,13 +114,16 @@ func (c *Conversion) declare() error {
 
 func (c *Conversion) declareAttributes(t *table) {
 	key := t.subject[0]
-	for _, col := range t.withRole(Reference, YesNo, Category, Number, Text) {
+	for _, col := range t.withRole(Reference, YesNo, Category, Number, Real, Text) {
 		parts := words(col.header)
 		if stem, _ := col.stem(); col.role == Reference && len(stem) > 0 {
 			parts = stem
 		}
 		p := c.addPredicate(t, parts, key, col)
 		col.predicate, p.heldOut = p, col.heldOut
+		if col.role == Real {
+			continue // a blank has no value, and that is missing
+		}
 		// An atom that is not listed is false, so only a block can be missing.
 		if col.role == YesNo && col.blanks == 0 && t.rows() == key.of.members.Len() {
 			p.args, p.truth = p.args[:1], col
@@ -146,7 +162,7 @@ func (c *Conversion) declareRelation(t *table) {
 	for _, col := range t.subject {
 		col.predicate, relation.heldOut = relation, relation.heldOut || col.heldOut
 	}
-	for _, col := range t.withRole(YesNo, Category, Number, Text) {
+	for _, col := range t.withRole(YesNo, Category, Number, Real, Text) {
 		p := c.addPredicate(t, words(col.header), append(slices.Clone(t.subject), col)...)
 		col.predicate, p.heldOut = p, col.heldOut || relation.heldOut // or it would give the link away
 		if repeats > 0 {
@@ -154,7 +170,7 @@ func (c *Conversion) declareRelation(t *table) {
 		} else if col.role == YesNo && col.blanks == 0 {
 			p.args, p.truth = t.subject, col
 		}
-		if col.blanks > 0 {
+		if col.blanks > 0 && col.role != Real {
 			c.options.Log.Warnf("%s is blank for %s, which reads as having no value: %s is false there, since a relation has no blocks",
 				col, progress.Count(col.blanks, "row"), p.name)
 		}
@@ -167,7 +183,7 @@ func (c *Conversion) declareMembers(t *table) {
 	if t.isRelation() {
 		return
 	}
-	key, attributes := t.subject[0], t.withRole(YesNo, Category, Number, Text)
+	key, attributes := t.subject[0], t.withRole(YesNo, Category, Number, Real, Text)
 	for row := range t.rows() {
 		if !slices.ContainsFunc(attributes, func(col *column) bool { return col.cells[row] != blank && !col.heldOut }) {
 			key.predicate = c.addPredicate(t, append([]string{"is"}, tableWords(t)...), key)
@@ -190,6 +206,9 @@ func (c *Conversion) WriteDeclarations(w io.Writer) error {
 		for _, p := range c.predicates {
 			if p.table == t {
 				fmt.Fprintln(&text, p)
+			}
+			if p.table == t && p.isReal() {
+				fmt.Fprintln(&text, parser.RealValuedComment, p.name)
 			}
 		}
 	}

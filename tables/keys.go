@@ -176,7 +176,7 @@ func (c *Conversion) findSubject(t *table) error {
 		references[0].role, t.subject = Key, references // more about things that another table lists
 		return nil
 	}
-	if len(references)+len(open) == 2 && len(t.withRole(YesNo, Category, Number, Text)) == 0 {
+	if len(references)+len(open) == 2 && len(t.withRole(YesNo, Category, Number, Real, Text)) == 0 {
 		if err := c.pairUp(open); err != nil {
 			return err
 		}

@@ -201,17 +201,11 @@ func binNames(cuts []float64) []string {
 	if len(cuts) == 0 {
 		return []string{"Any"}
 	}
-	spell := func(cut float64) string {
-		if size := math.Abs(cut); size != 0 && (size < 1e-6 || size > 1e15) {
-			return strconv.FormatFloat(cut, 'g', -1, 64)
-		}
-		return strconv.FormatFloat(cut, 'f', -1, 64)
-	}
-	names := []string{"Below" + spell(cuts[0])}
+	names := []string{"Below" + spellNumber(cuts[0])}
 	for i, cut := range cuts {
-		names = append(names, "From"+spell(cut))
+		names = append(names, "From"+spellNumber(cut))
 		if i+1 < len(cuts) {
-			names[i+1] += "To" + spell(cuts[i+1])
+			names[i+1] += "To" + spellNumber(cuts[i+1])
 		}
 	}
 	return names

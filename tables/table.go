@@ -103,6 +103,8 @@ type constantType struct {
 	// isEntity marks the type of a key or a reference. Its members differ from
 	// one database to the next, so declarations do not list them.
 	isEntity bool
+	// isReal says that the members are numbers, which are values and no constants.
+	isReal bool
 	// key is nil if no table lists the members.
 	key *column
 	// groups holds each member's database. It is nil if they are in all.

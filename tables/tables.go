@@ -32,6 +32,7 @@ const (
 	YesNo     Role = "yes/no"    // a predicate that is true or false
 	Category  Role = "category"  // a block with one value for each text
 	Number    Role = "number"    // a block with one value for each bin
+	Real      Role = "real"      // a predicate whose facts have the numbers as their values
 	Text      Role = "text"      // a predicate that is no block
 	Ignored   Role = "ignored"
 )

@@ -71,10 +71,10 @@ func (c *column) isCode() bool {
 // encodeValues gives a role and a type to each column that is no key or reference.
 func (c *Conversion) encodeValues() error {
 	for _, t := range c.tables {
-		columns := t.withRole("", YesNo, Category, Number, Text)
+		columns := t.withRole("", YesNo, Category, Number, Real, Text)
 		readings := make([]*reading, len(columns))
 		parallel.Each(len(columns), func(_, i int) {
-			if col := columns[i]; col.role == Number || col.role == "" && !col.isYesNo() && !col.isCode() {
+			if col := columns[i]; col.role == Number || col.role == Real || col.role == "" && !col.isYesNo() && !col.isCode() {
 				readings[i] = col.readNumbers()
 			}
 		})
@@ -106,6 +106,8 @@ func (c *Conversion) encode(col *column, r *reading, tableNeeds [2]bool) error {
 	switch role {
 	case YesNo:
 		return col.encodeTruth(of)
+	case Real:
+		return col.encodeReals(of, r, tableNeeds)
 	case Number:
 		return col.encodeBins(of, r, tableNeeds, c.options.Bins)
 	}
@@ -180,16 +182,24 @@ func (c *column) encodeTruth(of *constantType) error {
 	return nil
 }
 
-func (c *column) encodeBins(of *constantType, r *reading, tableNeeds [2]bool, bins int) error {
+// numbers returns the number of each distinct text, or NaN for a missing one.
+func (c *column) numbers(r *reading, tableNeeds [2]bool) ([]float64, error) {
 	if r.stray != blank {
 		text := c.values.Name(r.stray)
-		return c.errorAt(r.stray, "%q is not a number like the rest of %s; use Layout.Missing %q, or tables.Category %q", text, c, text, c.String())
+		return nil, c.errorAt(r.stray, "%q is not a number like the rest of %s; use Layout.Missing %q, or tables.Category %q", text, c, text, c.String())
 	}
 	mark, err := c.chooseMark(r, tableNeeds)
 	if err != nil {
+		return nil, err
+	}
+	return r.byMark[mark], nil
+}
+
+func (c *column) encodeBins(of *constantType, r *reading, tableNeeds [2]bool, bins int) error {
+	numbers, err := c.numbers(r, tableNeeds)
+	if err != nil {
 		return err
 	}
-	numbers := r.byMark[mark]
 	if c.cuts == nil {
 		c.cuts = c.quantiles(numbers, bins)
 	}

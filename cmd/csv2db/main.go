@@ -44,6 +44,7 @@ func main() {
 			s.role("yesNo", tables.YesNo, "these `COLUMNS` are true or false"),
 			s.role("category", tables.Category, "these `COLUMNS` are blocks of their texts"),
 			s.role("number", tables.Number, "these `COLUMNS` are blocks of bins"),
+			s.role("real", tables.Real, "these `COLUMNS` stay numbers, for terms such as Churned(c) * Age(c)"),
 			s.role("text", tables.Text, "these `COLUMNS` are predicates but no blocks"),
 			s.role("ignore", tables.Ignored, "leave these `COLUMNS` out"),
 			cli.Int(&s.options.Bins, "bins", "cut numbers into `N` quantile bins").Between(2, 1e6),
