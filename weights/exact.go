@@ -9,6 +9,7 @@ import (
 	"github.com/athanor/athanor/internal/engine/exact"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/internal/sparse"
 )
 
 // exactPart is a component that is solved exactly, with how often it counts:
@@ -18,8 +19,8 @@ type exactPart struct {
 	times float64
 	// clauses counts the component's clauses by its own tallies.
 	clauses []float64
-	// costs and expected are those of the last evaluation.
-	costs, expected []float64
+	// expected holds the false clauses at the last evaluation.
+	expected []float64
 }
 
 func newExactPart(part network.Part, solver *exact.Solver, sign float64) *exactPart {
@@ -42,15 +43,30 @@ type exactTerm struct {
 	parts    []*exactPart
 	cuts     shards
 	size     int
-	scratch  [maxShards + 1]exact.Scratch
+	scratch  [maxShards + 1]exact.Expecter
+	// costs are those of the last evaluation, and weights the last that were solved for.
+	costs   []float64
+	weights exact.Weights
+	// probe is the largest change in a cost by which curvature is measured.
+	probe float64
 }
 
 func newExactTerm(d *design, observed []float64, parts []*exactPart, size int) *exactTerm {
-	return &exactTerm{design: d, observed: observed, parts: parts, size: size, cuts: shard(len(parts), func(i int) int { return parts[i].Work() })}
+	t := &exactTerm{design: d, observed: observed, parts: parts, size: size, cuts: shard(len(parts), func(i int) int { return parts[i].Work() })}
+	// Curvature is then right to six or seven digits. The sums of a large part round more,
+	// so it needs a larger change.
+	const leastProbe, smallPart = 1e-7, 1e4
+	t.probe = leastProbe
+	for _, p := range parts {
+		t.probe = max(t.probe, leastProbe*math.Sqrt(floats.Sum(p.clauses)/smallPart))
+	}
+	return t
 }
 
 func (t *exactTerm) add(x, gradient []float64) float64 {
 	costs := t.at(x)
+	t.costs = costs
+	t.weights.Set(costs)
 	// The last place collects the value.
 	excess := append(slices.Clone(t.observed), 0)
 	for tally, count := range t.observed {
@@ -60,9 +76,9 @@ func (t *exactTerm) add(x, gradient []float64) float64 {
 	}
 	t.cuts.sum(excess, func(shard, from, to int, into []float64) {
 		for _, p := range t.parts[from:to] {
-			p.costs = p.Own(p.costs, costs)
-			into[len(costs)] += p.times * p.Sum(&t.scratch[shard], p.costs)
-			p.expected = p.Expect(&t.scratch[shard], p.expected)
+			var logSum float64
+			logSum, p.expected = t.scratch[shard].Expect(p.Solver, &t.weights, p.expected)
+			into[len(costs)] += p.times * logSum
 			for i, tally := range p.Tallies {
 				into[tally] -= p.times * p.expected[i]
 			}
@@ -83,39 +99,26 @@ func (t *exactTerm) AddDiagonal(diagonal []float64) {
 	t.combineSquares(diagonal, variances)
 }
 
-// probe returns the largest change in a cost by which curvature is measured. The
-// result is right to six or seven digits. The sums of a large part round more, so
-// it needs a larger change.
-func (p *exactPart) probe() float64 {
-	const least, smallPart = 1e-7, 1e4
-	return least * math.Sqrt(max(1, floats.Sum(p.clauses)/smallPart))
-}
-
-// covary returns the covariance of the part's false counts with their sum along
-// slopes, which it overwrites.
-func (p *exactPart) covary(s *exact.Scratch, slopes []float64) []float64 {
-	steepest := floats.Norm(slopes, math.Inf(1))
-	if steepest == 0 {
-		return slopes
-	}
-	step := p.probe() / steepest
-	p.Sum(s, floats.AddScaledTo(slopes, p.costs, step, slopes))
-	moved := p.Expect(s, slopes)
-	for i := range moved {
-		moved[i] = p.times * (p.expected[i] - moved[i]) / step
-	}
-	return moved
+// stepAlong returns the step along some slopes of the costs that measures curvature.
+func (t *exactTerm) stepAlong(slopes []float64) float64 {
+	return t.probe / floats.Norm(slopes, math.Inf(1))
 }
 
 func (t *exactTerm) AddProduct(product, direction []float64) {
 	slopes := t.times(direction)
+	step := t.stepAlong(slopes)
+	if math.IsInf(step, 1) {
+		return
+	}
+	t.weights.Set(floats.AddScaledTo(slopes, t.costs, step, slopes))
 	coefficients := make([]float64, len(slopes))
 	t.cuts.sum(coefficients, func(shard, from, to int, into []float64) {
-		var own []float64
+		var moved []float64
 		for _, p := range t.parts[from:to] {
-			own = p.covary(&t.scratch[shard], p.Own(own, slopes))
+			_, moved = t.scratch[shard].Expect(p.Solver, &t.weights, moved)
+			scale := p.times / step
 			for i, tally := range p.Tallies {
-				into[tally] += own[i]
+				into[tally] += scale * (p.expected[i] - moved[i])
 			}
 		}
 	})
@@ -125,7 +128,7 @@ func (t *exactTerm) AddProduct(product, direction []float64) {
 // AddHessian measures one variable at a time, in the parts that count it. Each job
 // writes its own row, so even a single large part keeps all cores busy.
 func (t *exactTerm) AddHessian(matrix []float64) {
-	partsOf := make([][]*exactPart, t.size)
+	partsOf, talliesOf := make([][]*exactPart, t.size), make([]sparse.Vector, t.size)
 	for _, p := range t.parts {
 		for _, tally := range p.Tallies {
 			for _, v := range t.tallies.Row(tally).Index {
@@ -135,23 +138,32 @@ func (t *exactTerm) AddHessian(matrix []float64) {
 			}
 		}
 	}
-	scratch := make([]exact.Scratch, parallel.Workers(t.size))
+	for tally := range int32(t.tallies.Len()) {
+		row := t.tallies.Row(tally)
+		for k, v := range row.Index {
+			talliesOf[v].Append(tally, row.Value[k])
+		}
+	}
+	scratch := make([]exact.Expecter, parallel.Workers(t.size))
+	weights := make([]exact.Weights, len(scratch))
+	for worker := range weights {
+		weights[worker].Set(slices.Clone(t.costs))
+	}
 	parallel.Each(t.size, func(worker, v int) {
-		var own []float64
+		slopes, step := talliesOf[v], t.stepAlong(talliesOf[v].Value)
+		for k, tally := range slopes.Index {
+			weights[worker].SetOne(tally, t.costs[tally]+step*slopes.Value[k])
+		}
+		var moved []float64
 		row := make([]float64, t.size)
 		for _, p := range partsOf[v] {
-			own = own[:0]
-			for _, tally := range p.Tallies {
-				slope := 0.0
-				if at, found := slices.BinarySearch(t.tallies.Row(tally).Index, int32(v)); found {
-					slope = t.tallies.Row(tally).Value[at]
-				}
-				own = append(own, slope)
-			}
-			own = p.covary(&scratch[worker], own)
+			_, moved = scratch[worker].Expect(p.Solver, &weights[worker], moved)
 			for i, tally := range p.Tallies {
-				t.tallies.Row(tally).AddTo(row, own[i])
+				t.tallies.Row(tally).AddTo(row, p.times*(p.expected[i]-moved[i])/step)
 			}
+		}
+		for _, tally := range slopes.Index {
+			weights[worker].SetOne(tally, t.costs[tally])
 		}
 		floats.Add(matrix[v*t.size+v:(v+1)*t.size], row[v:])
 	})
