@@ -123,10 +123,13 @@ func ErrTooLate() error {
 
 func run(ctx context.Context, m *model.Model, options Options) (*Result, error) {
 	p, err := newProblem(ctx, m, options)
-	if err == nil {
-		err = p.ground(ctx, false)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if result, err := p.solveBySymmetry(ctx); result != nil || err != nil {
+		return result, err
+	}
+	if err := p.ground(ctx, false); err != nil {
 		return nil, err
 	}
 	p.Log.Notef("Grounded %s over %s.", progress.Count(int(p.Clauses()), "clause"), progress.Count(p.Atoms(), "atom"))

@@ -30,6 +30,11 @@ func (p *problem) solve(ctx context.Context) (*Result, error) {
 	if result == nil || err != nil && ctx.Err() == nil {
 		return nil, err
 	}
+	return p.finish(ctx, result)
+}
+
+// finish leaves out the answers that were not reached, or are not wanted.
+func (p *problem) finish(ctx context.Context, result *Result) (*Result, error) {
 	if ctx.Err() != nil {
 		result.Status = Interrupted
 	}
@@ -162,24 +167,29 @@ func (p *problem) addDecidedWeight(ctx context.Context, logZ *LogZ) error {
 	if err != nil {
 		return err
 	}
-	logZ.Value += p.costs.Of(p.Network, state)
-	for _, block := range p.model.Theory.Blocks {
-		for _, share := range block.Shares {
-			switch count := counts[share.Weight]; {
-			case block.Kind == cnf.Hard:
-			case share.Sign > 0:
-				logZ.Value += share.Amount * count.True
-			default: // a conjunction, which holds where its clause does not
-				logZ.Value += share.Amount * (count.Groundings - count.True)
-			}
-		}
-	}
+	logZ.Value += p.costs.Of(p.Network, state) + p.logWeightOf(counts)
 	for _, fact := range p.evidence.Soft {
 		if atom := p.Number(fact.Pred, fact.Args); atom >= 0 {
 			logZ.Value += math.Log([]float64{1 - fact.P, fact.P}[state[atom]])
 		}
 	}
 	return nil
+}
+
+// logWeightOf adds up the weights of the true groundings of a world.
+func (p *problem) logWeightOf(counts []bind.Count) (total float64) {
+	for _, block := range p.model.Theory.Blocks {
+		for _, share := range block.Shares {
+			switch count := counts[share.Weight]; {
+			case block.Kind == cnf.Hard:
+			case share.Sign > 0:
+				total += share.Amount * count.True
+			default: // a conjunction, which holds where its clause does not
+				total += share.Amount * (count.Groundings - count.True)
+			}
+		}
+	}
+	return total
 }
 
 // cost charges each formula by the sign of its own weight, even where it shares a

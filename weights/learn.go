@@ -31,7 +31,8 @@ type learner struct {
 	space                        *space
 	folds                        []*likelihood
 	atoms, clauses, sampledAtoms int
-	streams                      int // of random numbers, used so far
+	symmetric                    map[*facts.Database]symmetricPart // nil unless symmetry solves them all
+	streams                      int                               // of random numbers, used so far
 	// isTrial marks a fit that only ranks priors, and so may stop sooner.
 	isTrial bool
 }

@@ -32,6 +32,8 @@ type likelihood struct {
 	observed []float64
 	exact    []*exactPart
 	sampled  []*sampledTerm
+	// symmetric, if not nil, stands for all of those.
+	symmetric *symmetricTerm
 
 	// terms and startTerms are the likelihood and its approximation in a space.
 	terms, startTerms []term
@@ -45,11 +47,18 @@ func (l *likelihood) sets() []*sparse.Set {
 	if l.tallies != nil {
 		sets = append(sets, l.tallies)
 	}
+	if l.symmetric != nil {
+		sets = append(sets, l.symmetric.tallies)
+	}
 	return sets
 }
 
 // express turns the likelihood into terms. Its tallies then count variables.
 func (l *likelihood) express(s *space) {
+	if l.symmetric != nil {
+		l.symmetric.design = s.express(l.symmetric.tallies)
+		l.terms = []term{l.symmetric}
+	}
 	if l.choices != nil {
 		l.terms = []term{s.termOf(l.choices)}
 	}

@@ -24,7 +24,9 @@ func (l *learner) maximise(ctx, limited context.Context, partly *passing) (*solu
 		return nil, err
 	}
 	l.warnOfDropped(l.model.Signature.Predicates)
-	if !l.isCounted() {
+	if l.symmetric != nil {
+		l.Log.Notef("The model is symmetric, so its likelihood is exact without grounding.")
+	} else if !l.isCounted() {
 		l.Log.Notef("Grounded %s over %s, of which %d are sampled.", progress.Count(l.clauses, "clause"), progress.Count(l.atoms, "atom"), l.sampledAtoms)
 	}
 	s := &solution{stdDev: l.priorStdDev()}
@@ -82,6 +84,9 @@ func (l *learner) prepare(ctx context.Context) error {
 }
 
 func (l *learner) likelihoodsOf(ctx context.Context, databases []*facts.Database) ([]*likelihood, error) {
+	if l.symmetric != nil {
+		return []*likelihood{{symmetric: l.newSymmetricTerm(ctx, databases)}}, nil
+	}
 	if !l.isCounted() {
 		whole, err := l.groundAll(ctx, databases)
 		return []*likelihood{whole}, err
@@ -181,7 +186,7 @@ func (l *learner) fitWithoutPrior(ctx context.Context, start []float64) (best fi
 	stdDev := traceStdDev
 	if l.sampledAtoms > 0 {
 		stdDev = sampledTraceStdDev
-	} else if len(l.folds[0].exact) > 0 {
+	} else if len(l.folds[0].exact) > 0 || l.symmetric != nil {
 		stdDev = exactTraceStdDev
 	}
 	first, err := l.fit(ctx, l.folds, stdDev/10, start)

@@ -38,6 +38,9 @@ func (l *learner) solve(ctx, limited context.Context) (*solution, error) {
 	if l.Generative || !slices.Contains(l.isCollective, true) && !l.SumOutMissing {
 		return l.maximise(ctx, limited, nil)
 	}
+	if s, err := l.maximiseBySymmetry(ctx, limited); s != nil || err != nil {
+		return s, err
+	}
 	p, err := l.lookAhead(ctx)
 	if err == nil {
 		var s *solution

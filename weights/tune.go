@@ -38,11 +38,11 @@ func deal(choices *flips.Choices, folds int) []*flips.Choices {
 		parts[fold] = flips.NewChoices(choices.Tallies)
 	}
 	for i := range choices.Len() {
-		tallies, observed := choices.At(i)
+		_, observed := choices.At(i)
 		for value, times := range observed {
 			for turn, fold := range r.Perm(folds) {
 				if share := math.Floor((times + float64(turn)) / float64(folds)); share > 0 {
-					parts[fold].Observe(tallies, value, share)
+					parts[fold].ObserveAs(choices, i, value, share)
 				}
 			}
 		}

@@ -11,7 +11,11 @@ import (
 
 // Count tells, for one weight, how many groundings a database has and how many
 // are true. Groundings that touch a missing block are in neither.
-type Count struct{ Groundings, True float64 }
+type Count struct {
+	Groundings, True float64
+	// False counts the false groundings of its features, each times its scale.
+	False float64
+}
 
 // Counts returns a Count for each weight. Unknown atoms are read as false.
 func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) ([]Count, error) {
@@ -38,7 +42,7 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 			err = w.countByMember(all, all.Side, func(m *Member, n float64) { counts[m.Weight].Groundings += m.Scale * n })
 		}
 		if err == nil {
-			err = w.countByMember(c, c.Unweighted(w.falseGroundings(c)), func(m *Member, n float64) { counts[m.Weight].True -= m.Scale * n })
+			err = w.countByMember(c, c.Unweighted(w.falseGroundings(c)), func(m *Member, n float64) { counts[m.Weight].False += m.Scale * n })
 		}
 		if err != nil {
 			return nil, err
@@ -49,6 +53,7 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 			counts[weight].Groundings /= scale
 		}
 		// Negative scales count a formula's true groundings as their clauses' false ones.
+		counts[weight].True = -counts[weight].False
 		if scale > 0 {
 			counts[weight].True += counts[weight].Groundings
 		}
@@ -60,6 +65,8 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 			counts[f.Weight].Groundings += times
 			if c == AlwaysTrue {
 				counts[f.Weight].True += times
+			} else {
+				counts[f.Weight].False += f.Scale * times
 			}
 		})
 		if err != nil {

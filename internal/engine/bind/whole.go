@@ -29,7 +29,8 @@ var (
 	AlwaysFalse = &Circuit{Op: logic.Or}
 )
 
-func constantCircuit(value bool) *Circuit {
+// Constant returns AlwaysTrue or AlwaysFalse.
+func Constant(value bool) *Circuit {
 	if value {
 		return AlwaysTrue
 	}
@@ -45,8 +46,9 @@ func (c *Circuit) Holds(isTrue func(atom int32) bool) bool {
 	return slices.ContainsFunc(c.Operands, func(o *Circuit) bool { return o.Holds(isTrue) == decisive }) == decisive
 }
 
-func combine(conjunction bool, operands ...*Circuit) *Circuit {
-	neutral, decisive := constantCircuit(conjunction), constantCircuit(!conjunction)
+// Combine returns the conjunction or disjunction of some circuits, whose slice it may keep.
+func Combine(conjunction bool, operands ...*Circuit) *Circuit {
+	neutral, decisive := Constant(conjunction), Constant(!conjunction)
 	operands = slices.DeleteFunc(operands, func(c *Circuit) bool { return c == neutral })
 	switch {
 	case slices.Contains(operands, decisive):
@@ -99,7 +101,7 @@ func (w *World) newInstantiator(f logic.Feature, numbering Numbering) (in *insta
 	for _, value := range []bool{false, true} {
 		s := in.supportOf(f.Whole.Body, value, 0, in.freeVars())
 		if s != nil && s.work() < groundings {
-			in.free, in.outside, groundings = s, constantCircuit(!value), s.work()
+			in.free, in.outside, groundings = s, Constant(!value), s.work()
 		}
 	}
 	return in, groundings * in.plan(f.Whole.Body, free)
@@ -207,35 +209,43 @@ func (in *instantiator) plan(f *logic.Formula, outer join.Set) float64 {
 }
 
 func (in *instantiator) build(f *logic.Formula, negated bool) *Circuit {
-	var operands []*Circuit
 	switch f.Op {
 	case logic.Atom:
 		return in.leaf(f.Literal, negated)
-	case logic.Not:
-		return in.build(f.Operands[0], !negated)
-	case logic.Implies:
-		return combine(negated, in.build(f.Operands[0], !negated), in.build(f.Operands[1], negated))
-	case logic.Iff:
-		left, right := f.Operands[0], f.Operands[1]
-		return combine(false,
-			combine(true, in.build(left, false), in.build(right, negated)),
-			combine(true, in.build(left, true), in.build(right, !negated)))
-	case logic.And, logic.Or:
-		for _, operand := range f.Operands {
-			operands = append(operands, in.build(operand, negated))
-		}
-	default:
+	case logic.Exists, logic.ForAll:
+		var instances []*Circuit
 		for values := range in.valuesOf(f.Bound, in.deciding[f]) {
 			facts.Place(in.binding, values, f.Bound)
-			operands = append(operands, in.build(f.Operands[0], negated))
+			instances = append(instances, in.build(f.Operands[0], negated))
 		}
+		return Combine((f.Op == logic.ForAll) != negated, instances...)
 	}
-	return combine((f.Op == logic.And || f.Op == logic.ForAll) != negated, operands...)
+	return Connect(f, negated, in.build)
+}
+
+// Connect returns the circuit of a connective, or of its negation, from those of its operands.
+func Connect(f *logic.Formula, negated bool, build func(operand *logic.Formula, negated bool) *Circuit) *Circuit {
+	switch f.Op {
+	case logic.Not:
+		return build(f.Operands[0], !negated)
+	case logic.Implies:
+		return Combine(negated, build(f.Operands[0], !negated), build(f.Operands[1], negated))
+	case logic.Iff:
+		left, right := f.Operands[0], f.Operands[1]
+		return Combine(false,
+			Combine(true, build(left, false), build(right, negated)),
+			Combine(true, build(left, true), build(right, !negated)))
+	}
+	operands := make([]*Circuit, len(f.Operands))
+	for i, operand := range f.Operands {
+		operands[i] = build(operand, negated)
+	}
+	return Combine((f.Op == logic.And) != negated, operands...)
 }
 
 func (in *instantiator) leaf(l logic.Literal, negated bool) *Circuit {
 	if l.Test != nil {
-		return constantCircuit(l.Holds(func(v int) string { return in.domain(v).Name(in.binding[v]) }) != negated)
+		return Constant(l.Holds(func(v int) string { return in.domain(v).Name(in.binding[v]) }) != negated)
 	}
 	negated = negated != l.Negated
 	args := make([]int32, len(l.Args))
@@ -253,5 +263,5 @@ func (in *instantiator) leaf(l logic.Literal, negated bool) *Circuit {
 	if atom := in.Number(l.Pred, args); atom >= 0 {
 		return &Circuit{Op: logic.Atom, Literal: network.NewLit(atom, negated)}
 	}
-	return constantCircuit(r.Truth.Has(args) != negated)
+	return Constant(r.Truth.Has(args) != negated)
 }

@@ -58,6 +58,11 @@ func (c *Choices) Observe(tallies []int32, value int, times float64) {
 	c.countsFor(c.list)[value] += times
 }
 
+// ObserveAs is Observe for choice i of another list over the same tallies.
+func (c *Choices) ObserveAs(other *Choices, i, value int, times float64) {
+	c.countsFor(other.options.Row(int32(i + 1)))[value] += times
+}
+
 func (c *Choices) countsFor(list sparse.Vector) []float64 {
 	i := int(c.options.Add(list)) - 1
 	if i == c.Len() {

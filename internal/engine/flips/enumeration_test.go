@@ -68,7 +68,7 @@ func TestCountsMatchEnumeration(t *testing.T) {
 		for i, want := range o.FalseCounts(o.Data) {
 			// A formula may be counted by its false groundings, or negatively by its true ones.
 			asFalse, asTrue := counts[i].Groundings-counts[i].True, -counts[i].True
-			if math.Abs(asFalse-want) > tolerance && (want > 0 || math.Abs(asTrue-want) > tolerance) {
+			if math.Abs(counts[i].False-want) > tolerance || math.Abs(asFalse-want) > tolerance && (want > 0 || math.Abs(asTrue-want) > tolerance) {
 				t.Fatalf("%s: %+v, want %v false\n%s", o.Model.Theory.Weights[i].Text, counts[i], want, c)
 			}
 		}
