@@ -69,7 +69,7 @@ func (s *scanner) skipSpace() {
 			size = lineLength(rest)
 		case r == '\n' || r == '\r' && !strings.HasPrefix(rest, "\r\n"):
 			s.line++
-		case !unicode.IsSpace(r):
+		case !unicode.IsSpace(r) && r != '\ufeff': // cat leaves a byte-order mark between files
 			return
 		}
 		s.offset += size

@@ -244,7 +244,7 @@ func (s *sheet) addTruth(a *atoms, f *parser.Fact) error {
 	}
 	for method, path := range s.results {
 		if math.IsNaN(a.p[method][id]) {
-			return f.At.Errorf("%s is true, but %s has no prediction for it; name the evidence with -e or the queries with -q, and take a MAP state from infer -a",
+			return f.At.Errorf("%s is true, but %s has no prediction for it; name the evidence with Fold.Evidence or the queries with Options.Queries, and take a MAP state from query.Result.Answers",
 				f.Atom(), path)
 		}
 	}
@@ -301,7 +301,7 @@ func (s *sheet) rank(predicate string, method int) (ranking Ranking, blockAccura
 		s.warnf("%s lacks %d atoms of %s that another method predicts, so their scores are not comparable", path, skipped, predicate)
 	}
 	if len(ranking.ties) == 1 && ranking.ties[0].p == 1 {
-		s.warnf("%s lists only true atoms of %s; infer -a writes the false ones too", path, predicate)
+		s.warnf("%s lists only true atoms of %s; query.Result.Answers has the false ones too", path, predicate)
 	}
 	if floored > 0 {
 		s.warnf("%s gives the truth a probability below %g for %d atoms of %s; CLL counts it as that", path, MinProbability, floored, predicate)

@@ -48,6 +48,7 @@ func main() {
 			cli.Output(&s.plot, "plot", "draw precision-recall and calibration curves in `FILE`, a .svg or .png"),
 			cli.Float(&s.options.Threshold, "threshold", "count an atom as predicted true from probability `P`").Between(0, 1).Positive(),
 		}}},
+		Spellings: map[string]string{"Fold.Evidence": "-e", "Options.Queries": "-q", "query.Result.Answers": "infer -a"},
 		Run: s.run,
 	})
 }
