@@ -19,6 +19,8 @@ type estimator interface {
 	assess(gradient []float64, isDue bool) verdict
 	// noise returns by how much the gain of a step with some slope and curvature can be misjudged.
 	noise(slope, curvature float64) float64
+	// shorten cuts a step short where the objective is known to rise, although its curvature here does not show it.
+	shorten(step, gradient []float64) []float64
 	// save notes the state that restore returns to after a bad step.
 	save()
 	restore()
@@ -92,7 +94,7 @@ func (l *learner) descend(ctx context.Context, o *objective, start []float64) (f
 		}
 		result.remaining = floats.Norm(v.newton, math.Inf(1))
 		if v.isConverged {
-			floats.Sub(d.x, v.newton)
+			floats.Add(d.x, d.shorten(floats.ScaleTo(make([]float64, len(d.x)), -1, v.newton), d.gradient))
 			result.stop = minimize.Converged
 			break
 		}
@@ -102,7 +104,7 @@ func (l *learner) descend(ctx context.Context, o *objective, start []float64) (f
 		if v.isUnreliable {
 			d.gradient = d.gradientAt(ctx, d.x)
 		} else {
-			d.try(ctx, d.propose(d.gradient, v, d.radius))
+			d.try(ctx, d.shorten(d.propose(d.gradient, v, d.radius), d.gradient))
 		}
 	}
 	result.x = d.x
@@ -168,6 +170,7 @@ func (e exactEstimator) assess(gradient []float64, isDue bool) (v verdict) {
 	return v
 }
 
-func (exactEstimator) noise(_, _ float64) float64 { return 0 }
-func (exactEstimator) save()                      {}
-func (exactEstimator) restore()                   {}
+func (exactEstimator) shorten(step, _ []float64) []float64 { return step }
+func (exactEstimator) noise(_, _ float64) float64          { return 0 }
+func (exactEstimator) save()                               {}
+func (exactEstimator) restore()                            {}

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
-	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/engine/exact"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/engine/sat"
 	"github.com/athanor/athanor/internal/parallel"
@@ -264,7 +264,7 @@ func (l *learner) addComponents(ctx context.Context, into *likelihood, parts []n
 		for origins := range slices.Chunk(part.Origins, part.Atoms()) {
 			start := statesOf(origins, data)
 			if slices.Contains(start, network.Unknown) {
-				if start, err = chains.LegalState(part.Network, costs, start, l.Seed); err != nil {
+				if start, err = mcmc.LegalState(part.Network, costs, start, l.Seed); err != nil {
 					return err
 				}
 			}

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/athanor/athanor/internal/engine/chains"
+	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/progress"
@@ -34,7 +34,7 @@ const (
 )
 
 // Sampler is a way to draw samples. Its values are the methods of package query.
-type Sampler = chains.Method
+type Sampler = mcmc.Method
 
 // The prior's standard deviation, unless Options gives one. The generative one grows
 // on large data, and message passing chooses its own.
@@ -109,7 +109,7 @@ func (o *Options) check() error {
 	return nil
 }
 
-func (o *Options) chains() int { return max(2, cmp.Or(o.Chains, chains.DefaultChains)) }
+func (o *Options) chains() int { return max(2, cmp.Or(o.Chains, mcmc.DefaultChains)) }
 
 func (o *Options) tuning() bool { return len(o.PriorStdDevs) > 1 && !o.NoPrior }
 

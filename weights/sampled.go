@@ -2,11 +2,12 @@ package weights
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/athanor/athanor/internal/engine/chains"
+	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
@@ -20,52 +21,52 @@ type sampledTerm struct {
 	size int
 	// sign is negative if the term sums over the missing values of the data.
 	sign float64
-	// start is where the chains begin: the data, as far as they are known.
+	// start is the data, as far as they are known.
 	// Counts are measured from there, so that samples near it are sparse.
 	start []network.Truth
 
-	sampler *chains.Sampler
-	method  chains.Method
-	walkers []*chains.Walker
-	saved   [][]network.Truth
+	ensemble *mcmc.Ensemble
+	saved    [][]network.Truth
 
 	// sweeps is how many each chain makes in an evaluation.
 	sweeps int
 	// samples holds each chain's draws of the true counts, one chain after another.
-	samples []sparse.Vector
-	cuts    shards
-	mean    []float64
+	samples []sample
+	// draws counts them, where several with weights below 1 make one.
+	draws int
+	cuts  shards
+	mean  []float64
+	// sweepWork is what one sweep of every chain took in the last evaluation.
+	sweepWork float64
+	// hasSearched says that the modes were renewed for it.
+	hasSearched bool
 }
 
-func (t *sampledTerm) begin(x []float64, o *Options, stream int) {
-	t.sampler = chains.NewSampler(t.net, t.at(x))
-	t.method = t.sampler.Suited(o.Sampler)
-	t.walkers = make([]*chains.Walker, o.chains())
-	parallel.Each(len(t.walkers), func(_, i int) {
-		t.walkers[i] = t.sampler.NewWalker(t.method, t.start, o.Seed, stream*len(t.walkers)+i)
-		t.walkers[i].TrackDrift()
-	})
+type sample struct {
+	counts sparse.Vector
+	weight float64
+	batch  int
 }
 
-// scatter sends every other chain far from the data. Chains that cannot leave the
-// data would otherwise agree, and seem to have converged.
-func (t *sampledTerm) scatter(ctx context.Context) {
-	parallel.Each(len(t.walkers)/2, func(_, i int) {
-		// A chain for which no other legal state is found stays at the data.
-		_ = t.walkers[2*i+1].Scatter(2*i, chains.DefaultBurnIn, func() bool { return ctx.Err() != nil })
+// begin starts the chains, in the mode of the data and in those that searches find. Chains
+// that cannot leave the data would otherwise agree, and seem to have converged.
+func (t *sampledTerm) begin(ctx context.Context, x []float64, o *Options, stream int, share float64) {
+	// The start is legal, so there is no error.
+	t.ensemble, _ = mcmc.NewEnsemble(ctx, t.net, t.at(x), mcmc.Options{
+		Method: o.Sampler, Seed: o.Seed, Chains: o.chains(), Origin: t.start, Stream: stream, Share: share,
 	})
 }
 
 // save notes the chains' states for restore, which undoes what a bad step did to them.
 func (t *sampledTerm) save() {
 	t.saved = t.saved[:0]
-	for _, w := range t.walkers {
+	for _, w := range t.ensemble.Walkers {
 		t.saved = append(t.saved, slices.Clone(w.State()))
 	}
 }
 
 func (t *sampledTerm) restore() {
-	parallel.Each(len(t.walkers), func(_, i int) { t.walkers[i].MoveTo(t.saved[i]) })
+	parallel.Each(len(t.ensemble.Walkers), func(_, i int) { t.ensemble.Walkers[i].MoveTo(t.saved[i]) })
 }
 
 // Past these, sweeps are thinned.
@@ -79,34 +80,42 @@ func draw(ctx context.Context, terms []*sampledTerm, x []float64) {
 	if len(terms) == 0 {
 		return
 	}
-	chains, countsPerSample := len(terms[0].walkers), 1.0
+	chains, countsPerSample := len(terms[0].ensemble.Walkers), 1.0
 	for _, t := range terms {
 		for _, sample := range t.samples {
-			countsPerSample += float64(sample.Len()) / float64(len(t.samples))
+			countsPerSample += float64(sample.counts.Len()) / float64(t.draws)
 		}
 	}
 	room := max(batchesPerChain, min(maxStoredSamples, int(maxStoredCounts/countsPerSample)/chains))
-	thinnings := make([]int, len(terms))
+	before := make([]float64, len(terms))
 	parallel.Each(len(terms), func(_, i int) {
 		t := terms[i]
-		t.sampler.SetCosts(t.at(x))
-		thinnings[i] = 1 + (t.sweeps-1)/room
-		perBatch := max(1, t.sweeps/thinnings[i]/batchesPerChain)
-		t.samples = make([]sparse.Vector, chains*batchesPerChain*perBatch)
+		t.ensemble.SetCosts(t.at(x))
+		// Modes move with the weights, so they are renewed whenever that costs less than the sweeps.
+		t.hasSearched = t.ensemble.SearchWork() < t.sweepWork*float64(t.sweeps)
+		if t.hasSearched {
+			t.ensemble.SearchAgain(ctx)
+		}
+		before[i] = t.ensemble.Work()
 	})
-	parallel.Each(len(terms)*chains, func(_, job int) {
-		t := terms[job/chains]
-		each := len(t.samples) / chains
-		t.drawChain(ctx, job%chains, t.samples[job%chains*each:][:each], thinnings[job/chains])
-	})
-	for _, t := range terms {
+	drawn := make([][]sample, len(terms)*chains)
+	parallel.Each(len(drawn), func(_, job int) { drawn[job] = terms[job/chains].drawChain(ctx, job%chains, room) })
+	for i, t := range terms {
+		_, perBatch := t.spacing(room)
+		t.samples, t.draws = slices.Concat(drawn[i*chains:][:chains]...), chains*batchesPerChain*perBatch
+		t.sweepWork = max(1, (t.ensemble.Work()-before[i])/float64(t.sweeps))
 		t.summarise()
 	}
 }
 
-func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse.Vector, thinning int) {
-	w := t.walkers[chain]
-	w.Refresh()
+// spacing returns the sweeps between a chain's draws, and the draws in a batch.
+func (t *sampledTerm) spacing(room int) (thinning, perBatch int) {
+	thinning = 1 + (t.sweeps-1)/room
+	return thinning, max(1, t.sweeps/thinning/batchesPerChain)
+}
+
+func (t *sampledTerm) drawChain(ctx context.Context, chain, room int) (samples []sample) {
+	w := t.ensemble.Walkers[chain]
 	advance := func(steps int) {
 		for ; steps > 0 && ctx.Err() == nil; steps-- {
 			w.Step(nil)
@@ -115,21 +124,25 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain int, samples []sparse
 	// The weights have moved a little, so the first sweeps are discarded.
 	advance(t.sweeps/batchesPerChain + batchesPerChain)
 	falses, counts := make([]float64, t.tallies.Len()), make([]float64, t.size)
-	for i := 0; i < len(samples) && ctx.Err() == nil; i++ {
+	thinning, perBatch := t.spacing(room)
+	for i := 0; i < batchesPerChain*perBatch && ctx.Err() == nil; i++ {
 		advance(thinning)
-		w.Drift(falses)
-		for tally, drift := range falses {
-			if drift != 0 {
-				t.tallies.Row(int32(tally)).AddTo(counts, -drift)
-				falses[tally] = 0
+		w.Weigh(func(weight float64) {
+			w.Drift(falses)
+			for tally, drift := range falses {
+				if drift != 0 {
+					t.tallies.Row(int32(tally)).AddTo(counts, -drift)
+					falses[tally] = 0
+				}
 			}
-		}
-		samples[i] = sparse.Drain(counts)
+			samples = append(samples, sample{sparse.Drain(counts), weight, chain*batchesPerChain + i/perBatch})
+		})
 	}
+	return samples
 }
 
 func (t *sampledTerm) summarise() {
-	t.cuts = shard(len(t.samples), func(i int) int { return 1 + t.samples[i].Len() })
+	t.cuts = shard(len(t.samples), func(i int) int { return 1 + t.samples[i].counts.Len() })
 	t.mean = make([]float64, t.size)
 	t.each(t.mean, func(sample sparse.Vector, share float64, into []float64) { sample.AddTo(into, share) })
 }
@@ -138,7 +151,7 @@ func (t *sampledTerm) summarise() {
 func (t *sampledTerm) each(dst []float64, visit func(sample sparse.Vector, share float64, into []float64)) {
 	t.cuts.sum(dst, func(_, from, to int, into []float64) {
 		for _, sample := range t.samples[from:to] {
-			visit(sample, 1/float64(len(t.samples)), into)
+			visit(sample.counts, sample.weight/float64(t.draws), into)
 		}
 	})
 }
@@ -164,7 +177,7 @@ func (t *sampledTerm) AddHessian(matrix []float64) {
 	}
 	eachBand(matrix, t.size, func(b band) {
 		for _, sample := range t.samples {
-			b.addOuter(sample, 1/float64(len(t.samples)))
+			b.addOuter(sample.counts, sample.weight/float64(t.draws))
 		}
 		b.addOuter(mean, -1)
 	})
@@ -201,12 +214,13 @@ const batchesPerChain = 8
 // meanErrors returns the estimated squared error of each mean, from the spread of
 // the means of batches. Chains that disagree widen that spread.
 func (t *sampledTerm) meanErrors() []float64 {
-	batches := batchesPerChain * len(t.walkers)
+	batches := batchesPerChain * len(t.ensemble.Walkers)
 	squares, batch := make([]float64, t.size), make([]float64, t.size)
-	for samples := range slices.Chunk(t.samples, len(t.samples)/batches) {
+	rest := t.samples
+	for number := range batches {
 		floats.ScaleTo(batch, -1, t.mean)
-		for _, sample := range samples {
-			sample.AddTo(batch, 1/float64(len(samples)))
+		for ; len(rest) > 0 && rest[0].batch == number; rest = rest[1:] {
+			rest[0].counts.AddTo(batch, rest[0].weight*float64(batches)/float64(t.draws))
 		}
 		for v, deviation := range batch {
 			squares[v] += deviation * deviation / float64(batches*(batches-1))
@@ -215,5 +229,19 @@ func (t *sampledTerm) meanErrors() []float64 {
 	return squares
 }
 
-// sweepWork is the cost of one sweep of every chain.
-func (t *sampledTerm) sweepWork() float64 { return float64(len(t.walkers) * t.walkers[0].StepWork()) }
+// excessAlong returns by how much log Z rises more, along some of a step, than the samples'
+// mean and covariance foretell.
+func (t *sampledTerm) excessAlong(step []float64) func(length float64) float64 {
+	mean, variance := floats.Dot(t.mean, step), 0.0
+	gains, logs := make([]float64, len(t.samples)), make([]float64, len(t.samples))
+	for i, sample := range t.samples {
+		gains[i] = sample.counts.Dot(step) - mean
+		variance += sample.weight * gains[i] * gains[i] / float64(t.draws)
+	}
+	return func(length float64) float64 {
+		for i, sample := range t.samples {
+			logs[i] = math.Log(sample.weight/float64(t.draws)) + length*gains[i]
+		}
+		return floats.LogSumExp(logs) - length*length*variance/2
+	}
+}

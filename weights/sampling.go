@@ -9,16 +9,15 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/athanor/athanor/internal/engine/chains"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/parallel"
 )
 
 // sampling is the estimator of an objective with sampled terms. It samples little
-// while the optimum is far, and near
-// it as much as it takes to tell.
+// while the optimum is far, and near it as much as it takes to tell.
 type sampling struct {
 	*learner
+	ctx       context.Context
 	objective *objective
 	terms     []*sampledTerm
 	precision Precision
@@ -27,34 +26,49 @@ type sampling struct {
 	shares, lags []float64
 	// decrement is the last Newton step's squared length in posterior deviations.
 	decrement float64
+	// searches counts the times that modes were looked for again.
+	searches int
 }
 
 const (
 	firstSamples = 128
 	// trialStep, in posterior deviations, is close enough to rank priors.
 	trialStep = 0.5
-	// A network so small that this many visits to atoms are more sweeps than
-	// convergence needs gets them in the last evaluation, for a closer answer.
-	spareWork      = 3e7
+	// A network so small that this much work, a few tenths of a second, is more than
+	// convergence needs gets it in the last evaluation, for a closer answer.
+	spareWork      = 2e8
 	maxSpareSweeps = 1 << 14
 	// maxSweeps is a hundred times what chains that mix need in one evaluation.
 	maxSweeps = 1 << 17
 )
 
 func (l *learner) newSampling(ctx context.Context, o *objective, x []float64) *sampling {
-	s := &sampling{learner: l, objective: o, terms: o.sampled(), decrement: math.Inf(1)}
+	s := &sampling{ctx: ctx, learner: l, objective: o, terms: o.sampled(), decrement: math.Inf(1)}
+	atoms := 0.0
+	for _, t := range s.terms {
+		atoms += float64(t.net.Atoms())
+	}
 	parallel.Each(len(s.terms), func(_, i int) {
 		t := s.terms[i]
-		if t.sampler == nil {
-			t.begin(x, &l.Options, l.streams+i)
-			t.scatter(ctx)
+		if t.ensemble == nil {
+			t.begin(ctx, x, &l.Options, l.streams+i, float64(t.net.Atoms())/atoms)
 		}
-		// A covariance from fewer samples than it has rows is singular.
-		samples := cmp.Or(l.Samples, max(firstSamples, min(o.size, minimize.DenseLimit)))
-		t.sweeps = max(samples/l.chains(), 2*batchesPerChain)
+		t.sweeps = s.leastSweeps()
 	})
 	l.streams += len(s.terms)
 	return s
+}
+
+func (s *sampling) leastSweeps() int {
+	// A covariance from fewer samples than it has rows is singular.
+	samples := cmp.Or(s.Samples, max(firstSamples, min(s.objective.size, minimize.DenseLimit)))
+	return max(samples/s.chains(), 2*batchesPerChain)
+}
+
+func (s *sampling) sampleLess() {
+	for _, t := range s.terms {
+		t.sweeps = max(s.leastSweeps(), t.sweeps*3/4)
+	}
 }
 
 func (s *sampling) save() {
@@ -78,6 +92,34 @@ func (s *sampling) noise(slope, curvature float64) float64 {
 	const deviations = 3
 	// A step fits the error of the samples it came from, and so promises too much.
 	return deviations*math.Sqrt(curvature/s.precision.EffectiveSamples) + math.Abs(slope)/4
+}
+
+// shorten follows the samples, reweighted, along a step (Geyer and Thompson 1992). A mode that
+// is too light to bend the objective here can outweigh all else a short way on.
+func (s *sampling) shorten(step, gradient []float64) []float64 {
+	if s.Method != Newton {
+		return step
+	}
+	slope, curvature := floats.Dot(gradient, step), s.objective.curvatureAlong(step)
+	var excesses []func(length float64) float64
+	for _, t := range s.terms {
+		if t.sign > 0 {
+			excesses = append(excesses, t.excessAlong(step))
+		}
+	}
+	change := func(length float64) float64 {
+		total := length*slope + length*length*curvature/2
+		for _, excess := range excesses {
+			total += max(0, excess(length))
+		}
+		return total
+	}
+	const ratio, shortest = 0.9, 1e-3
+	length := 1.0
+	for length > shortest && change(ratio*length) < change(length) {
+		length *= ratio
+	}
+	return floats.ScaleTo(make([]float64, len(step)), length, step)
 }
 
 // measure finds the Newton step of the last samples, and notes their precision.
@@ -105,14 +147,14 @@ func (s *sampling) measureErrors() float64 {
 	errors, drawn := make([][]float64, len(s.terms)), 0
 	for i, t := range s.terms {
 		floats.Add(variances, t.variances())
-		errors[i], drawn = t.meanErrors(), max(drawn, len(t.samples))
+		errors[i], drawn = t.meanErrors(), max(drawn, t.draws)
 	}
 	relative := make([]float64, len(variances))
 	s.shares, s.lags = s.shares[:0], s.lags[:0]
 	for i, t := range s.terms {
 		floats.Div(errors[i], variances)
 		floats.Add(relative, errors[i])
-		s.lags = append(s.lags, floats.Max(errors[i])*float64(t.sweeps*len(t.walkers)))
+		s.lags = append(s.lags, floats.Max(errors[i])*float64(t.sweeps*len(t.ensemble.Walkers)))
 	}
 	for i := range s.terms {
 		// The slowest counts weigh most, since they decide when to stop.
@@ -127,21 +169,27 @@ func (s *sampling) assess(gradient []float64, _ bool) verdict {
 	s.decrement = floats.Dot(v.newton, gradient)
 	isNearing := s.decrement < 0.7*before
 	if s.precision.Converged() || s.isTrial && s.precision.Step < trialStep {
-		v.isConverged = !s.spendSpare()
+		v.isUnreliable = s.findsNewMode()
+		v.isConverged = !v.isUnreliable && !s.spendSpare()
 		return v
 	}
 	// Chains that remember a whole batch may remember far longer.
 	var apart []bool
 	var sweeps []int
 	for i, t := range s.terms {
-		apart, sweeps = append(apart, s.lags[i] > 0.75*float64(t.sweeps)/batchesPerChain), append(sweeps, t.sweeps)
+		apart = append(apart, s.lags[i] > 0.75*float64(t.sweeps)/batchesPerChain)
+		sweeps = append(sweeps, t.sweeps)
 	}
 	// The largest of the weights' errors, here and in the step that led here.
 	const largestError = 5
+	// A step of this many errors would be plain from half the samples.
+	const plainStep = 4 * largestError
 	// enough samples let the error alone pass the test, most of the time.
 	const enough = 1000
 	if s.precision.Step < largestError/math.Sqrt(s.precision.EffectiveSamples) {
 		s.sampleMore(min(4, max(1.5, enough/s.precision.EffectiveSamples)))
+	} else if s.precision.Step > plainStep/math.Sqrt(s.precision.EffectiveSamples) {
+		s.sampleLess()
 	} else if !isNearing && s.Method == Newton {
 		s.sampleMore(1.25)
 	}
@@ -155,11 +203,26 @@ func (s *sampling) assess(gradient []float64, _ bool) verdict {
 	return v
 }
 
+// maxSearches ends the searches of a network that has too many modes to list.
+const maxSearches = 3
+
+// findsNewMode searches under weights that seem final. A mode can become heavy as the weights
+// move, with no chain near enough to notice.
+func (s *sampling) findsNewMode() bool {
+	if s.searches == maxSearches {
+		return false
+	}
+	s.searches++
+	isNew := make([]bool, len(s.terms))
+	parallel.Each(len(s.terms), func(_, i int) { isNew[i] = !s.terms[i].hasSearched && s.terms[i].ensemble.SearchAgain(s.ctx) })
+	return slices.Contains(isNew, true)
+}
+
 // spendSpare raises the effort to what is too cheap to save, and reports whether it did.
 func (s *sampling) spendSpare() (raised bool) {
 	work := 0.0
 	for _, t := range s.terms {
-		work += t.sweepWork()
+		work += t.sweepWork
 	}
 	for _, t := range s.terms {
 		if spare := int(min(spareWork/work, maxSpareSweeps)); 2*t.sweeps < spare {
@@ -174,8 +237,8 @@ func (s *sampling) spendSpare() (raised bool) {
 func (s *sampling) sampleMore(factor float64) {
 	roots, total := make([]float64, len(s.terms)), 0.0
 	for i, t := range s.terms {
-		roots[i] = math.Sqrt(s.shares[i] * float64(t.sweeps) / t.sweepWork())
-		total += roots[i] * t.sweepWork()
+		roots[i] = math.Sqrt(s.shares[i] * float64(t.sweeps) / t.sweepWork)
+		total += roots[i] * t.sweepWork
 	}
 	target := floats.Sum(s.shares) / factor
 	for i, t := range s.terms {
@@ -192,20 +255,19 @@ func (s *sampling) sampleMore(factor float64) {
 // slowMixing is the number of sweeps for each effective sample from which a chain needs help.
 const slowMixing = 150
 
-// strengthen moves chains that mix too slowly on to the next method. It returns an
-// outOfReach if none is left to help.
+// maxTempered is the number of variables beyond which tempering costs a learner, which
+// samples many times over, more than passing messages instead would lose.
+const maxTempered = 500
+
+// strengthen tempers chains that mix too slowly. It returns an outOfReach if that cannot help.
 func (s *sampling) strengthen(apart []bool) error {
 	for i, t := range s.terms {
-		t.method = max(t.method, t.sampler.Suited(s.Sampler))
-		isSlow := s.lags[i] > slowMixing
-		if isSlow && apart[i] && t.sampler.IsLarge() || t.sweeps > maxSweeps {
+		isSlow, isLarge := s.lags[i] > slowMixing, t.net.Variables() > maxTempered
+		if isSlow && apart[i] && isLarge || t.sweeps > maxSweeps {
 			return outOfReach("the chains do not mix")
 		}
-		if isSlow && s.Sampler == chains.Automatic {
-			t.method = t.sampler.Stronger(t.method)
-		}
-		for _, w := range t.walkers {
-			w.SetMethod(t.method)
+		if isSlow && !isLarge {
+			t.ensemble.Strengthen(s.ctx)
 		}
 	}
 	return nil

@@ -13,7 +13,7 @@ func (l *learner) fixedRate() bool { return l.Method == Perceptron && l.Learning
 func (l *learner) newStepper(ctx context.Context, o *objective) stepper {
 	switch l.Method {
 	case Newton:
-		return newtonStepper{}
+		return newtonStepper{o}
 	case Perceptron:
 		return &lineStepper{objective: o, rates: l.perceptronRates(ctx), length: l.LearningRate, momentum: l.Momentum}
 	}
@@ -21,16 +21,17 @@ func (l *learner) newStepper(ctx context.Context, o *objective) stepper {
 }
 
 // newtonStepper needs an estimator that measures every gradient.
-type newtonStepper struct{}
+type newtonStepper struct{ objective *objective }
 
-func (newtonStepper) propose(gradient []float64, v verdict, radius float64) []float64 {
+func (s newtonStepper) propose(gradient []float64, v verdict, radius float64) []float64 {
 	newton := v.newton
 	if floats.Norm(newton, math.Inf(1)) > radius {
 		// Samples understate the curvature of counts that seldom change. Damping holds
 		// those back without stunting the step of the others.
 		damping := make([]float64, len(gradient))
+		s.objective.AddDiagonal(damping)
 		for i, slope := range gradient {
-			damping[i] = math.Abs(slope) / radius
+			damping[i] = max(0, math.Abs(slope)/radius-damping[i])
 		}
 		v.solver.Damp(damping)
 		newton = v.solver.Solve(gradient, newtonAccuracy)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/cli"
-	"github.com/athanor/athanor/internal/engine/chains"
+	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/parser"
 )
@@ -113,7 +113,7 @@ type Sampling struct {
 
 // Flags declares them.
 func (s *Sampling) Flags() []*cli.Flag {
-	s.Seed, s.Chains = DefaultSeed, chains.DefaultChains
+	s.Seed, s.Chains = DefaultSeed, mcmc.DefaultChains
 	const maxChains = 1000
 	return []*cli.Flag{
 		cli.Switch(&s.mcsat, "ms", "sample by MC-SAT (default: Gibbs, and stronger moves where it needs them)"),
@@ -127,8 +127,8 @@ func (s *Sampling) Flags() []*cli.Flag {
 
 // Method returns the sampler asked for. As in Alchemy, the first of -ms, -simtp
 // and -p wins.
-func (s *Sampling) Method() chains.Method {
-	methods := []chains.Method{chains.MCSAT, chains.Tempering, chains.Gibbs, chains.Automatic}
+func (s *Sampling) Method() mcmc.Method {
+	methods := []mcmc.Method{mcmc.MCSAT, mcmc.Tempering, mcmc.Gibbs, mcmc.Automatic}
 	return methods[slices.Index([]bool{s.mcsat, s.tempering, s.gibbs, true}, true)]
 }
 

@@ -29,15 +29,16 @@ type Walker struct {
 	moves  *schedule
 	jumps  *jumpMove
 	ladder *ladder
-	method Method
+	// probes are the jumps that Weigh tries.
+	probes   []*jump
+	proposed []network.Truth
+	method   Method
 }
 
 const (
 	// searchWork is spent on searches beyond one for each chain: about a tenth of a second.
 	searchWork  = 6e7
 	maxSearches = 32
-	// cheapLadder is the Size up to which tempering takes under a second, and is always used.
-	cheapLadder = 1 << 13
 	// maxLadder is the Size up to which tempering is tried when chains disagree. Beyond,
 	// too few states would travel the ladder within the limit on work.
 	maxLadder = 1 << 18
@@ -56,19 +57,30 @@ func NewEnsemble(ctx context.Context, n *network.Network, costs network.Costs, o
 	o.BurnIn = max(0, cmp.Or(o.BurnIn, DefaultBurnIn))
 	o.Share = cmp.Or(o.Share, 1)
 	e := &Ensemble{options: o, target: NewTarget(n, costs), Walkers: make([]*Walker, o.Chains), random: random.New(o.Seed, o.Stream)}
-	found, err := e.search(ctx, o.Chains)
-	if err != nil {
+	if o.Origin != nil {
+		e.modes = append(e.modes, e.settleFrom(ctx, o.Origin, e.random.Next(), 0))
+	}
+	found, err := e.search(ctx)
+	if len(e.modes) == 0 {
 		return nil, err
 	}
 	starts := slices.Concat(e.modes, slices.DeleteFunc(found, func(m *mode) bool { return slices.Contains(e.modes, m) }))
 	seed := e.random.Next()
 	parallel.Each(o.Chains, func(_, i int) {
-		w := &Walker{chain: e.target.NewChain(starts[i].state, random.New(seed, i)), jumps: &jumpMove{jumps: e.jumps}}
+		w := &Walker{jumps: &jumpMove{jumps: e.jumps}}
+		start := starts[i%len(starts)].state
+		if o.Origin == nil {
+			w.chain = e.target.NewChain(start, random.New(seed, i))
+		} else {
+			w.chain = e.target.NewChain(o.Origin, random.New(seed, i))
+			w.chain.trackDrift()
+			w.chain.MoveTo(start)
+		}
 		w.jumps.escape(w.chain)
 		w.chooseMoves(o.Method)
 		e.Walkers[i] = w
 	})
-	if o.Method == Tempering || o.Method == Automatic && float64(e.target.Size()) <= cheapLadder*o.Share {
+	if o.Method == Tempering {
 		e.temper(ctx)
 	}
 	// The searches were the greater part of the burn-in.
@@ -83,48 +95,60 @@ func NewEnsemble(ctx context.Context, n *network.Network, costs network.Costs, o
 // settlingShare is the part of the burn-in that comes after the searches.
 const settlingShare = 5
 
-// search makes at least some number of searches, and keeps the modes that are new.
-func (e *Ensemble) search(ctx context.Context, least int) ([]*mode, error) {
+func (e *Ensemble) settleFrom(ctx context.Context, state []network.Truth, seed uint64, stream int) *mode {
+	return e.target.NewChain(state, random.New(seed, stream)).settle(ctx, e.options.BurnIn/2)
+}
+
+// workPerSearch supposes that a quarter of the atoms flip in a sweep.
+func (e *Ensemble) workPerSearch() float64 {
+	return float64(1 + max(1, e.options.BurnIn)*e.target.Size()/4)
+}
+
+func (e *Ensemble) searches() int {
+	return max(e.options.Chains, min(maxSearches, int(searchWork*e.options.Share/e.workPerSearch())))
+}
+
+// SearchWork estimates the work of a search for modes.
+func (e *Ensemble) SearchWork() float64 { return float64(e.searches()) * e.workPerSearch() }
+
+// search keeps the modes that are new. The error is that of a run which found no legal state.
+func (e *Ensemble) search(ctx context.Context) ([]*mode, error) {
 	sweeps := e.options.BurnIn - e.options.BurnIn/settlingShare
-	// A quarter of the atoms may flip in a sweep of a search.
-	affordable := int(searchWork * e.options.Share / float64(1+max(1, sweeps)*e.target.Size()/4))
-	found := make([]*mode, max(least, min(maxSearches, affordable)))
+	found := make([]*mode, e.searches())
 	seed := e.random.Next()
 	err := parallel.Try(context.WithoutCancel(ctx), len(found), func(_, search int) (err error) {
 		found[search], err = e.target.searchMode(ctx, search, sweeps, random.New(seed, search))
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
+	found = slices.DeleteFunc(found, func(m *mode) bool { return m == nil })
 	e.modes = distinct(e.target.Net, slices.Concat(e.modes, found))
 	e.jumps = e.target.findJumps(e.modes)
-	return found, nil
+	return found, err
 }
 
 func (w *Walker) chooseMoves(method Method) {
 	t := w.chain.Target
 	w.moves, w.method = &schedule{}, Gibbs
-	if method == Gibbs {
-		return
+	if method != Gibbs {
+		w.moves = t.jointMoves()
+		if len(w.jumps.jumps) > 0 {
+			w.moves.add(w.jumps, moveShare)
+		}
 	}
-	w.moves = t.jointMoves()
-	if len(w.jumps.jumps) > 0 {
-		w.moves.add(w.jumps, moveShare)
+	isStrong := method == MCSAT || method != Gibbs && method != Clusters && t.isStiff()
+	if isStrong && t.Net.Literals() <= maxRegionLiterals {
+		w.moves.add(&RegionMove{}, moveShare)
 	}
 	if len(w.moves.moves) > 0 {
 		w.method = Clusters
 	}
-	if method == Clusters || method != MCSAT && !t.isStiff() {
-		return
-	}
-	if t.Net.Literals() <= maxRegionLiterals {
-		w.moves.add(&RegionMove{}, moveShare)
-		w.method = Clusters
-	}
-	if method == MCSAT || t.Net.Literals() <= maxSlicedDensity*t.Net.Atoms() {
+	if method == MCSAT || isStrong && t.Net.Literals() <= maxSlicedDensity*t.Net.Atoms() {
 		w.moves.add(&sliceMove{}, moveShare)
 		w.method = MCSAT
+	}
+	if w.ladder != nil {
+		w.moves.add(w.ladder, ladderShare)
+		w.method = Tempering
 	}
 }
 
@@ -142,18 +166,13 @@ func (e *Ensemble) temper(ctx context.Context) {
 		w := e.Walkers[i]
 		w.ladder = newLadder(w.chain, e.jumps)
 		w.ladder.tune(ctx, w.chain)
-		w.moves.add(w.ladder, ladderShare)
+		w.chooseMoves(e.options.Method)
 		w.Step(nil)
 	})
 }
 
 // Method returns the strongest method in use.
-func (e *Ensemble) Method() Method {
-	if e.Walkers[0].ladder != nil {
-		return Tempering
-	}
-	return e.Walkers[0].method
-}
+func (e *Ensemble) Method() Method { return e.Walkers[0].method }
 
 // Stride returns the sweeps between two steps of tempering or, if asked for, of MC-SAT.
 func (e *Ensemble) Stride() int {

@@ -53,6 +53,8 @@ const (
 	maxWork = 4e10
 	// stuckWork is when chains that come no closer are taken to be stuck for good.
 	stuckWork = 1e9
+	// cheapLadder is the Size up to which tempering takes under a second, and is always used.
+	cheapLadder = 1 << 13
 	// logZSlack is how many times the precision the error of log Z may be.
 	logZSlack = 4
 )
@@ -119,7 +121,8 @@ type estimator struct {
 // Estimate samples until the chains agree and the wanted answers are precise, or until
 // a limit. If ctx ends, it returns what it has.
 func (e *Ensemble) Estimate(ctx context.Context, r Request) *Estimates {
-	if r.LogZ && e.Method() != Tempering {
+	isCheap := e.options.Method == Automatic && float64(e.target.Size()) <= cheapLadder*e.options.Share
+	if (isCheap || r.LogZ) && e.Method() != Tempering {
 		e.temper(ctx)
 	}
 	s := &estimator{Ensemble: e, Request: r}
@@ -189,7 +192,7 @@ func (s *estimator) stepsLeft() (int, Stop) {
 	o := &s.options
 	if o.MaxSteps > 0 {
 		sweepsPerStep := 1
-		if o.Method == MCSAT {
+		if s.Method() == MCSAT && o.Method == MCSAT {
 			sweepsPerStep = s.Stride()
 		}
 		return min(o.MaxSteps, math.MaxInt32)*sweepsPerStep - s.Steps, StepLimit

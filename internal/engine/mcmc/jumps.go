@@ -13,9 +13,11 @@ import (
 type jump struct {
 	variables []int32
 	ends      [2]*mode
+	// length counts the variables that tell the ends apart.
+	length int
 }
 
-// findJumps joins each mode to the two heaviest.
+// findJumps joins each mode to the two heaviest, and lists the longest jumps first.
 func (s *layout) findJumps(modes []*mode) []jump {
 	var jumps []jump
 	for i, a := range modes[:min(2, len(modes))] {
@@ -23,6 +25,7 @@ func (s *layout) findJumps(modes []*mode) []jump {
 			jumps = s.appendJumps(jumps, a, b)
 		}
 	}
+	slices.SortStableFunc(jumps, func(a, b jump) int { return b.length - a.length })
 	return jumps
 }
 
@@ -56,9 +59,12 @@ func (s *layout) appendJumps(jumps []jump, a, b *mode) []jump {
 		}
 	})
 	for root := range n.Variables() {
-		variables := members.Of(root)
-		if len(variables) > 1 && slices.ContainsFunc(variables, func(v int32) bool { return gap(n, a, b, v) > modeGap }) {
-			jumps = append(jumps, jump{slices.Clone(variables), [2]*mode{a, b}})
+		variables, length := members.Of(root), 0
+		for _, v := range variables {
+			length += int(network.TruthOf(gap(n, a, b, v) > modeGap))
+		}
+		if len(variables) > 1 && length > 0 {
+			jumps = append(jumps, jump{slices.Clone(variables), [2]*mode{a, b}, length})
 		}
 	}
 	return jumps
@@ -152,16 +158,23 @@ func (m *jumpMove) save(c *Chain, j *jump) {
 }
 
 func (m *jumpMove) try(c *Chain, j *jump) {
+	if logRatio := m.propose(c, j); c.Random.Uniform() >= math.Exp(logRatio) {
+		j.graft(c, m.before)
+	}
+}
+
+// propose makes the jump, and returns the logarithm of its acceptance ratio.
+func (m *jumpMove) propose(c *Chain, j *jump) float64 {
 	m.save(c, j)
 	here, start := j.nearer(c), c.LogWeight
 	j.graft(c, j.ends[here].state)
 	back := j.sweep(c, m.before)
 	j.graft(c, j.ends[1-here].state)
 	forth := j.sweep(c, nil)
-	logRatio := c.Beta*(c.LogWeight-start) + back - forth
-	if j.nearer(c) == here || c.Random.Uniform() >= math.Exp(logRatio) {
-		j.graft(c, m.before)
+	if j.nearer(c) == here {
+		return math.Inf(-1)
 	}
+	return c.Beta*(c.LogWeight-start) + back - forth
 }
 
 // escapeMargin is the log-odds from which a mode has no bearing on any answer.

@@ -152,6 +152,16 @@ const (
 	followerGap = 0.1
 )
 
+// areApart reports whether at least some number of variables tell two modes apart.
+func areApart(n *network.Network, a, b *mode, variables int) bool {
+	for v := int32(0); v < n.Variables() && variables > 0; v++ {
+		if gap(n, a, b, v) > modeGap {
+			variables--
+		}
+	}
+	return variables == 0
+}
+
 // maxModes bounds the modes that are kept, since they share the work of the jumps.
 const maxModes = 8
 
@@ -161,15 +171,7 @@ func distinct(n *network.Network, found []*mode) []*mode {
 	slices.SortStableFunc(found, func(a, b *mode) int { return cmp.Compare(b.freeEnergy, a.freeEnergy) })
 	var kept []*mode
 	for _, m := range found {
-		isSame := func(other *mode) bool {
-			apart := 0
-			for v := int32(0); v < n.Variables() && apart < 2; v++ {
-				if gap(n, m, other, v) > modeGap {
-					apart++
-				}
-			}
-			return apart < 2
-		}
+		isSame := func(other *mode) bool { return !areApart(n, m, other, 2) }
 		if len(kept) < maxModes && !slices.ContainsFunc(kept, isSame) {
 			kept = append(kept, m)
 		}

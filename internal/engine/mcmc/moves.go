@@ -83,6 +83,9 @@ func (t *Target) jointMoves() *schedule {
 	if len(t.stars) > 0 {
 		s.add(&starMove{}, moveShare)
 	}
+	if t.circuit != nil {
+		s.add(&gateMove{}, moveShare)
+	}
 	return s
 }
 

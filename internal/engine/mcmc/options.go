@@ -1,6 +1,9 @@
 package mcmc
 
-import "github.com/athanor/athanor/progress"
+import (
+	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/progress"
+)
 
 // Method is a way to find marginals that cannot be had exactly.
 type Method uint8
@@ -47,6 +50,9 @@ type Options struct {
 	// MinSteps and MaxSteps bound each chain's sweeps after that, though under MCSAT
 	// MaxSteps counts that method's steps. A MaxSteps of 0 leaves only a limit on the work.
 	MinSteps, MaxSteps int
+	// Origin, if not nil, is a legal state such as the training data. Its mode is among
+	// those that are weighed, and Drift is measured from it.
+	Origin []network.Truth
 	// Stream tells apart the networks that are sampled with one seed.
 	Stream int
 	// Share is this network's part of all the work that is allowed. Zero is all of it.

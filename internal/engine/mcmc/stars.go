@@ -56,6 +56,8 @@ func (g *starMove) follow(c *Chain, star []ray, choice int, dst []network.Truth)
 	if choice == len(star) {
 		return dst
 	}
+	const rayWork = 8
+	c.Work += rayWork * len(star)
 	leader := star[choice].key / 2
 	for _, r := range c.stars[leader] {
 		g.byKey[r.key] = c.State[r.atom]
@@ -116,8 +118,6 @@ func (g *starMove) Apply(c *Chain) {
 		g.byKey, g.changes = make([]network.Truth, 2*len(c.stars)), make([]int8, len(c.State))
 	}
 	for _, star := range c.stars {
-		const rayWork = 8
-		c.Work += rayWork * len(star)
 		g.before = g.before[:0]
 		for _, r := range star {
 			g.before = append(g.before, c.State[r.atom])

@@ -47,6 +47,8 @@ type layout struct {
 	stars       [][]ray
 	hasClusters bool
 	hasBlocks   bool
+	// circuit holds the gates of the first costs' hard clauses, or is nil.
+	circuit *circuit
 	// clauses counts the clauses of each tally, and joint those with several literals.
 	clauses, joint []int32
 	occurrences    func() *network.Lists
@@ -92,7 +94,9 @@ func NewTarget(n *network.Network, costs network.Costs) *Target {
 	})
 	s.hasClusters = s.findMovable()
 	s.findStars()
-	return s.With(costs)
+	t := s.With(costs)
+	s.circuit = t.findGates()
+	return t
 }
 
 func (s *layout) addPolynomial() {

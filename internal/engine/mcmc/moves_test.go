@@ -1,0 +1,210 @@
+package mcmc
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/elimination"
+	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/random"
+	"github.com/athanor/athanor/internal/sparse"
+)
+
+// small is a network whose states can be listed. Each clause has a tally of its own.
+type small struct {
+	*network.Network
+	costs network.Costs
+}
+
+func newSmall(sizes ...int) *small {
+	s := &small{Network: network.NewNetwork(sparse.NewSet())}
+	for _, size := range sizes {
+		s.AddVariable(size, network.Hint{})
+	}
+	return s
+}
+
+func (s *small) add(cost float64, literals ...network.Lit) {
+	slices.Sort(literals)
+	s.AddClause(int32(len(s.costs)), literals...)
+	s.costs = append(s.costs, cost)
+}
+
+// addRandom adds clauses of up to some length, of which the last is hard.
+func (s *small) addRandom(r *random.Source, clauses, longest int) *small {
+	for i := range clauses {
+		var literals []network.Lit
+		for v := int32(i) % s.Variables(); v < s.Variables() && len(literals) <= i%longest; v += 1 + int32(r.Below(2)) {
+			from, to := s.AtomsOf(v)
+			literals = append(literals, network.NewLit(from+int32(r.Below(int(to-from))), r.Below(2) == 0))
+		}
+		s.add(3*r.Uniform()-1, literals...)
+	}
+	s.add(math.Inf(1), network.NewLit(0, true), network.NewLit(int32(s.Atoms()-1), true))
+	return s
+}
+
+// groups is a symmetric, transitive relation over five constants. Some pairs weigh so
+// much that offers are screened.
+func groups(r *random.Source, transitivity float64) *small {
+	const constants = 5
+	s := newSmall()
+	var pair [constants][constants]network.Lit
+	for a := range int32(constants) {
+		for b := range a {
+			pair[a][b] = network.NewLit(s.AddVariable(1, network.Hint{From: a, To: b}), false)
+			pair[b][a] = pair[a][b]
+			s.add(r.Uniform()-0.5, pair[a][b])
+		}
+	}
+	s.add(screenMargin+1, pair[0][1])
+	s.add(screenMargin+1, pair[0][1].Not(), pair[2][3], pair[2][4])
+	for abc := range facts.Tuples([]int32{constants, constants, constants}) {
+		if a, b, c := abc[0], abc[1], abc[2]; a < c && b != a && b != c {
+			s.add(transitivity, pair[a][b].Not(), pair[b][c].Not(), pair[a][c])
+		}
+	}
+	return s
+}
+
+// enumerate lists the states with their probabilities, and returns log Z.
+func (s *small) enumerate(beta float64) (states [][]network.Truth, probabilities []float64, logZ float64) {
+	var sizes []int32
+	for v := range s.Variables() {
+		from, to := s.AtomsOf(v)
+		sizes = append(sizes, max(2, to-from))
+	}
+	for values := range facts.Tuples(sizes) {
+		state := make([]network.Truth, s.Atoms())
+		for v, value := range values {
+			if from, to := s.AtomsOf(int32(v)); to-from == 1 {
+				state[from] = network.Truth(value)
+			} else {
+				state[from+value] = network.True
+			}
+		}
+		states = append(states, state)
+		probabilities = append(probabilities, -beta*s.costs.Of(s.Network, state))
+	}
+	return states, probabilities, elimination.Normalise(probabilities)
+}
+
+// arbitraryJumps joins modes that have nothing to do with the network, which must not matter.
+func arbitraryJumps(s *small, r *random.Source) []jump {
+	var jumps []jump
+	for first := range int32(2) {
+		j := jump{variables: network.UpTo(s.Variables())[first:]}
+		for end := range j.ends {
+			j.ends[end] = &mode{state: RandomState(s.Network, r, 0.5)}
+			for _, truth := range j.ends[end].state {
+				j.ends[end].profile = append(j.ends[end].profile, (float64(truth)+r.Uniform())/2)
+			}
+		}
+		jumps = append(jumps, j)
+	}
+	return jumps
+}
+
+type moveFunc func(c *Chain)
+
+func (f moveFunc) Apply(c *Chain) { f(c) }
+
+// Each move is applied to exact draws, which must stay exact. A wrong acceptance ratio
+// shows in the chi-squared statistic, since no sweep comes between to hide it.
+func TestMovesKeepTheDistribution(t *testing.T) {
+	r := random.New(1, 0)
+	pairwise, mixed := newSmall(3, 1, 4, 1, 1).addRandom(&r, 16, 2), newSmall(3, 1, 1, 1, 1, 1).addRandom(&r, 16, 4)
+	jumps := arbitraryJumps(mixed, &r)
+	probing := &Walker{jumps: &jumpMove{}, probes: []*jump{&jumps[0], &jumps[1]}}
+	for name, test := range map[string]struct {
+		*small
+		move  Move
+		beta  float64
+		draws int
+	}{
+		"sweeps":     {mixed, moveFunc(func(c *Chain) { c.Sweep(nil) }), 0.7, 20000},
+		"clusters":   {pairwise, &clusterMove{}, 0.7, 20000},
+		"hard stars": {groups(&r, math.Inf(1)), &starMove{}, 1, 10000},
+		"soft stars": {groups(&r, 2), &starMove{}, 0.9, 10000},
+		"jumps":      {mixed, &jumpMove{jumps: jumps}, 0.7, 20000},
+		"gates":      {gates(&r), &gateMove{}, 0.7, 20000},
+		"regions":    {mixed, &RegionMove{}, 1, 3000},
+		"MC-SAT":     {mixed, &sliceMove{}, 1, 3000},
+		"probes":     {mixed, moveFunc(func(c *Chain) { probing.chain = c; probing.Weigh(func(float64) {}) }), 1, 20000},
+	} {
+		states, want, _ := test.enumerate(test.beta)
+		c := NewTarget(test.Network, test.costs).NewChain(states[0], random.New(2, 0))
+		c.Beta = test.beta
+		counts, moved := make([]float64, len(states)), 0
+		for range test.draws {
+			start := states[elimination.Pick(want, r.Uniform())]
+			c.MoveTo(start)
+			test.move.Apply(c)
+			test.move.Apply(c)
+			counts[slices.IndexFunc(states, func(s []network.Truth) bool { return slices.Equal(s, c.State) })]++
+			moved += int(network.TruthOf(!slices.Equal(start, c.State)))
+		}
+		if z := chiSquared(counts, want); !(z < 4) || moved < test.draws/10 {
+			t.Errorf("%s: the counts are %.1f deviations off, and %d of %d draws moved", name, z, moved, test.draws)
+		}
+	}
+}
+
+// chiSquared returns the statistic in standard deviations above its mean.
+func chiSquared(counts, probabilities []float64) float64 {
+	const fewest = 5
+	draws, statistic, cells := floats.Sum(counts), 0.0, 0.0
+	rare, rareExpected := 0.0, 0.0
+	for i, p := range probabilities {
+		switch expected := draws * p; {
+		case p == 0 && counts[i] > 0:
+			return math.Inf(1)
+		case expected < fewest:
+			rare += counts[i]
+			rareExpected += expected
+		default:
+			statistic += (counts[i] - expected) * (counts[i] - expected) / expected
+			cells++
+		}
+	}
+	statistic += (rare - rareExpected) * (rare - rareExpected) / max(rareExpected, fewest)
+	return (statistic - cells) / math.Sqrt(2*cells)
+}
+
+// gates has plain atoms, and then some that hard clauses define from earlier ones.
+func gates(r *random.Source) *small {
+	const inputs, outputs = 4, 3
+	s := newSmall(slices.Repeat([]int{1}, inputs+outputs)...)
+	for output := int32(inputs); output < inputs+outputs; output++ {
+		a, b, either := network.NewLit(output-inputs, r.Below(2) == 0), network.NewLit(output-1, r.Below(2) == 0), network.NewLit(output, output == inputs)
+		s.add(math.Inf(1), a.Not(), either)
+		s.add(math.Inf(1), b.Not(), either)
+		s.add(math.Inf(1), a, b, either.Not())
+	}
+	return s.addRandom(r, 10, 2)
+}
+
+// The chain has no move but the ladder, whose exchanges alone give it the distribution.
+func TestTheLadderGivesTheDistributionAndLogZ(t *testing.T) {
+	r := random.New(3, 0)
+	s := newSmall(3, 1, 1, 1, 1, 1).addRandom(&r, 16, 4)
+	floats.Scale(2, s.costs)
+	states, want, logZ := s.enumerate(1)
+	c := NewTarget(s.Network, s.costs).NewChain(states[slices.Index(want, slices.Max(want))], r)
+	l := newLadder(c, nil)
+	l.tune(t.Context(), c)
+	counts := make([]float64, len(states))
+	for range 10000 {
+		for range 6 {
+			l.Apply(c)
+		}
+		counts[slices.IndexFunc(states, func(s []network.Truth) bool { return slices.Equal(s, c.State) })]++
+	}
+	if z := chiSquared(counts, want); !(z < 4) || math.Abs(l.logZ()-logZ) > 0.03 {
+		t.Errorf("the counts are %.1f deviations off, and log Z is %v, want %v", z, l.logZ(), logZ)
+	}
+}
