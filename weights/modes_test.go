@@ -27,7 +27,7 @@ func TestAModeThatNoChainVisitsBoundsTheWeight(t *testing.T) {
 		}
 		databases = append(databases, db)
 	}
-	result, err := Learn(t.Context(), mln.With(databases...), Options{Targets: []string{"S", "V"}})
+	result, err := Learn(t.Context(), mln.With(databases...), Options{Targets: []string{"S", "V"}, NoExact: true})
 	if err != nil {
 		t.Fatal(err)
 	}
