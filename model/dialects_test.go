@@ -18,6 +18,7 @@ var foreignLines = map[string]string{
 	"S(t first, t second)":        "Options.Dialect tuffy",
 	"w: !P(w) v Q(w)":             "Options.Dialect tuffy",
 	"1 P(?x)":                     "Options.Dialect pracmln",
+	"1 P|Q(?x)":                   "Options.Dialect pracmln",
 	"#fixweight":                  "Options.Dialect pracmln",
 	"S(t,t?)":                     "Options.Dialect pracmln",
 	"P(Q(x)) = 0.5":               "Options.Dialect pracmln",
@@ -25,6 +26,7 @@ var foreignLines = map[string]string{
 	"P(x) => P(x++).":             "Options.Dialect lomrf",
 	"P(x) => P(x--).":             "Options.Dialect lomrf",
 	"1 P(x) :- Q(x)":              "Options.Dialect lomrf",
+	"S(x,y) := x < y":             "RockIt's numeric syntax is not supported",
 	"#fuzzy":                      "fuzzy truth (#fuzzy) is not supported",
 	"count(P(x)) = 2.":            "count constraint is not supported",
 	"|x| P(x) <= 1":               "RockIt's cardinality constraint is not supported",
@@ -49,6 +51,20 @@ func TestForeignSyntaxIsNamed(t *testing.T) {
 		_, _, err := folder{"m.mln": unary, "d.db": db}.load(t, model.Options{Queries: []string{query}})
 		if err == nil || !strings.Contains(err.Error(), "needs Options.Dialect") {
 			t.Errorf("%q, %s: got %v", db, query, err)
+		}
+	}
+}
+
+func TestBadRulesAreRefused(t *testing.T) {
+	for rule, want := range map[string]string{
+		"!P(x) :- Q(x).":       "one atom before :-",
+		"P(x) := Q(x) v P(x).": "one atom before :=",
+		"1 P(x) :- Q(x)":       "takes no weight",
+		"S(x,x) :- Q(x).":      "allows only one value",
+	} {
+		_, _, err := folder{"m.mln": unary + "S(t,t!)\n" + rule}.load(t, model.Options{Dialect: parser.Tuffy})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", rule, err, want)
 		}
 	}
 }
@@ -112,6 +128,16 @@ func TestSeparatorsSplitDatabases(t *testing.T) {
 	}
 }
 
+func TestPracmlnSpellsIncludesInFourWays(t *testing.T) {
+	t.Setenv("MODELS", "parts")
+	for _, path := range []string{`"parts/p.mln"`, "<parts/p.mln>", "parts/p.mln // why", `"$MODELS/p.mln"`} {
+		m := folder{"m.mln": "#include " + path + "\n1 P(?x)", "parts/p.mln": unary}.mustLoad(t, model.Options{Dialect: parser.Pracmln})
+		if len(m.Signature.Predicates) != 2 {
+			t.Errorf("%s: got %d predicates", path, len(m.Signature.Predicates))
+		}
+	}
+}
+
 func TestDialectsFixWeights(t *testing.T) {
 	for dialect, formulas := range map[parser.Dialect]string{parser.Tuffy: "@-1 P(x)\n1 Q(x)", parser.Pracmln: "#fixweight\n// why\n-1 P(x)\n1 Q(x)"} {
 		weights := folder{"m.mln": unary + formulas}.mustLoad(t, model.Options{Dialect: dialect}).Theory.Weights
@@ -131,6 +157,7 @@ func FuzzDialects(f *testing.F) {
 	}
 	f.Add(uint8(2), "#unique{+?x,+?y}\nlog(2)*3 EXIST ?z (P(?z)) ^ Q(+?x) v !Q(+?y) ^ ?z =/= a.b", "P(a)")
 	f.Add(uint8(0), "-log(2)*3 P(x) ^ x*2 < 3 v P(y) * -(Q(x + 1)-.5)^2**-1/max(Q(y),y)", "Q(1) -2.5e3")
+	f.Add(uint8(1), "(P((x))) :- Q(x), !P(y), x != y.", "Q(1)")
 	f.Add(uint8(1), "[Label] \"l\" 1 P(x), [x > 1 && x < 3] => Q(x)", "P(1)")
 	f.Fuzz(func(t *testing.T, pick uint8, formulas, db string) {
 		if strings.Contains(formulas+db, "...") || strings.Count(formulas, "*")+strings.Count(formulas, "+")+strings.Count(formulas, "<=>") > 8 {

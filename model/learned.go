@@ -103,12 +103,13 @@ func (m *MLN) header() string {
 	var predicates, functions, closed, reals []string
 	for _, p := range m.Signature.Predicates {
 		predicates = append(predicates, p.Declaration())
-		if p.IsFunction {
+		switch {
+		case p.IsFunction:
 			call := logic.Predicate{Name: strings.TrimPrefix(p.Name, parser.FunctionPrefix), Args: p.Args[1:]}
 			functions = append(functions, p.Args[0].Name+" "+call.Declaration())
-		} else if p.IsReal {
+		case p.IsReal:
 			reals = append(reals, p.Name)
-		} else if slices.Contains(m.ClosedWorld, p) {
+		case slices.Contains(m.ClosedWorld, p):
 			closed = append(closed, p.Name)
 		}
 	}

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
@@ -124,6 +126,8 @@ func (l *loader) statement(s *parser.Statement) error {
 		return l.addDefinite(s)
 	case isRule:
 		return l.addRule(s)
+	case s.Dialect == parser.Pracmln:
+		return l.addGroups(s)
 	}
 	return l.addFormula(s)
 }
@@ -133,6 +137,9 @@ func (l *loader) include(s *parser.Statement) error {
 		return s.At.Errorf("linked-in C++ (%s) is not supported; a Go program can register functions and predicates of its own", s.Name)
 	}
 	path := s.Name
+	if s.Dialect == parser.Pracmln {
+		path = os.ExpandEnv(path)
+	}
 	if !filepath.IsAbs(path) {
 		beside := filepath.Join(filepath.Dir(l.including[len(l.including)-1]), path)
 		if _, err := l.stat(beside); err == nil {
@@ -175,7 +182,7 @@ func asDeclaration(s *parser.Statement) (declaration, bool) {
 	if d.starred {
 		e = e.Args[0]
 	}
-	if s.Weighted || s.Hard || s.Factor != nil || e.Kind != parser.Name && e.Kind != parser.Call || e.Type != "" {
+	if strings.Contains(e.Text, "|") || s.Weighted || s.Hard || s.Factor != nil || e.Kind != parser.Name && e.Kind != parser.Call || e.Type != "" {
 		return d, false
 	}
 	d.name, d.at = e.Text, e.At

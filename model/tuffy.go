@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/join"
@@ -78,21 +79,26 @@ const scopePrefix = "isInScopeOf"
 
 func (l *loader) addRule(s *parser.Statement) error {
 	head, operator := s.Body.Args[0], s.Body.Text
-	if s.Weighted {
+	if s.Weighted || s.Factor != nil {
 		return s.At.Errorf("a rule with %s takes no weight", operator)
 	}
-	c := &l.checker
-	f, err := c.formula(l, &parser.Statement{At: s.At, Body: infix("=>", head, s.Body.Args[1])})
+	alone, err := l.checker.formula(l, &parser.Statement{At: s.At, Body: group(head)})
+	if err != nil {
+		return err
+	}
+	f, err := l.checker.formula(l, &parser.Statement{At: s.At, Body: infix("=>", head, s.Body.Args[1])})
 	if err != nil {
 		return err
 	}
 	parts := f.Sentence.Body.Operands
 	r := rule{vars: f.Sentence.Vars, head: parts[0].Literal, at: s.At}
-	r.text = r.head.Format(func(v int) string { return r.vars[v].Name })
 	if r.head.Pred == nil || len(f.Holes) > 0 || !r.addConjuncts(parts[1]) || slices.ContainsFunc(r.head.Args, isComputed) {
 		return s.At.Errorf("a rule has one atom before %s, and after it literals and comparisons that are joined by commas", operator)
 	}
-	r.text += " " + operator + f.Text[len(r.text+" =>"):] + "."
+	if r.head.Pred.IsFunction || r.head.Pred.HasBlocks() && operator == parser.Defines {
+		return s.At.Errorf("a rule cannot give facts to %s, which allows only one value", r.head.Pred.Declaration())
+	}
+	r.text = alone.Text + " " + operator + strings.TrimPrefix(f.Text, alone.Text+" =>") + "."
 	if operator == parser.Scopes {
 		if err := l.declareScope(&r); err != nil {
 			return err

@@ -61,15 +61,24 @@ func (s *scanner) openPracmln() {
 }
 
 func (s *scanner) pracmlnToken(text string) (token, int) {
-	if text[0] == '<' && s.last().kind == includeToken {
-		if name, _, closed := strings.Cut(text[1:], ">"); closed {
-			return token{kind: stringToken, text: `"` + name + `"`}, len(name) + 2
-		}
+	if s.last().kind == includeToken && text[0] != '"' {
+		name, _, _ := strings.Cut(text, " //")
+		return token{kind: stringToken, text: `"` + strings.Trim(name, "<> \t") + `"`}, len(name)
 	}
 	if end := nameEnd(text, 1); text[0] == '?' && end > 1 {
 		return token{kind: s.nameKind(text[:end], text[end:]), text: text[:end]}, end
 	}
-	return token{}, 0
+	end := nameEnd(text, 0)
+	if end == 0 || byteAt(text, end) != '|' {
+		return token{}, 0
+	}
+	for byteAt(text, end) == '|' && startsName(text[end+1:]) {
+		end = nameEnd(text, end+1)
+	}
+	if byteAt(text, end) != '(' || len(s.tokens) == 0 {
+		return token{}, 0
+	}
+	return token{kind: nameToken, text: text[:end]}, end // a group of predicates
 }
 
 // variableName spells ?x as a variable of Alchemy's.

@@ -89,7 +89,9 @@ func TestDialectsHaveTheirToolsMeaning(t *testing.T) {
 			parser.Pracmln, "has(obj,kind)\nok(obj)\n1 ok(cup)\n$w = 2*3\n$w-4 has(?v,tea.n.01) ^ ok(?v) ^ ?v =/= pot", "has(cup,tea.n.01)\nhas(pot,tea.n.01)\nobj = {3rd,\n Jug}", "ok",
 			answers{`ok("cup")`: sigmoid(3), `ok("pot")`: 0.5, `ok("3rd")`: 0.5, "ok(Jug)": 0.5},
 		},
-		"at most one": {parser.Pracmln, "S(t,u?)\nlogx(2) S(x,B)", "t = {A}\nu = {C}", "S", answers{"S(A,B)": 0.5, "S(A,C)": 0.25}},
+		"groups of predicates":      {parser.Pracmln, pqr + "1 P|Q(?x) ^ R|P(?x)", "P(A)\nQ(A)", "R", answers{"R(A)": sigmoid(2)}},
+		"a constraint on a formula": {parser.Pracmln, pqr + "P(P(x) v Q(x)) = 0.3", "t = {A}", "P", answers{"P(A)": 0.2}},
+		"at most one":               {parser.Pracmln, "S(t,u?)\nlogx(2) S(x,B)", "t = {A}\nu = {C}", "S", answers{"S(A,B)": 0.5, "S(A,C)": 0.25}},
 		"#unique": {
 			parser.Pracmln, "t = {A, B}\nS(t,t)\n#unique{+?x,+?y}\n1 S(+?x,+?y)", "", "S", answers{"S(A,A)": 0.5, "S(A,B)": sigmoid(1), "S(B,A)": 0.5, "S(B,B)": 0.5},
 		},

@@ -35,7 +35,7 @@ var hybrids = []struct {
 		return when(!w.e[x][y] || w.p[x] == w.p[y], math.Abs(w.u[x]-w.u[y]))
 	}},
 	{"P(x) ^ Q(y) ^ !E(x,y) * (U(x) = U(y))", 2, func(w *realWorld, x, y int) float64 {
-		return when(w.p[x] && w.q[y] && !w.e[x][y], -math.Pow(w.u[x]-w.u[y], 2))
+		return when(w.p[x] && w.q[y] && !w.e[x][y], -(w.u[x]-w.u[y])*(w.u[x]-w.u[y]))
 	}},
 	{"Q(x) * S(x,y) * U(y)", 2, func(w *realWorld, x, y int) float64 { return when(w.q[x], w.s[x][y]*w.u[y]) }},
 	{"Q(x) v P(+y) * S(x,y)/2", 2, func(w *realWorld, x, y int) float64 { return when(w.q[x] || w.p[y], w.s[x][y]/2) }},
@@ -163,7 +163,7 @@ func TestRealTermsAreLearnedToTheOptimum(t *testing.T) {
 		objective := func(w []float64) float64 {
 			observed, score, total := c.logWeight(data, w), 0.0, 0.0
 			for i := range w {
-				score -= math.Pow(w[i]-c.weights[i], 2) / 2
+				score -= (w[i] - c.weights[i]) * (w[i] - c.weights[i]) / 2
 			}
 			if generative {
 				for bit := range 6 {

@@ -80,7 +80,7 @@ func unitsOf(ctx context.Context, theory *cnf.Theory, databases []*facts.Databas
 		case options.NoPrior:
 			units[f.Weight] = size
 		case size < ordinarySize:
-			units[f.Weight] = max(size, math.Pow(size/ordinarySize, 2))
+			units[f.Weight] = max(size, size*size/(ordinarySize*ordinarySize))
 		}
 	}
 	return units

@@ -79,10 +79,9 @@ func main() {
 				cli.Int(&o.BurnIn, "burnMaxSteps", "discard each chain's first `N` sweeps"),
 				cli.Int(&s.leastBurnIn, "burnMinSteps", "discard at least `N`").Hidden(),
 				cli.Refused("decision", "utilities and decisions are not supported"),
-				cli.Refused("hybrid", "continuous variables are not supported"),
 			}, mlnflags.AlchemyInternals(), cli.IgnoredFlags(
 				"convThresh convIterations hcCreateType hcCreateNoise lncIter noHC SAInterval SATempDownRatio propstdev contSamples",
-				"lifted useHC useCT explicitRep counts SA PrintSamplePerIteration"))},
+				"hybrid lifted useHC useCT explicitRep counts SA PrintSamplePerIteration"))},
 		},
 		Spellings: mlnflags.Spellings,
 		Run:       s.run,
