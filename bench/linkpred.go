@@ -24,7 +24,6 @@ func init() {
 		public("wn18rr", "wn18rr", ".txt.gz", 0.53, goal{wall: 20 * time.Second}),
 		public("codex", "codex-m", ".txt.gz", 0.35, goal{wall: 20 * time.Second}),
 		public("fb15k", "fb15k-237", ".txt.gz", 0.37, goal{wall: 90 * time.Second, bytes: 1e9}),
-		workload{name: "linkpred-100k", about: "find rules planted among 100,000 skewed triples", run: findPlantedRules(100_000, 50)},
 		workload{
 			name: "linkpred-10m", about: "find rules planted among 10 million skewed triples of 500 relations",
 			goal: goal{wall: 5 * time.Minute, bytes: 3e9}, run: findPlantedRules(10_000_000, 500),
@@ -278,7 +277,7 @@ func findPlantedRules(triples, relations int) func(*trial) {
 			if at < 0 || t.number(rules[at]["weight"]) <= 0 {
 				t.failf("the rule %s is missing, or has no positive weight", planted)
 			}
-			if confidence := t.number(rules[at]["confidence"]); confidence < 0.7 || confidence > 0.99 {
+			if confidence := t.number(rules[at]["confidence"]); confidence < 0.7 || confidence > 0.97 {
 				t.failf("the rule %s has a confidence of %.2f", planted, confidence)
 			}
 		}

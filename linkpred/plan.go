@@ -22,10 +22,11 @@ var ladder = []plan{
 }
 
 // Work is counted in edges, entities and features that are looked at, never by the
-// clock, so that a seed always gives the same model. A unit takes some 10 ns.
+// clock, so that a seed always gives the same model. A unit takes some 10 ns, and
+// several times that in a graph which outgrows the cache.
 const (
 	// fullDensity is the plan's density unless that would pass maxFittingWork.
-	fullDensity, maxFittingWork = 15, 6e9
+	fullDensity, maxFittingWork = 15, 4e9
 	// maxQuestionWork keeps a question well under a millisecond.
 	maxQuestionWork = 35_000
 )
