@@ -51,11 +51,12 @@ type Database struct {
 	Values map[*logic.Predicate]*Table
 
 	members *membership
+	lookups *lookups
 }
 
 // NewDatabase returns an empty database.
 func NewDatabase(name string, signature *logic.Signature) *Database {
-	db := &Database{Name: name, Signature: signature, members: &membership{}}
+	db := &Database{Name: name, Signature: signature, members: &membership{}, lookups: &lookups{}}
 	db.Extend()
 	return db
 }
@@ -76,6 +77,7 @@ func (db *Database) Extend() {
 func (db *Database) View() *Database {
 	view := *db
 	view.Domains, view.Relations, view.members = slices.Clone(db.Domains), slices.Clone(db.Relations), &membership{}
+	view.lookups = &lookups{}
 	return &view
 }
 

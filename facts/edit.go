@@ -63,7 +63,7 @@ func (db *Database) SetProbability(a Atom, probability float64) error {
 	}
 	p, tuple, err := db.open(a)
 	if err == nil {
-		db.Soft = append(db.Soft, SoftFact{Pred: p, Args: tuple, P: probability})
+		db.addSoft(SoftFact{Pred: p, Args: tuple, P: probability})
 	}
 	return err
 }
@@ -110,11 +110,13 @@ func (db *Database) rivalOf(p *logic.Predicate, a Atom) []int32 {
 	if len(columns) == 0 {
 		return nil
 	}
-	own, sizes := db.find(p, a), db.Sizes(p)
-	other := slices.Clone(own)
-	for value := range Tuples(Pick(slices.Clone(sizes), sizes, columns)) {
-		Place(other, value, columns)
-		if db.Relations[p.ID].True.Has(other) && !slices.Equal(other, own) {
+	own := db.find(p, a)
+	pattern := slices.Clone(own)
+	for _, column := range columns {
+		pattern[column] = Any
+	}
+	for other := range db.Matching(db.Relations[p.ID].True, pattern) {
+		if !slices.Equal(other, own) {
 			return other
 		}
 	}
@@ -139,7 +141,7 @@ func (db *Database) list(p *logic.Predicate, a Atom, table *Table) []int32 {
 		tuple[i] = db.Domains[p.Args[i].ID].Add(name)
 	}
 	db.unlist(p, tuple)
-	table.Add(tuple)
+	db.addRow(table, tuple)
 	db.use(p, tuple, 1)
 	return tuple
 }
@@ -147,12 +149,12 @@ func (db *Database) list(p *logic.Predicate, a Atom, table *Table) []int32 {
 func (db *Database) unlist(p *logic.Predicate, tuple []int32) {
 	r := db.Relations[p.ID]
 	if r.Unknown.Has(tuple) {
-		db.Soft = slices.DeleteFunc(db.Soft, func(f SoftFact) bool { return f.Pred == p && slices.Equal(f.Args, tuple) })
+		db.removeSoft(p, tuple)
 	}
 	if values := db.Values[p]; values != nil {
 		values.Remove(tuple)
 	}
-	if r.True.Remove(tuple) || r.False.Remove(tuple) || r.Unknown.Remove(tuple) {
+	if db.removeRow(r.True, tuple) || db.removeRow(r.False, tuple) || db.removeRow(r.Unknown, tuple) {
 		db.use(p, tuple, -1)
 	}
 }

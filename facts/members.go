@@ -11,12 +11,12 @@ import (
 // uses it. Formulas range over the domains, so one that has neither reason must go.
 type membership struct {
 	declared map[*logic.Type][]*Domain
-	// uses counts the mentions of each constant, by type, in the facts that counted
-	// numbers. It is nil until a fact is unset.
+	// uses counts, by type, the declarations of each constant and its mentions in the facts
+	// that counted numbers. It is nil until something is taken away.
 	uses    [][]int32
 	counted int
-	// unused is the number of constants whose uses have fallen to 0 since the last Tidy.
-	unused  int
+	// used is, by type, the number of constants that have a use.
+	used    []int
 	tidying sync.Mutex
 }
 
@@ -28,6 +28,17 @@ func (db *Database) Declare(t *logic.Type, constants *Domain) {
 	}
 	db.members.declared[t] = append(db.members.declared[t], constants)
 	db.Domains[t.ID].AddAll(constants)
+	db.useAll(t, constants, 1)
+}
+
+// Undeclare takes back a call of Declare with the same arguments.
+func (db *Database) Undeclare(t *logic.Type, constants *Domain) {
+	lists := db.members.declared[t]
+	if i := slices.Index(lists, constants); i >= 0 {
+		db.countUses()
+		db.members.declared[t] = slices.Delete(lists, i, i+1)
+		db.useAll(t, constants, -1)
+	}
 }
 
 // AddConstants declares any texts as constants of a type, as NewAtom spells them.
@@ -50,7 +61,12 @@ func (db *Database) countUses() {
 	if m.uses != nil && m.counted == db.Len() {
 		return
 	}
-	m.uses, m.counted = make([][]int32, len(db.Domains)), 0
+	m.uses, m.used, m.counted = make([][]int32, len(db.Domains)), make([]int, len(db.Domains)), 0
+	for t, lists := range m.declared {
+		for _, constants := range lists {
+			db.useAll(t, constants, 1)
+		}
+	}
 	for _, p := range db.Signature.Predicates {
 		for _, table := range db.Relations[p.ID].tables() {
 			for row := range table.Len() {
@@ -68,23 +84,52 @@ func (db *Database) use(p *logic.Predicate, tuple []int32, change int32) {
 	}
 	m.counted += int(change)
 	for i, id := range tuple {
-		t := p.Args[i]
-		if missing := db.Domains[t.ID].Len() - len(m.uses[t.ID]); missing > 0 {
-			m.uses[t.ID] = append(m.uses[t.ID], make([]int32, missing)...)
-		}
-		m.uses[t.ID][id] += change
-		if !db.isMember(t, id) {
-			m.unused++
-		}
+		m.use(p.Args[i], id, change)
 	}
 }
 
-func (db *Database) isMember(t *logic.Type, id int32) bool {
-	if uses := db.members.uses[t.ID]; int(id) < len(uses) && uses[id] > 0 {
-		return true
+func (db *Database) useAll(t *logic.Type, constants *Domain, change int32) {
+	if db.members.uses == nil {
+		return
 	}
-	name := db.Domains[t.ID].Name(id)
-	return slices.ContainsFunc(db.members.declared[t], func(d *Domain) bool { return d.Find(name) >= 0 })
+	for id := range int32(constants.Len()) {
+		db.members.use(t, db.Domains[t.ID].Find(constants.Name(id)), change)
+	}
+}
+
+func (m *membership) use(t *logic.Type, id, change int32) {
+	if missing := int(id) + 1 - len(m.uses[t.ID]); missing > 0 {
+		m.uses[t.ID] = append(m.uses[t.ID], make([]int32, missing)...)
+	}
+	before := m.uses[t.ID][id]
+	m.uses[t.ID][id] += change
+	if before == 0 || before+change == 0 {
+		m.used[t.ID] += int(change)
+	}
+}
+
+// IsMember reports whether a constant is in its type. One that edits have left without a
+// reason is not, although it keeps its number until Tidy. The number may be -1.
+func (db *Database) IsMember(t *logic.Type, id int32) bool {
+	uses := db.members.uses
+	return id >= 0 && (uses == nil || int(id) < len(uses[t.ID]) && uses[t.ID][id] > 0)
+}
+
+// Members returns the number of constants for which IsMember holds.
+func (db *Database) Members(t *logic.Type) int {
+	if db.members.uses == nil {
+		return db.Domains[t.ID].Len()
+	}
+	return db.members.used[t.ID]
+}
+
+// Unused returns the number of constants that Tidy would drop.
+func (db *Database) Unused() int {
+	unused := 0
+	for id, used := range db.members.used {
+		unused += db.Domains[id].Len() - used
+	}
+	return unused
 }
 
 // Tidy drops the constants that edits have left without a reason, and numbers the
@@ -93,7 +138,7 @@ func (db *Database) Tidy() {
 	m := db.members
 	m.tidying.Lock()
 	defer m.tidying.Unlock()
-	if m.unused == 0 {
+	if db.Unused() == 0 {
 		return
 	}
 	db.countUses()
@@ -101,7 +146,8 @@ func (db *Database) Tidy() {
 	for _, t := range db.Signature.Types {
 		numbers[t.ID] = db.dropUnused(t)
 	}
-	m.uses, m.unused = nil, 0
+	m.uses, m.used = nil, nil
+	*db.lookups = lookups{}
 	for _, p := range db.Signature.Predicates {
 		if slices.ContainsFunc(p.Args, func(t *logic.Type) bool { return numbers[t.ID] != nil }) {
 			db.renumber(p, numbers)
@@ -114,7 +160,7 @@ func (db *Database) dropUnused(t *logic.Type) []int32 {
 	old, kept := db.Domains[t.ID], &Domain{}
 	numbers := make([]int32, old.Len())
 	for id := range int32(old.Len()) {
-		if db.isMember(t, id) {
+		if db.IsMember(t, id) {
 			numbers[id] = kept.Add(old.Name(id))
 		}
 	}

@@ -60,6 +60,10 @@ type Options struct {
 	Samples int
 	// MinProbability leaves out the answers that are less probable.
 	MinProbability float64
+
+	// isExcerpt says that the database is part of one that a Session has checked. Alone, it
+	// may seem to break a hard formula, or to lack values.
+	isExcerpt bool
 }
 
 func (o *Options) check() error {
@@ -182,11 +186,18 @@ func newProblem(ctx context.Context, m *model.Model, options Options) (*problem,
 	}
 	p.program = bind.Of(m.Theory)
 	p.program.Log = p.Log
+	if p.isExcerpt {
+		return p, nil
+	}
+	return p, p.checkHardFormulas(ctx)
+}
+
+func (p *problem) checkHardFormulas(ctx context.Context) error {
 	violations, err := p.program.Violations(ctx, p.evidence, p.scope.Hard)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return p, p.refuse(violations)
+	return p.refuse(violations)
 }
 
 func (p *problem) ground(ctx context.Context, plain bool) (err error) {

@@ -30,21 +30,9 @@ func (p *problem) readQueries() (*ground.Wanted, error) {
 	if len(m.Queries) == 0 && !p.LogZ {
 		return nil, logic.OptionErrorf("Model.Queries", "there is no query: give Model.Queries")
 	}
-	var queried []*logic.Predicate
-	for _, q := range m.Queries {
-		for _, l := range q.Literals {
-			isKeptClosed := q.Formula != nil && (l.Pred.IsFunction || slices.Contains(p.Assumptions.Closed, l.Pred.Name))
-			if !isKeptClosed && !slices.Contains(queried, l.Pred) {
-				queried = append(queried, l.Pred)
-			}
-		}
-	}
-	var opened []*logic.Predicate
-	var err error
-	if p.evidence, opened, err = m.Evidence(m.Databases[0], queried, p.Assumptions); err != nil {
+	if err := p.assume(m.Queries); err != nil {
 		return nil, err
 	}
-	p.noteGaps(queried, opened)
 
 	wanted := &ground.Wanted{}
 	seen, listed := map[*logic.Predicate]*facts.Table{}, 0
@@ -79,12 +67,37 @@ func (p *problem) readQueries() (*ground.Wanted, error) {
 		p.Log.Notef("The results leave out %s that the evidence lists.", progress.Count(listed, "queried atom"))
 	}
 	if p.Why != "" {
-		if p.why, err = p.readAtom(p.Why); err != nil {
+		why, err := p.readAtom(p.Why)
+		if err != nil {
 			return nil, err
 		}
-		wanted.Atoms = append(wanted.Atoms, *p.why)
+		p.why, wanted.Atoms = why, append(wanted.Atoms, *why)
 	}
 	return wanted, nil
+}
+
+// queriedPredicates returns those that asking leaves open.
+func queriedPredicates(queries []model.Query, assumed model.Assumptions) (queried []*logic.Predicate) {
+	for _, q := range queries {
+		for _, l := range q.Literals {
+			isKeptClosed := q.Formula != nil && (l.Pred.IsFunction || slices.Contains(assumed.Closed, l.Pred.Name))
+			if !isKeptClosed && !slices.Contains(queried, l.Pred) {
+				queried = append(queried, l.Pred)
+			}
+		}
+	}
+	return queried
+}
+
+// assume settles what unlisted atoms mean while some queries are asked.
+func (p *problem) assume(queries []model.Query) error {
+	queried := queriedPredicates(queries, p.Assumptions)
+	evidence, opened, err := p.model.Evidence(p.model.Databases[0], queried, p.Assumptions)
+	p.evidence = evidence
+	if err == nil && !p.isExcerpt {
+		p.noteGaps(queried, opened)
+	}
+	return err
 }
 
 func (p *problem) noteGaps(queried, opened []*logic.Predicate) {

@@ -18,22 +18,23 @@ import (
 // to the atom's log-odds exactly only if its neighbours are known. A value of a
 // block is measured against the block's other values.
 type Explanation struct {
-	Atom        string
-	Probability float64
+	Atom        string  `json:"atom"`
+	Probability float64 `json:"probability"`
 	// IsEvidence says that the evidence alone decides the atom.
-	IsEvidence bool
+	IsEvidence bool `json:"is_evidence"`
 	// Formulas has a total for each formula, and Clauses the strongest ground
 	// clauses, both from the strongest down.
-	Formulas, Clauses []Push
+	Formulas []Push `json:"formulas,omitempty"`
+	Clauses  []Push `json:"clauses,omitempty"`
 }
 
 // Push is a force on an atom.
 type Push struct {
-	Text string
+	Text string `json:"text"`
 	// LogOdds is what it adds to the atom's log-odds. If Hard, it is instead the
 	// expected number of groundings that force the atom, less those that forbid it.
-	LogOdds float64
-	Hard    bool
+	LogOdds float64 `json:"log_odds"`
+	Hard    bool    `json:"hard"`
 }
 
 const (

@@ -25,6 +25,7 @@ type settings struct {
 	queries, output, format      string
 	trueAtoms, allAtoms          bool
 	propagate, network, smoothed bool
+	serves                       bool
 	leastBurnIn                  int
 	seconds                      float64
 }
@@ -39,12 +40,14 @@ func main() {
 		Examples: []string{
 			"infer -i out.mln -e univ-test.db -r out.result -q advisedBy",
 			"infer -m -i out.mln -e univ-test.db -r out.result -q 'advisedBy(Ada,x)'",
+			"infer -serve -i out.mln -e univ-test.db -q advisedBy",
 		},
 		Groups: []cli.Group{
 			{Title: "Files", Flags: []*cli.Flag{
 				cli.List(&s.load.Models, "i", "read the weighted model from `FILES`, separated by commas").Required(),
 				cli.List(&s.load.Databases, "e", "read the evidence from `FILES`, separated by commas"),
-				cli.Output(&s.output, "r", "write the results to `FILE`").Required(),
+				cli.Output(&s.output, "r", "write the results to `FILE`").RequiredUnless(&s.serves),
+				cli.Switch(&s.serves, "serve", "stay, and answer one JSON request on each line of standard input; -q names the open predicates"),
 				cli.Choice(&s.format, "format", "write them as Alchemy does, as a table or as JSON; or write the network for another solver", "text", "tsv", "json", "wcnf", "uai"),
 				cli.Float(&o.MinProbability, "minProbability", "leave out the answers below `P`"),
 				cli.Switch(&s.smoothed, "smoothing", "write a probability p as Alchemy does, as (10000p + 0.5)/10001"),
@@ -111,6 +114,9 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	s.load.Unknowns, s.load.SoftEvidence, s.load.Log = true, true, env.Log
 	if s.queries != "" {
 		s.load.Queries = []string{s.queries}
+	}
+	if s.serves {
+		return s.serve(ctx, env, options)
 	}
 	if s.network || s.format == "wcnf" || s.format == "uai" {
 		network, err := inTime(ctx, s.load, options, query.Ground)

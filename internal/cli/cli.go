@@ -284,7 +284,7 @@ func (v *invocation) run(ctx context.Context, line commandLine) error {
 	spellings := map[string]string{}
 	maps.Copy(spellings, v.root.Spellings)
 	maps.Copy(spellings, v.command.Spellings)
-	v.console.spellings = respeller(spellings)
+	v.console.spellings = Respeller(spellings)
 	if v.threads > 0 {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(v.threads))
 	}

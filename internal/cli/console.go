@@ -41,7 +41,7 @@ type console struct {
 }
 
 func newConsole(stdout, stderr io.Writer) *console {
-	c := &console{stdout: stdout, stderr: stderr, interval: lineInterval, start: time.Now(), spellings: respeller(nil)}
+	c := &console{stdout: stdout, stderr: stderr, interval: lineInterval, start: time.Now(), spellings: Respeller(nil)}
 	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		c.terminal, c.interval = true, barInterval
 	}

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// respeller replaces each key by its value. Where one key starts another, the
+// Respeller replaces each key by its value. Where one key starts another, the
 // longer wins.
-func respeller(spellings map[string]string) *strings.Replacer {
+func Respeller(spellings map[string]string) *strings.Replacer {
 	var pairs []string
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(spellings))) {
 		pairs = append(pairs, name, spellings[name])
