@@ -67,8 +67,8 @@ func classifyPapers(t *trial) {
 	if stated == nil {
 		t.failf("no cost is stated in %q", line)
 	}
-	if cost, err := strconv.ParseFloat(stated[1], 64); err != nil || math.Abs(cost-leastCost) > 0.005 {
-		t.failf("the cost is %s, not %g", stated[1], leastCost)
+	if cost, err := strconv.ParseFloat(stated[1], 64); err != nil || math.Abs(cost-leastCost) > 0.005 || !strings.Contains(line, "optimal") {
+		t.failf("the cost %g is not found and proved: %s", leastCost, line)
 	}
 	t.notef("%s", line)
 	t.againstRecorded("Tuffy", 19*time.Second)
