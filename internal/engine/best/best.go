@@ -128,9 +128,10 @@ func (s *searcher) useBuckets(work float64) {
 		return
 	}
 	if s.buckets == nil {
-		s.tables = exact.NewSparseTables(s.net)
+		// Large tables wait for a round that can afford to pass over them many times.
+		const passes = 64
+		s.tables = exact.NewSparseTables(s.net, work/passes)
 		if s.tables == nil {
-			s.isTooWide = true
 			return
 		}
 		s.buckets = elimination.NewSearch(&s.tables.Graph, s.tables.Logs(s.costs))

@@ -57,7 +57,17 @@ func (s *Search) Round(ctx context.Context, maxWork float64) bool {
 	if order == nil {
 		return false
 	}
-	if bounds := newMiniBuckets(ctx, s.graph, order, s.factors, s.maxCells, maxSearchCells); bounds != nil {
+	// Whole buckets need no search, so they are taken once the next few rounds would cost as much.
+	const roundsAhead = 8
+	maxCells := s.maxCells
+	if order.Cells <= min(roundsAhead*s.Work, maxSearchCells) {
+		maxCells = order.Cells
+	}
+	return s.round(ctx, order, maxCells, maxWork)
+}
+
+func (s *Search) round(ctx context.Context, order *Order, maxCells, maxWork float64) bool {
+	if bounds := newMiniBuckets(ctx, s.graph, order, s.factors, maxCells, maxSearchCells); bounds != nil {
 		s.order, s.bounds = order, bounds
 		s.maxCells *= roundGrowth
 	}
@@ -68,7 +78,7 @@ func (s *Search) Round(ctx context.Context, maxWork float64) bool {
 	s.offer(s.bounds.decode(s.order))
 	// A cell is matched, and then eliminated, in a few passes.
 	const cellWork = 4
-	effort = min(maxWork, max(effort, cellWork*s.bounds.cells))
+	effort := min(maxWork, max(s.effort, cellWork*s.bounds.cells))
 	s.Work += 2*effort + cellWork*s.bounds.cells
 	s.effort = 2 * effort
 	if s.Bound > s.LogWeight+slack {

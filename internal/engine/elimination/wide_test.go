@@ -78,9 +78,10 @@ func TestSearchMatchesTheSolver(t *testing.T) {
 		g, tables := wideGraph(seed)
 		want := loaded(g, tables).Max(make([]int32, g.Variables()))
 		s := NewSearch(g, tables)
-		s.maxCells, s.effort = 4, float64(1+seed*seed)
+		s.maxCells = 4
+		order := g.WideOrder(1e4)
 		for s.Bound > s.LogWeight+slack {
-			if !s.Round(t.Context(), math.Inf(1)) || s.Bound < want-1e-8 {
+			if !s.round(t.Context(), order, s.maxCells, float64(1+seed*seed)) || s.Bound < want-1e-8 {
 				t.Fatalf("seed %d: the bound is %v, but the best is %v", seed, s.Bound, want)
 			}
 		}

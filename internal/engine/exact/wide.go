@@ -26,7 +26,7 @@ const maxWideBytes = 1 << 30
 // NewWide prepares a network, or returns nil if its tables would hold more than
 // maxCells numbers, or need more than a gigabyte at once.
 func NewWide(n *network.Network, costs network.Costs, maxCells float64) *Wide {
-	tables := NewSparseTables(n)
+	tables := NewSparseTables(n, maxCells)
 	if tables == nil {
 		return nil
 	}
@@ -42,11 +42,11 @@ func NewWide(n *network.Network, costs network.Costs, maxCells float64) *Wide {
 }
 
 // NewSparseTables is NewTables, but returns nil for a network that is far from narrow.
-func NewSparseTables(n *network.Network) *Tables {
+func NewSparseTables(n *network.Network, maxCells float64) *Tables {
 	if isDense(n) {
 		return nil
 	}
-	return NewTables(n, maxWideBytes/32, maxDensity)
+	return NewTables(n, int(min(maxCells, maxWideBytes/32)), maxDensity)
 }
 
 // maxWidth is more neighbours than any table can span.

@@ -8,25 +8,33 @@ import (
 	"github.com/athanor/athanor/internal/random"
 )
 
-// searchSteps is the effort of a search for a legal state, beyond one pass over
-// the network.
-const searchSteps = 20_000_000
+// maxSearchSteps is the effort of the last search for a legal state, beyond a few passes
+// over the network.
+const maxSearchSteps = 20_000_000
 
-// LegalState returns a state that satisfies the hard clauses and blocks, and
-// follows prefer where they let it. The error is a *Conflict.
+// LegalState returns a state that satisfies the hard clauses and blocks, and follows
+// prefer where they let it. Backtracking and WalkSAT take turns with growing effort, since
+// either can be lost where the other is quick. The error is a *Conflict.
 func LegalState(n *network.Network, costs network.Costs, prefer []network.Truth, seed uint64) ([]network.Truth, error) {
-	p, consistent := sat.NewProver(n, costs, searchSteps+2*n.Literals())
-	if !consistent || p.Search(prefer, func([]network.Truth) bool { return false }) {
-		return nil, p.Conflict()
+	const growth = 8
+	passes := 4 * (n.Atoms() + n.Literals())
+	for steps := passes; ; steps *= growth {
+		p, consistent := sat.NewProver(n, costs, steps)
+		if !consistent || p.Search(prefer, func([]network.Truth) bool { return false }) {
+			return nil, p.Conflict()
+		}
+		if !slices.Contains(p.State, network.Unknown) && p.Steps > 0 {
+			return p.State, nil
+		}
+		state, err := walkToLegal(n, costs, prefer, seed+uint64(steps), steps/walkProbes)
+		if err == nil || steps > maxSearchSteps/2+passes {
+			return state, err
+		}
 	}
-	if !slices.Contains(p.State, network.Unknown) && p.Steps > 0 {
-		return p.State, nil
-	}
-	return walkToLegal(n, costs, seed, searchSteps/walkProbes)
 }
 
 // walkToLegal runs WalkSAT, which often succeeds where backtracking is lost.
-func walkToLegal(n *network.Network, costs network.Costs, seed uint64, steps int) ([]network.Truth, error) {
+func walkToLegal(n *network.Network, costs network.Costs, prefer []network.Truth, seed uint64, steps int) ([]network.Truth, error) {
 	onlyHard := make(network.Costs, len(costs))
 	for tally := range costs {
 		if costs.IsHard(int32(tally)) {
@@ -34,7 +42,15 @@ func walkToLegal(n *network.Network, costs network.Costs, seed uint64, steps int
 		}
 	}
 	r := random.New(seed, 0)
-	c := NewTarget(n, onlyHard).NewChain(RandomState(n, &r, 0), r)
+	state := RandomState(n, &r, 0)
+	for v := range n.Variables() {
+		from, to := n.AtomsOf(v)
+		if at := slices.Index(prefer[from:to], network.True); at >= 0 {
+			clear(state[from:to])
+			state[int(from)+at] = network.True
+		}
+	}
+	c := NewTarget(n, onlyHard).NewChain(state, r)
 	c.Walk(steps)
 	var broken []int32
 	for clause := range n.Clauses() {

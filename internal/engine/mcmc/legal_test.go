@@ -39,7 +39,7 @@ func TestWalkSATFindsALegalStateIfEnumerationDoes(t *testing.T) {
 			exists = isLegal(state)
 		}
 		outcomes[exists]++
-		found, err := walkToLegal(n, costs, seed, 5000)
+		found, err := walkToLegal(n, costs, make([]network.Truth, atoms), seed, 5000)
 		conflict, isConflict := errors.AsType[*sat.Conflict](err)
 		if exists && (err != nil || !isLegal(found)) || !exists && (!isConflict || conflict.Proved) {
 			t.Errorf("seed %d: got %v and %v, but that a legal state exists is %t", seed, found, err, exists)
