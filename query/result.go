@@ -7,6 +7,7 @@ import (
 	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
+	"github.com/athanor/athanor/progress"
 )
 
 // Answer is the probability of a ground atom or a formula. In a MAP state it is 0 or 1.
@@ -74,8 +75,8 @@ type Result struct {
 	// Steps the most sweeps that a chain made.
 	Method Method
 	Steps  int
-	// Unsettled counts the atoms whose chains still disagreed, or whose messages
-	// still moved, at the end.
+	// Unsettled counts the queried atoms on which the chains still disagreed at the end,
+	// or the atoms of components whose messages still moved.
 	Unsettled int
 
 	// LogZ is nil unless it was asked for.
@@ -142,7 +143,7 @@ func (r *Result) Warning() string {
 	case r.Method == BeliefPropagation:
 		return fmt.Sprintf("Belief propagation had not converged for %d atoms when %s.", r.Unsettled, when)
 	case r.Unsettled > 0:
-		return fmt.Sprintf("The chains still disagreed in components of %d atoms when %s, so their probabilities may be far off.", r.Unsettled, when)
+		return fmt.Sprintf("The chains still disagreed on %s when %s. Those with a large standard error may be far off.", progress.Count(r.Unsettled, "atom"), when)
 	}
 	return fmt.Sprintf("The answers were less precise than Options.Precision asks when %s.", when)
 }

@@ -40,8 +40,8 @@ type Run struct {
 	Steps int
 	// Stop is the worst reason for which the work on a component ended.
 	Stop mcmc.Stop
-	// Unsettled counts the atoms of components in which the chains still
-	// disagreed, or belief propagation still moved, at that time.
+	// Unsettled counts the wanted atoms on which the chains still disagreed at that time,
+	// or the atoms of components in which belief propagation still moved.
 	Unsettled int
 }
 

@@ -168,10 +168,7 @@ func (t *task) sample(ctx context.Context, share float64) error {
 	}
 	e := ensemble.Estimate(ctx, t.request)
 	t.probabilities, t.errors, t.logZ, t.logZError = e.Probabilities, e.Errors, e.LogZ, e.LogZError
-	t.Run = Run{Method: ensemble.Method(), Steps: e.Steps, Stop: e.Stop}
-	if e.Disagree {
-		t.Run.Unsettled = t.net.Atoms()
-	}
+	t.Run = Run{Method: ensemble.Method(), Steps: e.Steps, Stop: e.Stop, Unsettled: e.Disputed}
 	if t.samples > 0 {
 		t.states = ensemble.Draw(ctx, t.samples, e)
 		if ctx.Err() != nil {

@@ -1,11 +1,13 @@
 package mcmc
 
 import (
+	"math"
 	"slices"
 
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/random"
+	"gonum.org/v1/gonum/floats"
 )
 
 // Chain is one state of a target's network, with each atom's field: the
@@ -254,10 +256,22 @@ func (c *Chain) conditional(from, to int32) []float64 {
 	const exponentialWork = 6
 	c.Work += exponentialWork * int(to-from)
 	c.values = c.values[:0]
+	peak := math.Inf(-1)
 	for atom := from; atom < to; atom++ {
-		c.values = append(c.values, c.Beta*c.field(atom))
+		field := c.field(atom)
+		c.values = append(c.values, field)
+		if field > peak {
+			peak = field
+		}
 	}
-	elimination.Normalise(c.values)
+	table, total := logisticTable(), 0.0
+	for value, field := range c.values {
+		// The logistic function of x is exp(x)/(1+exp(x)), and its table is at hand.
+		p := table.at((field - peak) * c.Beta * logisticSteps)
+		c.values[value] = p / (1 - p)
+		total += c.values[value]
+	}
+	floats.Scale(1/total, c.values)
 	return c.values
 }
 

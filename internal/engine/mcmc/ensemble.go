@@ -117,6 +117,9 @@ func (e *Ensemble) search(ctx context.Context) ([]*mode, error) {
 	found := make([]*mode, e.searches())
 	seed := e.random.Next()
 	err := parallel.Try(context.WithoutCancel(ctx), len(found), func(_, search int) (err error) {
+		if search > 0 && ctx.Err() != nil {
+			return nil
+		}
 		found[search], err = e.target.searchMode(ctx, search, sweeps, random.New(seed, search))
 		return err
 	})

@@ -29,12 +29,14 @@ type Estimates struct {
 	// Steps is the number of sweeps that each chain made after its burn-in.
 	Steps int
 	Stop  Stop
-	// Disagree says that the chains still differ by more than chance, so that the
-	// probabilities may be further off than their errors say.
-	Disagree bool
+	// Disputed counts the wanted answers on which the chains still differ by more than
+	// chance, so that they may be further off than their errors say.
+	Disputed int
 
 	// spread adds up how far the chains differ on the atoms on which they disagree.
 	spread float64
+	// unwantedError is the largest error of the atoms that are not wanted.
+	unwantedError float64
 	// memory is the most sweeps that a chain takes to forget an atom.
 	memory float64
 }
@@ -49,12 +51,14 @@ const (
 	// second, in which rare states get a chance to show.
 	spareWork     = 2e7
 	maxSpareSteps = 1 << 14
-	// maxWork ends a run that would never be precise, after about a minute.
-	maxWork = 4e10
+	// maxWork ends a run that would never be precise, after about 30 CPU seconds.
+	maxWork = 1.5e10
 	// stuckWork is when chains that come no closer are taken to be stuck for good.
 	stuckWork = 1e9
 	// cheapLadder is the Size up to which tempering takes under a second, and is always used.
 	cheapLadder = 1 << 13
+	// unwantedSlack is how many times the precision other atoms' errors may be.
+	unwantedSlack = 2
 	// logZSlack is how many times the precision the error of log Z may be.
 	logZSlack = 4
 )
@@ -146,12 +150,18 @@ func (s *estimator) run(ctx context.Context) Stop {
 		left, limit := s.stepsLeft()
 		steps = min(steps, s.trackers[0].steps+max(1, left))
 		s.round(ctx, steps)
-		shortfall := s.summarise() / cmp.Or(o.Precision, DefaultPrecision)
+		precision := cmp.Or(o.Precision, DefaultPrecision)
+		shortfall := s.summarise() / precision
 		left, _ = s.stepsLeft()
 		spare := min(maxSpareSteps, int(spareWork*o.Share/s.stepWork))
+		if s.unwantedError > unwantedSlack*precision && s.Work() < stuckWork*o.Share {
+			// A wanted atom can seem precise while the chains are slow to visit the modes
+			// that would change it. Other atoms show that.
+			spare = max(spare, 2*steps)
+		}
 		isOver := left <= 0 || ctx.Err() != nil
 		switch {
-		case shortfall <= 1 && !s.Disagree && (steps >= max(spare, o.MinSteps) || isOver) && s.trackers[0].steps >= minBatch:
+		case shortfall <= 1 && s.Disputed == 0 && (steps >= max(spare, o.MinSteps) || isOver) && s.trackers[0].steps >= minBatch:
 			return Precise
 		case ctx.Err() != nil:
 			return Cancelled
@@ -160,19 +170,19 @@ func (s *estimator) run(ctx context.Context) Stop {
 		}
 		needed := min(1.1*shortfall*shortfall*float64(steps), math.MaxInt32)
 		o.Log.Step("sampling", steps, max(steps, int(min(needed, float64(steps+left)))))
-		if !s.Disagree && needed <= float64(steps+left) || left < steps {
+		if s.Disputed == 0 && needed <= float64(steps+left) || left < steps {
 			steps = max(spare, min(max(int(needed), steps+steps/4), 4*steps))
 			continue
 		}
 		// Slow forgetting of the start is the cheapest cause to cure, so it is tried first.
 		doubts++
 		switch {
-		case doubts == 1 && s.Disagree:
+		case doubts == 1 && s.Disputed > 0:
 			s.restart()
 		case o.MaxSteps == 0 && s.Strengthen(ctx):
 			s.restart()
 			steps, spread = s.firstSteps(), math.Inf(1)
-		case s.Disagree && s.Method() != Tempering && o.MaxSteps == 0 && s.Work() > stuckWork*o.Share && s.spread > spread/math.Sqrt2:
+		case s.Disputed > 0 && s.Method() != Tempering && o.MaxSteps == 0 && s.Work() > stuckWork*o.Share && s.spread > spread/math.Sqrt2:
 			return Stuck
 		default:
 			steps, spread = 2*steps, s.spread
@@ -230,7 +240,7 @@ func (s *estimator) summarise() float64 {
 	}
 	isWanted := func(atom int) bool { return atom >= s.target.Net.Atoms() || s.Wanted == nil || s.Wanted[atom] }
 	withins, betweens := make([]float64, n), make([]float64, n)
-	s.spread = 0
+	s.spread, s.Disputed = 0, 0
 	for atom := range n {
 		mean := 0.0
 		for _, t := range s.trackers {
@@ -248,17 +258,17 @@ func (s *estimator) summarise() float64 {
 		}
 		if isWanted(atom) && between > disagreementRatio*within && high-low > disagreementGap {
 			s.spread += high - low
+			s.Disputed++
 		}
 		s.Probabilities[atom], withins[atom], betweens[atom] = min(1, mean), within, between
 	}
-	s.Disagree = s.spread > 0
 	// Batches that are too short understate the variance; the chains' spread shows by how much.
 	inflation := 1.0
 	if allWithin := stat.Mean(withins, nil); allWithin > 0 {
 		inflation = max(1, min(disagreementRatio, stat.Mean(betweens, nil)/allWithin))
 	}
 	largest := 0.0
-	s.memory = 1
+	s.memory, s.unwantedError = 1, 0
 	for atom, p := range s.Probabilities {
 		variance := max(inflation*withins[atom], betweens[atom]/luckyRatio)
 		if betweens[atom] > disagreementRatio*withins[atom] {
@@ -269,6 +279,8 @@ func (s *estimator) summarise() float64 {
 		if isWanted(atom) {
 			largest = max(largest, s.Errors[atom])
 			s.memory = max(s.memory, variance/max(p*(1-p), disagreementGap))
+		} else {
+			s.unwantedError = max(s.unwantedError, s.Errors[atom])
 		}
 	}
 	if s.Request.LogZ {

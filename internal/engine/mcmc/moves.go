@@ -82,6 +82,7 @@ func (t *Target) jointMoves() *schedule {
 	}
 	if len(t.stars) > 0 {
 		s.add(&starMove{}, moveShare)
+		s.add(&splitMove{}, moveShare)
 	}
 	if t.circuit != nil {
 		s.add(&gateMove{}, moveShare)

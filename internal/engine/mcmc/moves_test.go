@@ -118,6 +118,7 @@ func (f moveFunc) Apply(c *Chain) { f(c) }
 func TestMovesKeepTheDistribution(t *testing.T) {
 	r := random.New(1, 0)
 	pairwise, mixed := newSmall(3, 1, 4, 1, 1).addRandom(&r, 16, 2), newSmall(3, 1, 1, 1, 1, 1).addRandom(&r, 16, 4)
+	floats.Scale(5, pairwise.costs)
 	jumps := arbitraryJumps(mixed, &r)
 	probing := &Walker{jumps: &jumpMove{}, probes: []*jump{&jumps[0], &jumps[1]}}
 	for name, test := range map[string]struct {
@@ -126,16 +127,19 @@ func TestMovesKeepTheDistribution(t *testing.T) {
 		beta  float64
 		draws int
 	}{
-		"sweeps":     {mixed, moveFunc(func(c *Chain) { c.Sweep(nil) }), 0.7, 20000},
-		"clusters":   {pairwise, &clusterMove{}, 0.7, 20000},
-		"hard stars": {groups(&r, math.Inf(1)), &starMove{}, 1, 10000},
-		"soft stars": {groups(&r, 2), &starMove{}, 0.9, 10000},
-		"jumps":      {mixed, &jumpMove{jumps: jumps}, 0.7, 20000},
-		"gates":      {gates(&r), &gateMove{}, 0.7, 20000},
-		"regions":    {mixed, &RegionMove{}, 1, 3000},
-		"MC-SAT":     {mixed, &sliceMove{}, 1, 3000},
-		"probes":     {mixed, moveFunc(func(c *Chain) { probing.chain = c; probing.Weigh(func(float64) {}) }), 1, 20000},
+		"sweeps":      {mixed, moveFunc(func(c *Chain) { c.Sweep(nil) }), 0.7, 20000},
+		"clusters":    {pairwise, &clusterMove{}, 0.3, 20000},
+		"hard stars":  {groups(&r, math.Inf(1)), &starMove{}, 1, 10000},
+		"soft stars":  {groups(&r, 2), &starMove{}, 0.9, 10000},
+		"hard splits": {groups(&r, math.Inf(1)), &splitMove{}, 1, 10000},
+		"soft splits": {groups(&r, 2), &splitMove{}, 0.9, 10000},
+		"jumps":       {mixed, &jumpMove{jumps: jumps}, 0.7, 20000},
+		"gates":       {gates(&r), &gateMove{}, 0.7, 20000},
+		"regions":     {mixed, &RegionMove{}, 1, 3000},
+		"MC-SAT":      {mixed, &sliceMove{}, 1, 3000},
+		"probes":      {mixed, moveFunc(func(c *Chain) { probing.chain = c; probing.Weigh(func(float64) {}) }), 1, 20000},
 	} {
+		r := random.New(5, 0)
 		states, want, _ := test.enumerate(test.beta)
 		c := NewTarget(test.Network, test.costs).NewChain(states[0], random.New(2, 0))
 		c.Beta = test.beta
@@ -186,6 +190,27 @@ func gates(r *random.Source) *small {
 		s.add(math.Inf(1), a, b, either.Not())
 	}
 	return s.addRandom(r, 10, 2)
+}
+
+func TestExchangesKeepTheDistribution(t *testing.T) {
+	r := random.New(4, 0)
+	s := newSmall(3, 1, 1, 1, 1, 1).addRandom(&r, 16, 4)
+	states, cold, _ := s.enumerate(1)
+	_, hot, _ := s.enumerate(0.1)
+	target := NewTarget(s.Network, s.costs)
+	l := &ladder{rungs: []*Chain{target.NewChain(states[0], r), target.NewChain(states[0], r)}}
+	l.rungs[1].Beta = 0.1
+	l.reset()
+	counts := make([]float64, len(states))
+	for range 20000 {
+		l.rungs[0].MoveTo(states[elimination.Pick(cold, r.Uniform())])
+		l.rungs[1].MoveTo(states[elimination.Pick(hot, r.Uniform())])
+		l.exchange(&r)
+		counts[slices.IndexFunc(states, func(s []network.Truth) bool { return slices.Equal(s, l.rungs[0].State) })]++
+	}
+	if z := chiSquared(counts, cold); !(z < 4) {
+		t.Errorf("the counts are %.1f deviations off", z)
+	}
 }
 
 // The chain has no move but the ladder, whose exchanges alone give it the distribution.
