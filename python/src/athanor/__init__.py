@@ -1,6 +1,7 @@
 """Markov logic from Python. The work is done by Athanor's binaries, which must be on the PATH.
 
->>> with Session("Smokes(p)\\nCancer(p)\\n2 Smokes(x) => Cancer(x)", targets="Cancer") as session:
+>>> model = "Smokes(person)\\nCancer(person)\\n2 Smokes(x) => Cancer(x)"
+>>> with Session(model, {"Smokes": ["bo"]}, targets="Cancer") as session:
 ...     session.set({"Smokes": ["ann"]})
 ...     round(session.probability(atom("Cancer", "ann")), 2)
 0.88
