@@ -13,7 +13,7 @@ type Index struct {
 
 	keyColumns uint64
 	built      sync.Once
-	keys       *Table // nil for a single key column, whose values are the groups
+	keys       *Table // nil if the values of a single key column are the groups
 	starts     []int32
 	groups     int
 	crowding   float64
@@ -76,6 +76,19 @@ func (x *Index) Range(key []int32) (from, to int) {
 	return int(x.starts[group]), int(x.starts[group+1])
 }
 
+// sparseShare is how many constants there may be for each row before an array over all of
+// them costs more memory and time than a hash table of the keys.
+const sparseShare = 64
+
+func (t *Table) isSparseIn(column int) bool {
+	for row := range t.rows {
+		if int(t.Row(row)[column]) > sparseShare*(t.rows+sparseShare) {
+			return true
+		}
+	}
+	return false
+}
+
 func (x *Index) build(t *Table) {
 	var key, rest []int
 	for column := range t.arity {
@@ -86,7 +99,7 @@ func (x *Index) build(t *Table) {
 		}
 	}
 	x.Width = len(rest)
-	if len(key) != 1 {
+	if len(key) != 1 || t.isSparseIn(key[0]) {
 		x.keys = t.Project(key)
 	}
 	if len(key) == 0 {

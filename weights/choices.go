@@ -19,6 +19,9 @@ type choiceTerm struct {
 	probabilities []float64
 }
 
+// exponential is the work of one, in multiplications.
+const exponential = 10
+
 func newChoiceTerm(choices *flips.Choices, d *design, size int) *choiceTerm {
 	t := &choiceTerm{design: d, choices: choices, size: size, starts: make([]int, choices.Len()+1)}
 	for i := range choices.Len() {
@@ -26,7 +29,6 @@ func newChoiceTerm(choices *flips.Choices, d *design, size int) *choiceTerm {
 		t.starts[i+1] = t.starts[i] + len(tallies)
 	}
 	t.probabilities = make([]float64, t.starts[choices.Len()])
-	const exponential = 10
 	t.parts = shard(choices.Len(), func(i int) int { return exponential * (t.starts[i+1] - t.starts[i]) })
 	return t
 }
@@ -34,6 +36,12 @@ func newChoiceTerm(choices *flips.Choices, d *design, size int) *choiceTerm {
 // termOf rewrites the tallies of some choices in place, to count variables.
 func (s *space) termOf(choices *flips.Choices) *choiceTerm {
 	return newChoiceTerm(choices, s.express(choices.Tallies), s.size())
+}
+
+func (t *choiceTerm) isConvex() bool { return true }
+
+func (t *choiceTerm) work() float64 {
+	return float64(2*t.tallies.Entries() + exponential*len(t.probabilities))
 }
 
 // each visits the choices, and lets the visits add to dst.

@@ -1,6 +1,8 @@
 package weights
 
 import (
+	"sync"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/parallel"
@@ -47,17 +49,24 @@ func (s shards) each(run func(shard, from, to int)) {
 
 // sum lets each shard add to a vector of its own, and adds those to dst in order.
 func (s shards) sum(dst []float64, run func(shard, from, to int, into []float64)) {
-	parts := make([][]float64, s.count())
+	parts := make([]*[]float64, s.count())
 	s.each(func(shard, from, to int) {
-		if parts[shard] = dst; shard > 0 {
-			parts[shard] = make([]float64, len(dst))
+		if shard == 0 {
+			run(shard, from, to, dst)
+			return
 		}
-		run(shard, from, to, parts[shard])
+		parts[shard] = spare.Get().(*[]float64)
+		*parts[shard] = append((*parts[shard])[:0], make([]float64, len(dst))...)
+		run(shard, from, to, *parts[shard])
 	})
 	for shard := 1; shard < len(parts); shard++ {
-		floats.Add(dst, parts[shard])
+		floats.Add(dst, *parts[shard])
+		spare.Put(parts[shard])
 	}
 }
+
+// spare holds the vectors of earlier sums, which the next evaluation needs again.
+var spare = sync.Pool{New: func() any { return new([]float64) }}
 
 // times returns each tally's product with a direction.
 func (d *design) times(direction []float64) []float64 {

@@ -15,7 +15,7 @@ import (
 // exactPart is a component that is solved exactly, with how often it counts:
 // negatively if it sums over the missing values of the data.
 type exactPart struct {
-	*exact.Solver
+	*exact.Repeated
 	times float64
 	// clauses counts the component's clauses by its own tallies.
 	clauses []float64
@@ -24,7 +24,7 @@ type exactPart struct {
 }
 
 func newExactPart(part network.Part, solver *exact.Solver, sign float64) *exactPart {
-	p := &exactPart{Solver: solver, times: sign * float64(part.Copies()), clauses: make([]float64, len(solver.Tallies))}
+	p := &exactPart{Repeated: exact.NewRepeated(solver), times: sign * float64(part.Copies()), clauses: make([]float64, len(solver.Tallies))}
 	counts := map[int32]float64{}
 	for clause := range part.Clauses() {
 		counts[part.Tally(clause)]++
@@ -63,6 +63,18 @@ func newExactTerm(d *design, observed []float64, parts []*exactPart, size int) *
 	return t
 }
 
+func (t *exactTerm) isConvex() bool {
+	return !slices.ContainsFunc(t.parts, func(p *exactPart) bool { return p.times < 0 })
+}
+
+func (t *exactTerm) work() float64 {
+	work := 2 * t.tallies.Entries()
+	for _, p := range t.parts {
+		work += p.Work()
+	}
+	return float64(work)
+}
+
 func (t *exactTerm) add(x, gradient []float64) float64 {
 	costs := t.at(x)
 	t.costs = costs
@@ -77,7 +89,7 @@ func (t *exactTerm) add(x, gradient []float64) float64 {
 	t.cuts.sum(excess, func(shard, from, to int, into []float64) {
 		for _, p := range t.parts[from:to] {
 			var logSum float64
-			logSum, p.expected = t.scratch[shard].Expect(p.Solver, &t.weights, p.expected)
+			logSum, p.expected = t.scratch[shard].Expect(p.Repeated, &t.weights, p.expected)
 			into[len(costs)] += p.times * logSum
 			for i, tally := range p.Tallies {
 				into[tally] -= p.times * p.expected[i]
@@ -115,7 +127,7 @@ func (t *exactTerm) AddProduct(product, direction []float64) {
 	t.cuts.sum(coefficients, func(shard, from, to int, into []float64) {
 		var moved []float64
 		for _, p := range t.parts[from:to] {
-			_, moved = t.scratch[shard].Expect(p.Solver, &t.weights, moved)
+			_, moved = t.scratch[shard].Expect(p.Repeated, &t.weights, moved)
 			scale := p.times / step
 			for i, tally := range p.Tallies {
 				into[tally] += scale * (p.expected[i] - moved[i])
@@ -157,7 +169,7 @@ func (t *exactTerm) AddHessian(matrix []float64) {
 		var moved []float64
 		row := make([]float64, t.size)
 		for _, p := range partsOf[v] {
-			_, moved = scratch[worker].Expect(p.Solver, &weights[worker], moved)
+			_, moved = scratch[worker].Expect(p.Repeated, &weights[worker], moved)
 			for i, tally := range p.Tallies {
 				t.tallies.Row(tally).AddTo(row, p.times*(p.expected[i]-moved[i])/step)
 			}

@@ -147,7 +147,9 @@ func (l *learner) fit(ctx context.Context, folds []*likelihood, stdDev float64, 
 	near := start != nil
 	if start == nil {
 		start = make([]float64, o.size)
-		if slices.ContainsFunc(folds, func(fold *likelihood) bool { return fold.pseudo != nil }) {
+		isLarge := minimize.IsLarge(o.size) && o.LeastCurvature() > 0
+		// L-BFGS ends later from the optimum of the pseudo-likelihood than from the prior's mean.
+		if slices.ContainsFunc(folds, func(fold *likelihood) bool { return fold.pseudo != nil }) && !isLarge {
 			near = true
 			rough := l.objective(folds, min(stdDev, DefaultGenerativeStdDev), func(fold *likelihood) []term { return fold.startTerms })
 			start = minimize.Minimize(ctx, rough, start, minimize.Settings{Tolerance: roughly}).X

@@ -58,6 +58,33 @@ func (o *objective) AddProduct(product, direction []float64) {
 	floats.AddScaled(product, o.precision, direction)
 }
 
+// convexTerm is a term that may be convex, and knows the work of one evaluation.
+type convexTerm interface {
+	isConvex() bool
+	work() float64
+}
+
+// LeastCurvature implements minimize.Bounded.
+func (o *objective) LeastCurvature() float64 {
+	for _, t := range o.terms {
+		if c, ok := t.(convexTerm); !ok || !c.isConvex() {
+			return 0
+		}
+	}
+	return o.precision
+}
+
+// Work implements minimize.Bounded.
+func (o *objective) Work() float64 {
+	work := 0.0
+	for _, t := range o.terms {
+		if c, ok := t.(convexTerm); ok {
+			work += c.work()
+		}
+	}
+	return work
+}
+
 func (o *objective) curvatureAlong(direction []float64) float64 {
 	product := make([]float64, len(direction))
 	o.AddProduct(product, direction)

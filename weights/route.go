@@ -85,7 +85,7 @@ func (l *learner) lookAhead(ctx context.Context) (*passing, error) {
 				}
 			}
 		})
-	if err != nil || why != nil || !l.mayBePartlyLabelled() {
+	if err != nil || why != nil || !l.mayBePartlyLabelled(ctx) {
 		return nil, cmp.Or(err, why)
 	}
 	p, err := l.newPassing(ctx)
@@ -99,8 +99,8 @@ func (l *learner) lookAhead(ctx context.Context) (*passing, error) {
 }
 
 // mayBePartlyLabelled spares complete data a second grounding.
-func (l *learner) mayBePartlyLabelled() bool {
-	return l.SumOutMissing || slices.ContainsFunc(l.targets, func(p *logic.Predicate) bool { return l.missingBlocks(p) > 0 })
+func (l *learner) mayBePartlyLabelled(ctx context.Context) bool {
+	return l.SumOutMissing || slices.ContainsFunc(l.targets, func(p *logic.Predicate) bool { return l.missingBlocks(p) > 0 }) && !l.fewTiesAreMissing(ctx)
 }
 
 // checkSampling returns an outOfReach if the likelihood's sampled part is not worth a try.

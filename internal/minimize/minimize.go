@@ -91,7 +91,7 @@ func Minimize(ctx context.Context, objective Objective, start []float64, setting
 	}
 	s.X = slices.Clone(start)
 	s.Value = s.evaluate(s.X)
-	for done := len(start) == 0 || s.Near && s.dense() && s.finish(); !done && !s.limited; {
+	for done := len(start) == 0 || s.descendByBound() || s.limited || s.Near && s.dense() && s.finish(); !done && !s.limited; {
 		before := s.Value
 		if s.dense() {
 			s.newton()
@@ -131,7 +131,8 @@ func (s *search) iterated(x []float64, value float64) bool {
 	}
 	copy(s.X, x)
 	s.Value = value
-	if s.Iterations++; s.OnIteration != nil {
+	s.Iterations++
+	if s.OnIteration != nil {
 		s.OnIteration(s.Iterations)
 	}
 	switch {
@@ -209,23 +210,30 @@ func (s *search) newton() {
 // rescaleEvery is how many iterations of L-BFGS share one set of scales, at first.
 const rescaleEvery = 30
 
+// scales returns the unit of each variable, from the curvature at the present point.
+func (s *search) scales() []float64 {
+	scales := make([]float64, len(s.X))
+	s.evaluate(s.X)
+	if s.curvature == nil {
+		floats.AddConst(1, scales)
+		return scales
+	}
+	s.curvature.AddDiagonal(scales)
+	for i, curvature := range preconditioner(scales) {
+		scales[i] = 1 / math.Sqrt(curvature)
+	}
+	return scales
+}
+
 func (s *search) quasiNewton() {
-	scales := slices.Repeat([]float64{1}, len(s.X))
 	for length, near := rescaleEvery, false; !near && !s.limited; length *= 2 {
-		if s.evaluate(s.X); s.curvature != nil {
-			clear(scales)
-			s.curvature.AddDiagonal(scales)
-			for i, bend := range preconditioner(scales) {
-				scales[i] = 1 / math.Sqrt(bend)
-			}
-		}
 		end := s.Iterations + length
 		method := &optimize.LBFGS{GradStopThreshold: math.NaN()}
 		if s.curvature == nil {
 			// Such evaluations are costly, and interpolation needs fewer than bisection.
 			method.Linesearcher = &optimize.MoreThuente{DecreaseFactor: 1e-4, CurvatureFactor: 0.9}
 		}
-		s.run(method, scales, func(step float64) bool {
+		s.run(method, s.scales(), func(step float64) bool {
 			if s.curvature == nil {
 				near = floats.Norm(s.gradient, math.Inf(1)) <= s.Tolerance
 				return near

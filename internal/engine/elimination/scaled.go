@@ -109,7 +109,7 @@ func (s *Scaled) Distribute() []float64 {
 	p := s.plan
 	s.beliefs = zeroed(s.beliefs, p.valueCount)
 	for _, at := range p.scalars {
-		s.beliefs[at] = 1
+		s.beliefs[at]++
 	}
 	for i := len(p.buckets) - 1; i >= 0; i-- {
 		b := &p.buckets[i]
@@ -142,4 +142,38 @@ func addToInputs(beliefs, table []float64, inputs []input) {
 			}
 		}
 	}
+}
+
+// Sharing returns a plan in which factors with the same number have one table, whose belief
+// is the sum of theirs. Numbers count from 0, in order of their first factors.
+func (p *Plan) Sharing(numbers []int32) *Plan {
+	shared := *p
+	shared.tableStarts = []int{0}
+	for f, number := range numbers {
+		if int(number)+1 == len(shared.tableStarts) {
+			shared.tableStarts = append(shared.tableStarts, shared.tableStarts[number]+p.tableStarts[f+1]-p.tableStarts[f])
+		}
+	}
+	firstMessage := p.tableStarts[len(numbers)]
+	saved := firstMessage - shared.tableStarts[len(shared.tableStarts)-1]
+	moved := func(start int) int {
+		if start >= firstMessage {
+			return start - saved
+		}
+		f, _ := slices.BinarySearch(p.tableStarts, start)
+		return shared.tableStarts[numbers[f]]
+	}
+	shared.valueCount -= saved
+	shared.scalars, shared.buckets = slices.Clone(p.scalars), slices.Clone(p.buckets)
+	for i, start := range p.scalars {
+		shared.scalars[i] = moved(start)
+	}
+	inputs := make([]input, 0, len(numbers)+len(p.buckets))
+	for i, b := range p.buckets {
+		for _, in := range b.inputs {
+			inputs = append(inputs, input{moved(in.start), in.layout})
+		}
+		shared.buckets[i].inputs, shared.buckets[i].message = inputs[len(inputs)-len(b.inputs):], moved(b.message)
+	}
+	return &shared
 }

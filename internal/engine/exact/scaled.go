@@ -6,6 +6,7 @@ import (
 
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/sparse"
 )
 
 // Weights holds the costs of tallies with their exponentials, which many networks can share.
@@ -33,7 +34,59 @@ func (w *Weights) SetOne(tally int32, cost float64) {
 	w.weights[tally] = weight
 }
 
-// Expecter solves networks again and again, as learning does. The zero value is ready to use.
+// Repeated is a solver that is run again and again, as in learning. Equal tables, such as
+// the links of a chain, are filled and read once.
+type Repeated struct {
+	*Solver
+	// shared is nil if the solver lists worlds.
+	shared    *elimination.Plan
+	charges   []charge
+	forbidden []int32
+}
+
+// NewRepeated finds a solver's equal tables.
+func NewRepeated(e *Solver) *Repeated {
+	r := &Repeated{Solver: e}
+	if e.plan == nil {
+		return r
+	}
+	starts := e.tables.starts
+	// A table is spelled by its size, and then the tally at each cell that has one.
+	spellings := make([]sparse.Vector, len(starts)-1)
+	for f := range spellings {
+		spellings[f].Append(int32(starts[f+1]-starts[f]), 0)
+	}
+	spell := func(place, tally int32) {
+		f, _ := slices.BinarySearch(starts, int(place)+1)
+		spellings[f-1].Append(place-int32(starts[f-1]), float64(tally))
+	}
+	for _, c := range e.charges {
+		spell(c.place, c.tally)
+	}
+	for _, place := range e.forbidden {
+		spell(place, forbidden)
+	}
+	distinct, numbers, start := sparse.NewSet(), make([]int32, len(spellings)), int32(0)
+	for f, spelling := range spellings {
+		known := distinct.Len()
+		numbers[f] = distinct.Add(spelling) - 1
+		if distinct.Len() == known {
+			continue
+		}
+		for k, cell := range spelling.Index[1:] {
+			if tally := int32(spelling.Value[k+1]); tally == forbidden {
+				r.forbidden = append(r.forbidden, start+cell)
+			} else {
+				r.charges = append(r.charges, charge{start + cell, tally})
+			}
+		}
+		start += spelling.Index[0]
+	}
+	r.shared = e.plan.Sharing(numbers)
+	return r
+}
+
+// Expecter is working memory for a Repeated. The zero value is ready to use.
 type Expecter struct {
 	scaled  elimination.Scaled
 	scratch Scratch
@@ -41,38 +94,37 @@ type Expecter struct {
 }
 
 // Expect is a solver's Sum and then its Expect. It multiplies weights where their range allows.
-func (x *Expecter) Expect(e *Solver, w *Weights, dst []float64) (logSum float64, expected []float64) {
-	logSum, ok := x.sumScaled(e, w)
+func (x *Expecter) Expect(r *Repeated, w *Weights, dst []float64) (logSum float64, expected []float64) {
+	logSum, ok := x.sumScaled(r, w)
 	if !ok {
-		x.own = e.Own(x.own, w.costs)
-		logSum = e.Sum(&x.scratch, x.own)
-		return logSum, e.Expect(&x.scratch, dst)
+		x.own = r.Own(x.own, w.costs)
+		logSum = r.Sum(&x.scratch, x.own)
+		return logSum, r.Solver.Expect(&x.scratch, dst)
 	}
 	beliefs := x.scaled.Distribute()
-	dst = append(dst[:0], make([]float64, len(e.Tallies))...)
-	for _, c := range e.charges {
+	dst = append(dst[:0], make([]float64, len(r.Tallies))...)
+	for _, c := range r.charges {
 		dst[c.tally] += beliefs[c.place]
 	}
 	return logSum, dst
 }
 
-func (x *Expecter) sumScaled(e *Solver, w *Weights) (logSum float64, ok bool) {
-	if e.plan == nil {
+func (x *Expecter) sumScaled(r *Repeated, w *Weights) (logSum float64, ok bool) {
+	if r.shared == nil {
 		return 0, false
 	}
-	x.own = e.Own(x.own, w.weights)
-	tables := x.scaled.Load(e.plan)
+	tables := x.scaled.Load(r.shared)
 	for cell := range tables {
 		tables[cell] = 1
 	}
-	for _, c := range e.charges {
-		weight := tables[c.place] * x.own[c.tally]
+	for _, c := range r.charges {
+		weight := tables[c.place] * w.weights[r.Tallies[c.tally]]
 		if !elimination.InRange(weight) {
 			return 0, false
 		}
 		tables[c.place] = weight
 	}
-	for _, cell := range e.forbidden {
+	for _, cell := range r.forbidden {
 		tables[cell] = 0
 	}
 	return x.scaled.Sum()

@@ -27,6 +27,12 @@ func banded(r *random.Source, scale float64) (*network.Network, network.Costs) {
 			}
 		}
 	}
+	// A long clause has tables with forbidden cells.
+	var long []network.Lit
+	for atom := range int32(10) {
+		long = append(long, network.NewLit(atom, atom%2 == 0))
+	}
+	n.AddClause(1, long...)
 	return n, costs
 }
 
@@ -37,7 +43,7 @@ func TestWeightsGiveWhatLogarithmsDo(t *testing.T) {
 	for seed := range uint64(cases) {
 		r := random.New(seed, 1)
 		n, costs := banded(&r, []float64{0.1, 1, 10, 100, 1000}[seed%5])
-		e := New(n, costs, 1<<16)
+		e := NewRepeated(New(n, costs, 1<<16))
 		var scratch Scratch
 		want := e.Sum(&scratch, e.Own(nil, costs))
 		wantFalse := e.Expect(&scratch, nil)

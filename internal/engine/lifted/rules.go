@@ -92,7 +92,7 @@ const maxNodes = 1 << 19
 // newTemplate names types, the smallest first, until no rule needs three anonymous
 // constants. It returns nil if that makes too many rules.
 func newTemplate(features []logic.Feature, n *names, open []bool) *template {
-	for {
+	for !n.surelyTooMany(features) {
 		t := &template{names: n, atomByKey: map[string]int32{}}
 		t.scopeOf(nil, nil)
 		for _, p := range n.db.Signature.Predicates {
@@ -111,6 +111,21 @@ func newTemplate(features []logic.Feature, n *names, open []bool) *template {
 		}
 		n.nameAll(slices.MinFunc(t.crowded, func(a, b *logic.Type) int { return n.anonymous(a) - n.anonymous(b) }))
 	}
+	return nil
+}
+
+// surelyTooMany spares building a template whose named constants alone would overflow it.
+func (n *names) surelyTooMany(features []logic.Feature) bool {
+	nodes := 0.0
+	for _, f := range features {
+		s := sentenceOf(f)
+		own := float64(1 + len(s.Body.Operands))
+		for _, v := range s.Vars {
+			own *= float64(len(n.named[v.Type.ID]) + min(1, n.anonymous(v.Type)))
+		}
+		nodes += own
+	}
+	return nodes > maxNodes
 }
 
 func (t *template) failed() bool { return t.crowded != nil || t.nodes > maxNodes }
