@@ -21,6 +21,7 @@ func init() {
 			goal: goal{wall: scipyOnFB15k / 8, bytes: 100e6}, run: mineFreebase,
 		},
 		workload{name: "relpatterns-kinships", about: "mine Kinships, then learn the weights of its rules", data: "kg/kinships", goal: goal{wall: 10 * time.Second}, run: learnKinships},
+		workload{name: "relpatterns-fb15k-g", about: "mine 999 rules from FB15k-237, then learn their weights", data: "kg/fb15k-237", goal: goal{wall: time.Minute, bytes: 4e9}, run: learnFreebase},
 		workload{name: "relpatterns-1m", about: "a million skewed triples of 500 relations", run: mineSkewed(1_000_000, 1, "0.95")},
 		workload{name: "relpatterns-10m", about: "10 million skewed triples of 500 relations", goal: goal{wall: time.Minute, bytes: 2e9}, run: mineSkewed(10_000_000, 1, "0.95")},
 		workload{name: "relpatterns-1m-all", about: "a million skewed triples, with no least confidence to prune by", run: mineSkewed(1_000_000, 1, "0")},
@@ -63,9 +64,16 @@ func mineSkewed(triples, runs int, minConfidence string) func(*trial) {
 	}
 }
 
-// learnKinships wants a finite weight for each mined rule, and a positive one for most.
-func learnKinships(t *trial) {
-	rules := len(rowsOf(t.time("relpatterns", "-cache", "0", "-rules", "-mln", "rules.mln", "-db", "facts.db", t.data(".")).stdout))
+func learnKinships(t *trial) { learnRules(t) }
+
+func learnFreebase(t *trial) {
+	learnRules(t, "-parts", "training", "-min-support", "10", "-min-confidence", "0.5")
+}
+
+// learnRules wants a finite weight for each mined rule, and a positive one for most.
+func learnRules(t *trial, args ...string) {
+	args = append(args, "-cache", "0", "-rules", "-mln", "rules.mln", "-db", "facts.db", t.data("."))
+	rules := len(rowsOf(t.time("relpatterns", args...).stdout))
 	t.time("learnwts", "-g", "-i", "rules.mln", "-t", "facts.db", "-o", "learned.mln")
 	learned, positive := 0, 0
 	for line := range strings.Lines(t.read("learned.mln")) {

@@ -31,8 +31,8 @@ const (
 	// maxGrowth is what ten times the data may cost.
 	maxGrowth = 12
 	// leastSpeedup is what a second core should give, on runs of at least longRun.
-	leastSpeedup = 1.6
-	longRun      = 5 * time.Second
+	leastSpeedup = 1.7
+	longRun      = 2 * time.Second
 )
 
 func init() {
@@ -40,6 +40,7 @@ func init() {
 		{"read-db", "read 10 million facts", 1_000_000, goal{}, readFacts},
 		{"smokers-g", "-g on a million people: 10^12 atoms", 1_000_000, goal{wall: 20 * time.Second, bytes: 2e9}, smokersGenerative("")},
 		{"transitive-g", "-g with transitive friendship, 100,000 people", 100_000, goal{wall: 20 * time.Second, bytes: 2e9}, smokersGenerative(transitivity)},
+		{"homophily-g", "-g with friends sharing one of five topics, a million people", 1_000_000, goal{wall: 10 * time.Second, bytes: 2e9}, learnHomophily},
 		{"smokers-d", "-d on 100,000 people", 100_000, goal{wall: 30 * time.Second}, smokersDiscriminative},
 		{"smokers-infer", "marginals for 100,000 people", 100_000, goal{wall: 10 * time.Second}, smokersInference},
 		{"text-d", "-d on 20,000 pages: 200,000 weights", 20_000, goal{wall: 30 * time.Second, bytes: 1.5e9}, classifyText},

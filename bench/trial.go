@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,8 +13,6 @@ import (
 	"runtime/debug"
 	"strings"
 	"time"
-
-	"github.com/athanor/athanor/internal/files"
 )
 
 // trial is one run of a workload. As in a test, a failure ends it at once, so
@@ -98,12 +98,14 @@ func (t *trial) source(name string) string { return filepath.Join(t.root, name) 
 // path returns the path of a file in the scratch folder.
 func (t *trial) path(name string) string { return filepath.Join(t.folder, name) }
 
-// generate writes a file in the scratch folder through a buffer.
+// generate writes a file in the scratch folder through a buffer. Unlike a binary's output,
+// it may replace one that a check has read.
 func (t *trial) generate(name string, write func(w io.Writer)) {
-	t.check(files.Write(t.ctx, t.path(name), func(w io.Writer) error {
-		write(w)
-		return nil
-	}))
+	file, err := os.Create(t.path(name))
+	t.check(err)
+	buffer := bufio.NewWriter(file)
+	write(buffer)
+	t.check(errors.Join(buffer.Flush(), file.Close()))
 }
 
 // write puts a short text in the scratch folder.
