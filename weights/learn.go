@@ -8,6 +8,7 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
@@ -33,6 +34,9 @@ type learner struct {
 	atoms, clauses, sampledAtoms int
 	symmetric                    map[*facts.Database]symmetricPart // nil unless symmetry solves them all
 	streams                      int                               // of random numbers, used so far
+	// flipSampler is nil if no flips may be sampled, and start if a fit begins at the prior.
+	flipSampler *flips.Sampler
+	start       []float64
 	// isTrial marks a fit that only ranks priors, and so may stop sooner.
 	isTrial bool
 }
@@ -57,6 +61,8 @@ type fit struct {
 	stop       minimize.Stop
 	remaining  float64
 	precision  *Precision
+	// isFromSample says that the objective holds a sample of some predicate's false atoms.
+	isFromSample bool
 }
 
 // Learn finds the weights of a model that best fit its databases.

@@ -106,7 +106,9 @@ func (l *learner) count(ctx context.Context, databases []*facts.Database, averag
 		all[fold] = &likelihood{choices: flips.NewChoices(sparse.NewSet())}
 	}
 	err := eachDatabase(ctx, l, "counting", databases,
-		func(db *facts.Database) ([]*flips.Choices, error) { return flips.Count(ctx, l.program, db, l.targets) },
+		func(db *facts.Database) ([]*flips.Choices, error) {
+			return l.flipSampler.Count(ctx, l.program, db, l.targets)
+		},
 		func(byPredicate []*flips.Choices) {
 			for _, choices := range byPredicate {
 				scale := 1.0

@@ -41,6 +41,9 @@ func (l *learner) maximise(ctx, limited context.Context, partly *passing) (*solu
 	if partly != nil {
 		start = l.space.variablesAt(partly.solve(limited).weights[:len(l.hard)])
 	}
+	if l.start != nil {
+		start = l.space.variablesAt(l.start)
+	}
 	var unbounded []bool
 	if l.NoPrior {
 		s.fit, unbounded, err = l.fitWithoutPrior(limited, start)
@@ -147,7 +150,7 @@ func (l *learner) fit(ctx context.Context, folds []*likelihood, stdDev float64, 
 	near := start != nil
 	if start == nil {
 		start = make([]float64, o.size)
-		isLarge := minimize.IsLarge(o.size) && o.LeastCurvature() > 0
+		isLarge := minimize.IsLarge(o, o.size) && o.LeastCurvature() > 0
 		// L-BFGS ends later from the optimum of the pseudo-likelihood than from the prior's mean.
 		if slices.ContainsFunc(folds, func(fold *likelihood) bool { return fold.pseudo != nil }) && !isLarge {
 			near = true

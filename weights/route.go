@@ -36,7 +36,7 @@ const (
 // ctx, and the search with limited.
 func (l *learner) solve(ctx, limited context.Context) (*solution, error) {
 	if l.Generative || !slices.Contains(l.isCollective, true) && !l.SumOutMissing {
-		return l.maximise(ctx, limited, nil)
+		return l.maximiseAndResample(ctx, limited)
 	}
 	if s, err := l.maximiseBySymmetry(ctx, limited); s != nil || err != nil {
 		return s, err

@@ -30,7 +30,7 @@ func (s Status) Finished() bool { return s == Optimal || s == WithinNoise || s =
 
 func (f fit) status(interrupted bool) Status {
 	switch {
-	case f.stop == minimize.Converged && f.objective == nil:
+	case f.stop == minimize.Converged && (f.objective == nil || f.isFromSample):
 		return Approximate
 	case f.stop == minimize.Converged && f.precision != nil:
 		return WithinNoise
@@ -52,6 +52,8 @@ func (f fit) reason(status Status) string {
 	distance := fmt.Sprintf("the remaining step is %.1g", f.remaining)
 	if f.precision != nil {
 		distance = fmt.Sprintf("the remaining step is %.2g posterior standard deviations, from %.0f effective samples", f.precision.Step, f.precision.EffectiveSamples)
+	} else if f.isFromSample {
+		distance += ", on a sample of the false atoms"
 	} else if f.objective == nil {
 		distance = "the weights are fitted to held-out predictions, and are not the likelihood's optimum"
 	}

@@ -27,8 +27,19 @@ const (
 	minMemory, maxMemory = 15, 100
 )
 
+// factorisationEvaluations is the most evaluations that a factorisation may cost in each
+// iteration. L-BFGS can need fifty for each of Newton's, and dense operations are four times
+// as fast as sparse ones.
+const factorisationEvaluations = 200
+
 // IsLarge reports whether a problem has too many variables for Newton's method.
-func IsLarge(variables int) bool { return variables > newtonLimit }
+func IsLarge(objective Objective, variables int) bool {
+	b, isBounded := objective.(Bounded)
+	if !isBounded || variables <= newtonLimit || variables > DenseLimit {
+		return variables > newtonLimit
+	}
+	return math.Pow(float64(variables), 3)/3 > factorisationEvaluations*b.Work()
+}
 
 // descendByBound runs L-BFGS until the gradient proves it close enough, and reports whether
 // it did. A large problem is close when the root mean square of the errors is.
@@ -40,10 +51,10 @@ func (s *search) descendByBound() bool {
 	n := float64(len(s.X))
 	memory := min(maxMemory, max(minMemory, b.Work()/(4*n)))
 	iterations, unit := boundIterations, b.LeastCurvature()*math.Sqrt(n)
-	if !IsLarge(len(s.X)) {
+	if !s.isLarge {
 		iterations, unit = smallBoundIterations, b.LeastCurvature()
 		// It is worth a try only if three factorisations would cost more.
-		if smallBoundIterations*(b.Work()+4*memory*n) > n*n*n {
+		if len(s.X) > newtonLimit || smallBoundIterations*(b.Work()+4*memory*n) > n*n*n {
 			return false
 		}
 	}

@@ -75,6 +75,7 @@ type search struct {
 	objective Objective
 	curvature Curvature
 	limited   bool
+	isLarge   bool
 	// smallChanges counts the last iterations that changed little.
 	smallChanges int
 	// The last evaluation, which gonum asks for in parts.
@@ -89,7 +90,7 @@ func Minimize(ctx context.Context, objective Objective, start []float64, setting
 	if s.Tolerance == 0 {
 		s.Tolerance = DefaultTolerance
 	}
-	s.X = slices.Clone(start)
+	s.X, s.isLarge = slices.Clone(start), IsLarge(objective, len(start))
 	s.Value = s.evaluate(s.X)
 	for done := len(start) == 0 || s.descendByBound() || s.limited || s.Near && s.dense() && s.finish(); !done && !s.limited; {
 		before := s.Value
@@ -112,7 +113,10 @@ func Minimize(ctx context.Context, objective Objective, start []float64, setting
 }
 
 func (s *search) dense() bool {
-	return s.curvature != nil && len(s.X) <= newtonLimit && (!s.Rough || len(s.X) <= roughNewtonLimit)
+	if s.Rough {
+		return s.curvature != nil && len(s.X) <= roughNewtonLimit
+	}
+	return s.curvature != nil && !s.isLarge
 }
 
 func (s *search) evaluate(x []float64) float64 {

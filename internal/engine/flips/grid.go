@@ -56,7 +56,7 @@ func (c *counting) gridChoices() (*Choices, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.count(jobs)
+	return g.countOrSample(jobs)
 }
 
 // chooseAxes lets the argument run across that leaves the fewest lines.
@@ -168,12 +168,19 @@ func (g *grid) count(jobs [][]int32) (*Choices, error) {
 		func(job int, part *histogram) error {
 			all.merge(part)
 			g.step(job+1, len(jobs))
-			return g.checkTallies(all.tallies)
+			return g.check(all)
 		})
 	if err != nil {
 		return nil, err
 	}
 	return all.choices(), nil
+}
+
+func (g *grid) check(h *histogram) error {
+	if h.tallies.Len() > g.exactLimit() {
+		return errTooManyTallies
+	}
+	return g.checkTallies(h.tallies)
 }
 
 // walker holds the tallies of the columns along one path of the lines' tree.
@@ -218,7 +225,7 @@ func (g *grid) walk(steps []int32) (*histogram, error) {
 		if !growth.IsDue(w.tallies.Entries()) {
 			continue
 		}
-		if err := g.checkTallies(w.tallies); err != nil {
+		if err := g.check(w.histogram); err != nil {
 			return nil, err
 		}
 	}
@@ -257,24 +264,29 @@ func (w *walker) tally(node int32) int32 {
 	return w.tallyOf[node]
 }
 
-// enter adds the links of a node, for the given number of its lines.
-func (w *walker) enter(node int32, lines cardinal) {
-	w.path = append(w.path, visit{node, len(w.given)})
-	for _, i := range w.lineEntries.Of(node) {
-		e := w.lines.entries[i]
-		own := w.ends[lineSide][e.end]
-		w.linkage.bind(w.binding, lineSide, own)
-		for _, other := range w.columnEnds.Of(own.link) {
-			w.linkage.bind(w.binding, columnSide, w.ends[columnSide][other])
-			weight, amount := w.links[own.link].term.credit(w.binding, e.value)
+// eachLinkCredit reports what the links of a node of the lines add to the nodes of the columns.
+func (g *grid) eachLinkCredit(node int32, binding []int32, visit func(ofColumns, weight int32, amount float64)) {
+	for _, i := range g.lineEntries.Of(node) {
+		e := g.lines.entries[i]
+		own := g.ends[lineSide][e.end]
+		g.linkage.bind(binding, lineSide, own)
+		for _, other := range g.columnEnds.Of(own.link) {
+			g.linkage.bind(binding, columnSide, g.ends[columnSide][other])
+			weight, amount := g.links[own.link].term.credit(binding, e.value)
 			if amount == 0 {
 				continue
 			}
-			for _, j := range w.columnEntries.Of(other) {
-				w.ledger.add(w.columns.entries[j].position, weight, amount*w.columns.entries[j].value)
+			for _, j := range g.columnEntries.Of(other) {
+				visit(g.columns.entries[j].position, weight, amount*g.columns.entries[j].value)
 			}
 		}
 	}
+}
+
+// enter adds the links of a node, for the given number of its lines.
+func (w *walker) enter(node int32, lines cardinal) {
+	w.path = append(w.path, visit{node, len(w.given)})
+	w.eachLinkCredit(node, w.binding, w.ledger.add)
 	for _, cell := range w.touched {
 		before := w.tally(cell)
 		w.tallyOf[cell] = w.plus(before, &w.ledger, cell)

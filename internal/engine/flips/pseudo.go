@@ -20,11 +20,15 @@ import (
 // atoms or blocks given the rest of a database. The database has no unknown
 // atoms. Blocks without a true atom are left out.
 func Count(ctx context.Context, p *bind.Program, db *facts.Database, targets []*logic.Predicate) ([]*Choices, error) {
+	return count(ctx, p, db, targets, nil)
+}
+
+func count(ctx context.Context, p *bind.Program, db *facts.Database, targets []*logic.Predicate, sampler *Sampler) ([]*Choices, error) {
 	w, err := p.Bind(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	shared := &census{World: w, cache: newClassCache(w), targets: len(targets)}
+	shared := &census{World: w, cache: newClassCache(w), targets: len(targets), sampler: sampler}
 	all := make([]*Choices, len(targets))
 	return all, parallel.Try(ctx, len(targets), func(_, i int) (err error) {
 		c := &counting{census: shared, pred: targets[i], sizes: db.Sizes(targets[i])}
@@ -42,6 +46,7 @@ type census struct {
 	*bind.World
 	cache   *classCache
 	targets int
+	sampler *Sampler
 
 	mutex sync.Mutex
 	// done is the progress, in stepsPerTarget, and kept the tallies of the finished predicates.
@@ -110,6 +115,9 @@ func (c *counting) step(done, total int) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	now := stepsPerTarget * done / total
+	if now <= c.reported {
+		return
+	}
 	c.done += now - c.reported
 	c.reported = now
 	c.Program.Log.Step("counting", c.done, stepsPerTarget*c.targets)

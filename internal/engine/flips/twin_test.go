@@ -15,9 +15,10 @@ import (
 	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
+	"gonum.org/v1/gonum/floats"
 )
 
-func init() { minGridJobWork = 100 }
+func init() { minGridJobWork, maxExact = 100, 1<<13 }
 
 // LogLikelihood returns the log-probability of all observations.
 func LogLikelihood(choices *Choices, weights []float64) float64 {
@@ -134,5 +135,49 @@ func TestCardinalsAreExactAfterHugeNumbers(t *testing.T) {
 	}
 	if got := huge.value(); math.Abs(got/1.0001e22-1) > 1e-7 {
 		t.Errorf("got %v, want 1.0001e22", got)
+	}
+}
+
+// Each of twelve relations gives every pair of things its own counts.
+func TestASampleEstimatesTheExactLoss(t *testing.T) {
+	const things, rules, trueAtoms = 250, 12, 60
+	r := rand.New(rand.NewPCG(1, 2))
+	c := oracle.Case{Model: fmt.Sprintf("t = {1,...,%d}\nT(t,t)\n-4 T(x,y)\n", things)}
+	var data strings.Builder
+	for i := range rules {
+		c.Model += fmt.Sprintf("R%d(t,t)\n%.2f R%[1]d(x,z) ^ R%[1]d(y,z) => T(x,y)\n", i, r.NormFloat64()/2-0.3)
+		for range 2 * things {
+			fmt.Fprintf(&data, "R%d(%d,%d)\n", i, 1+r.IntN(things), 1+r.IntN(6))
+		}
+	}
+	for range trueAtoms {
+		fmt.Fprintf(&data, "T(%d,%d)\n", 1+r.IntN(things), 1+r.IntN(things))
+	}
+	c.Data = data.String()
+	m, err := c.Load(model.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	sampler := &Sampler{}
+	for _, w := range m.Theory.Weights {
+		sampler.Weights = append(sampler.Weights, w.Mean)
+	}
+	program, db, targets := bind.Of(m.Theory), m.Databases[0], m.Signature.Predicates[:1]
+	exact, err := Count(t.Context(), program, db, targets)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sample, err := sampler.Count(t.Context(), program, db, targets)
+	if err != nil || len(sampler.Sampled()) != 1 || sample[0].Len() > exact[0].Len()/3 {
+		t.Fatalf("sampled %v, to %d of %d choices: %v", sampler.Sampled(), sample[0].Len(), exact[0].Len(), err)
+	}
+	if got := sample[0].Total(); math.Abs(got-things*things) > 1e-6 {
+		t.Errorf("the sample stands for %v atoms", got)
+	}
+	for _, scale := range []float64{1, 0.8} {
+		weights := floats.ScaleTo(make([]float64, len(sampler.Weights)), scale, sampler.Weights)
+		if got, want := LogLikelihood(sample[0], weights), LogLikelihood(exact[0], weights); math.Abs(got/want-1) > 0.02 {
+			t.Errorf("at %v times the weights: %v, want %v", scale, got, want)
+		}
 	}
 }
