@@ -63,6 +63,8 @@ type fit struct {
 	precision  *Precision
 	// isFromSample says that the objective holds a sample of some predicate's false atoms.
 	isFromSample bool
+	// lastMove is the most that drawing it again last changed a weight.
+	lastMove float64
 }
 
 // Learn finds the weights of a model that best fit its databases.
@@ -96,7 +98,7 @@ func learnAsGiven(ctx context.Context, m *model.Model, options Options) (*Result
 	}
 	result := &Result{
 		Weights: s.weights[:len(l.hard)], Evidence: l.evidence, PriorStdDev: s.stdDev, Trials: s.trials, ClauseStatuses: l.statuses(s),
-		Iterations: s.iterations, Status: s.status(ctx.Err() != nil), Precision: s.precision,
+		Iterations: s.iterations, Status: s.status(ctx.Err() != nil), Precision: s.precision, FromSample: s.isFromSample,
 	}
 	result.Reason = s.reason(result.Status)
 	for i, w := range m.Theory.Weights {

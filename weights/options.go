@@ -134,6 +134,8 @@ type Result struct {
 	Status     Status
 	// Reason says in words why learning stopped, and how far it was from its goal.
 	Reason string
+	// FromSample says that a sample stood for the false atoms of some predicate.
+	FromSample bool
 	// Precision is nil unless some component was sampled.
 	Precision *Precision
 }

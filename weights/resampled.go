@@ -2,7 +2,10 @@ package weights
 
 import (
 	"context"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/minimize"
@@ -40,6 +43,7 @@ func (l *learner) maximiseAndResample(ctx, limited context.Context) (*solution, 
 			break
 		}
 		next.iterations += s.iterations
+		next.lastMove = floats.Distance(next.weights[:len(l.hard)], again.start, math.Inf(1))
 		*l, s = again, next
 	}
 	s.isFromSample = true

@@ -50,11 +50,12 @@ func (f fit) status(interrupted bool) Status {
 
 func (f fit) reason(status Status) string {
 	distance := fmt.Sprintf("the remaining step is %.1g", f.remaining)
-	if f.precision != nil {
+	switch {
+	case f.precision != nil:
 		distance = fmt.Sprintf("the remaining step is %.2g posterior standard deviations, from %.0f effective samples", f.precision.Step, f.precision.EffectiveSamples)
-	} else if f.isFromSample {
-		distance += ", on a sample of the false atoms"
-	} else if f.objective == nil {
+	case f.isFromSample:
+		distance += fmt.Sprintf(" on a sample of the false atoms, and the last new sample moved a weight by %.2g", f.lastMove)
+	case f.objective == nil:
 		distance = "the weights are fitted to held-out predictions, and are not the likelihood's optimum"
 	}
 	switch status {

@@ -45,7 +45,7 @@ func writeTSV(w io.Writer, clauses []weights.Clause) error {
 
 // summarise prints the last lines of a run.
 func summarise(log progress.Log, result *weights.Result, options weights.Options) {
-	if result.Status == weights.Approximate && len(options.PriorStdDevs) == 0 && !options.NoPrior {
+	if result.Status == weights.Approximate && !result.FromSample && len(options.PriorStdDevs) == 0 && !options.NoPrior {
 		log.Notef("Held-out labels chose %.2g as the prior's standard deviation.", result.PriorStdDev)
 	}
 	if len(result.Trials) > 0 {

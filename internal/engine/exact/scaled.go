@@ -99,7 +99,7 @@ func (x *Expecter) Expect(r *Repeated, w *Weights, dst []float64) (logSum float6
 	if !ok {
 		x.own = r.Own(x.own, w.costs)
 		logSum = r.Sum(&x.scratch, x.own)
-		return logSum, r.Solver.Expect(&x.scratch, dst)
+		return logSum, r.Expect(&x.scratch, dst)
 	}
 	beliefs := x.scaled.Distribute()
 	dst = append(dst[:0], make([]float64, len(r.Tallies))...)

@@ -269,9 +269,9 @@ func (g *grid) eachLinkCredit(node int32, binding []int32, visit func(ofColumns,
 	for _, i := range g.lineEntries.Of(node) {
 		e := g.lines.entries[i]
 		own := g.ends[lineSide][e.end]
-		g.linkage.bind(binding, lineSide, own)
+		g.bind(binding, lineSide, own)
 		for _, other := range g.columnEnds.Of(own.link) {
-			g.linkage.bind(binding, columnSide, g.ends[columnSide][other])
+			g.bind(binding, columnSide, g.ends[columnSide][other])
 			weight, amount := g.links[own.link].term.credit(binding, e.value)
 			if amount == 0 {
 				continue
@@ -286,7 +286,7 @@ func (g *grid) eachLinkCredit(node int32, binding []int32, visit func(ofColumns,
 // enter adds the links of a node, for the given number of its lines.
 func (w *walker) enter(node int32, lines cardinal) {
 	w.path = append(w.path, visit{node, len(w.given)})
-	w.eachLinkCredit(node, w.binding, w.ledger.add)
+	w.eachLinkCredit(node, w.binding, w.add)
 	for _, cell := range w.touched {
 		before := w.tally(cell)
 		w.tallyOf[cell] = w.plus(before, &w.ledger, cell)
@@ -302,7 +302,7 @@ func (w *walker) countLine(line int32) {
 	lines.bind(w.binding, line)
 	w.unlinked.eachCredit(line, w.binding, func(weight int32, amount float64) {
 		if column := columns.find(w.binding); column >= 0 {
-			w.ledger.add(firstCell+column, weight, amount)
+			w.add(firstCell+column, weight, amount)
 		}
 	})
 	count := func(column int32, truth network.Truth) {

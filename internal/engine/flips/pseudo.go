@@ -51,6 +51,7 @@ type census struct {
 	mutex sync.Mutex
 	// done is the progress, in stepsPerTarget, and kept the tallies of the finished predicates.
 	done, kept int
+	growth     memory.Growth
 }
 
 // counting is the count of one predicate.
@@ -141,6 +142,9 @@ func (c *census) keep(choices *Choices) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.kept += choices.Tallies.Len()
+	if !c.growth.IsDue(c.kept) {
+		return nil
+	}
 	return memory.Check(float64(c.kept)*bytesPerTally, "learning from %d different flip counts", c.kept)
 }
 

@@ -293,7 +293,7 @@ func (g grounder) valuesAmong(own *logic.Type, people []*logic.Type) []int32 {
 // hasRoom reports whether a rule can take one more anonymous constant.
 func (g grounder) hasRoom(people []*logic.Type, next *logic.Type) bool {
 	if len(people) == 2 {
-		g.crowded = append(people, next)
+		g.crowded = []*logic.Type{people[0], people[1], next}
 	}
 	return len(people) < 2
 }
