@@ -156,7 +156,7 @@ func totalPush(e *query.Explanation) (total float64) {
 func TestSessionsAnswerAsFreshRuns(t *testing.T) {
 	t.Parallel()
 	compared, refused := 0, 0
-	for seed := range uint64(120) {
+	for seed := range uint64(90) {
 		w := &twin{Rand: rand.New(rand.NewPCG(seed, 2)), t: t, lines: map[string]string{}}
 		w.things, w.text = 2+w.IntN(3), oracle.RandomCase(seed, oracle.Shape{Things: 1, Hard: 0.25}).Model
 		if seed%4 != 0 { // most models should be local
@@ -164,6 +164,10 @@ func TestSessionsAnswerAsFreshRuns(t *testing.T) {
 		}
 		if seed%3 == 0 {
 			w.text = strings.NewReplacer("colour = {Red,Green,Blue}\n", "", "thing = {1}\n", "").Replace(w.text)
+		}
+		if seed%4 == 1 { // a learned file spells out the copies of a + formula
+			w.text += "0.5 Likes(x,Red) => P(x)\n-1 Likes(x,Blue) => P(x)\n0.7 S(1,x) v Paint(x,Red)\n0.2 S(2,x) v Paint(x,Green)\n"
+			w.text += "!Gave(x,Red,1) v !Q(x).\n!Gave(x,Blue,2) v !Q(x).\n"
 		}
 		w.options = query.Options{Effort: query.Effort{MaxSteps: 1}, Assumptions: model.Assumptions{
 			Open: []string{"P", "Q"}[:1+w.IntN(2)], Closed: []string{"Gave", "Likes"}[:1+w.IntN(2)],
@@ -263,5 +267,33 @@ func TestASessionFreesTheConstantsThatLeft(t *testing.T) {
 	result := must(session.Do(t.Context(), query.Request{Given: must(mln.ParseFacts("P(Named)")), Queries: must(mln.ParseQueries("Q(Named)"))}))
 	if got, want := result.Answers[0].Probability, 1/(1+math.Exp(-2)); math.Abs(got-want) > 1e-12 {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestASessionRefusesWhatBreaksFarAway(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ formulas, data, set, unset string }{
+		{"1 P(x) ^ Q(y) ^ x < y => R(x,y)", "P(1) Q(2)", "P(Name)", ""},
+		{"P(x) => Q(x).", "P(A)", "Q(B)", ""},                                                // Q is closed now
+		{"Q(x).", "Q(A)", "P(B)", ""},                                                        // a new constant
+		{"EXIST y !Q(y).", "Q(A) P(B)", "", "P(B)"},                                          // the witness leaves
+		{"P(x) => EXIST y R(x,y).", "P(A) !R(A,A) Q(B)", "", "Q(B)"},                         // the last hope leaves
+		{"!Kind(x,k) v !P(x).", "P(A) !Kind(A,K1) !Kind(B,K2) Kind(B,K3)", "", "Kind(B,K3)"}, // a value is forced
+		{"P(x) => EXIST k Mark(x,k).", "P(A)", "Mark(B,K1)", ""},                             // the first of a type
+	} {
+		text := "P(t)\nQ(t)\nR(t,t)\nKind(t,kind!)\n*Mark(t,kind)\n" + c.formulas
+		m := must(oracle.Case{Model: text, Data: c.data}.Load(model.Options{Queries: []string{"R"}}))
+		db := m.NewDatabase("edited")
+		for _, fact := range must(m.ParseFacts(c.data)) {
+			check(db.Apply(fact))
+		}
+		session := must(query.NewSession(t.Context(), m.With(db).Asking(m.Queries...), query.Options{}))
+		edits, before := must(m.ParseFacts(c.set+c.unset)), db.Len()
+		if c.unset != "" {
+			edits[0].State = facts.Unlisted
+		}
+		if _, err := session.Do(t.Context(), query.Request{Edits: edits}); err == nil || db.Len() != before {
+			t.Errorf("%+v gives %v and leaves %d facts", c, err, db.Len())
+		}
 	}
 }

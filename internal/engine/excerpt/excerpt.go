@@ -9,7 +9,6 @@
 package excerpt
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
@@ -29,34 +28,6 @@ type Finder struct {
 	hardClauses []*clause
 }
 
-// variables is a set of a clause's variables.
-type variables uint64
-
-const maxVariables = 64
-
-func (s variables) has(v int) bool { return s>>v&1 == 1 }
-func (s variables) lowest() int    { return bits.TrailingZeros64(uint64(s)) }
-
-type clause struct {
-	*logic.Clause
-	feature   int
-	literals  []literal
-	universal variables
-}
-
-type literal struct {
-	logic.Literal
-	// constants holds the numbers of a predicate's arguments, with facts.Any for a variable.
-	constants []int32
-	// A literal with wide variables is the disjunction of its instances over them.
-	vars, wide variables
-}
-
-type occurrence struct {
-	*clause
-	literal *literal
-}
-
 // New returns a finder, or nil if a clause has too many variables. Each feature must be a
 // clause whose constants the database declares. hard has an entry for each weight.
 func New(db *facts.Database, features []logic.Feature, hard []bool) *Finder {
@@ -64,61 +35,6 @@ func New(db *facts.Database, features []logic.Feature, hard []bool) *Finder {
 		return nil
 	}
 	return &Finder{db: db, features: features, hard: hard}
-}
-
-// number compiles the clauses, unless the constants still have their numbers.
-func (f *Finder) number() {
-	if f.all != nil && slices.Equal(f.domains, f.db.Domains) {
-		return
-	}
-	f.domains, f.hardClauses = slices.Clone(f.db.Domains), nil
-	f.all, f.ofHard = make([][]occurrence, len(f.db.Relations)), make([][]occurrence, len(f.db.Relations))
-	for i, feature := range f.features {
-		c, isHard := f.compile(i), f.hard[feature.Weight]
-		if isHard {
-			f.hardClauses = append(f.hardClauses, c)
-		}
-		for j := range c.literals {
-			l := &c.literals[j]
-			if l.Pred == nil {
-				continue
-			}
-			f.all[l.Pred.ID] = append(f.all[l.Pred.ID], occurrence{c, l})
-			if isHard {
-				f.ofHard[l.Pred.ID] = append(f.ofHard[l.Pred.ID], occurrence{c, l})
-			}
-		}
-	}
-}
-
-func (f *Finder) compile(feature int) *clause {
-	c := &clause{Clause: f.features[feature].Clause, feature: feature}
-	for v, variable := range c.Vars {
-		if !variable.Existential {
-			c.universal |= 1 << v
-		}
-	}
-	for _, source := range c.Literals {
-		l := f.compileLiteral(source)
-		l.wide = l.vars &^ c.universal
-		c.literals = append(c.literals, l)
-	}
-	return c
-}
-
-func (f *Finder) compileLiteral(source logic.Literal) literal {
-	l := literal{Literal: source}
-	for column, term := range source.Args {
-		term.EachVar(func(v int) { l.vars |= 1 << v })
-		switch {
-		case source.Pred == nil:
-		case term.IsVar():
-			l.constants = append(l.constants, facts.Any)
-		default:
-			l.constants = append(l.constants, f.db.Domains[source.Pred.Args[column].ID].Find(term.Constant))
-		}
-	}
-	return l
 }
 
 // Excerpt is a part of a database, and the features that apply to the wanted atoms in it.

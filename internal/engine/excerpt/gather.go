@@ -25,12 +25,12 @@ type gathering struct {
 	count int
 	// used marks the predicates whose facts are needed.
 	used    []bool
-	applied map[*clause]bool
+	applied map[int]bool // by feature
 }
 
 func newGathering(w *walk) *gathering {
 	return &gathering{
-		walk: w, reached: map[*logic.Predicate]*facts.Table{}, applied: map[*clause]bool{},
+		walk: w, reached: map[*logic.Predicate]*facts.Table{}, applied: map[int]bool{},
 		kept: make([]map[int32]int32, len(w.db.Domains)), used: make([]bool, len(w.db.Relations)),
 	}
 }
@@ -110,7 +110,14 @@ func (g *gathering) takeGrounding(c *clause) {
 			return
 		}
 	}
-	g.applied[c] = true
+	var room [usualArity]int32
+	member := 0
+	if first := &c.literals[0]; first.members != nil {
+		member = first.members.Find(g.pattern(room[:], first, c.universal))
+	}
+	for _, feature := range c.features[member] {
+		g.applied[feature] = true
+	}
 	for v, variable := range c.Vars {
 		if c.universal.has(v) {
 			g.keep(variable.Type, g.binding[v])
@@ -118,7 +125,6 @@ func (g *gathering) takeGrounding(c *clause) {
 			g.eachMember(variable.Type, func(id int32) bool { return !g.keep(variable.Type, id) })
 		}
 	}
-	var room [usualArity]int32
 	for i := range c.literals {
 		l := &c.literals[i]
 		if l.Pred == nil {
@@ -202,8 +208,8 @@ func (g *gathering) excerpt() *Excerpt {
 		return nil
 	}
 	e := &Excerpt{Database: part}
-	for _, c := range slices.SortedFunc(maps.Keys(g.applied), func(a, b *clause) int { return a.feature - b.feature }) {
-		e.Features = append(e.Features, g.features[c.feature])
+	for _, feature := range slices.Sorted(maps.Keys(g.applied)) {
+		e.Features = append(e.Features, g.features[feature])
 	}
 	return e
 }

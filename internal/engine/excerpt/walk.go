@@ -171,11 +171,14 @@ func (w *walk) truthOfLiteral(c *clause, l *literal) truth {
 		return isFalse
 	}
 	var room [usualArity]int32
-	t := w.truthOf(l.Pred, w.pattern(room[:], l, l.vars))
-	if l.Negated {
-		return -t
+	atom := w.pattern(room[:], l, l.vars)
+	switch {
+	case l.members == nil:
+		return l.atomTruth(w.truthOf(l.Pred, atom))
+	case l.members.Has(atom):
+		return isFalse
 	}
-	return t
+	return isTrue
 }
 
 // listing returns tables that hold every match of a pattern whose truth is want or, if orOpen
@@ -206,7 +209,7 @@ func (w *walk) areSettled(p *logic.Predicate, pattern []int32) bool {
 	return w.valueOf(p, blockOf(p, pattern)) != nil
 }
 
-// atomTruth returns the truth of the atom that gives a literal some truth.
+// atomTruth turns the truth of a literal into that of its atom, and back.
 func (l *literal) atomTruth(t truth) truth {
 	if l.Negated {
 		return -t
@@ -290,11 +293,14 @@ func (s *search) shortestListing(bound variables, limit int) (best *literal, tab
 	var room [usualArity]int32
 	for i := range s.literals {
 		l := &s.literals[i]
-		if l.Pred == nil || l.wide != 0 || l.vars&^bound == 0 {
+		if l.Test != nil || l.wide != 0 || l.vars&^bound == 0 {
 			continue
 		}
 		pattern := s.pattern(room[:], l, bound)
-		own, rows := s.listing(l.Pred, pattern, l.atomTruth(isFalse), s.most == isOpen), 0
+		own, rows := []*facts.Table{l.members}, 0
+		if l.members == nil {
+			own = s.listing(l.Pred, pattern, l.atomTruth(isFalse), s.most == isOpen)
+		}
 		for _, table := range own {
 			rows += s.db.Candidates(table, pattern)
 		}
