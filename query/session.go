@@ -262,9 +262,14 @@ func (s *Session) size() int {
 // patience ends a search when it has cost about as much as the run that it would spare.
 func (s *Session) patience() int { return s.size() }
 
-// tidy frees the constants that have left, once that costs a bounded amount for each.
+// factsPerUnused weighs the memory of constants that have left against the time to free them,
+// which is that of copying the database. Each then pays for this many facts, a few
+// microseconds, and together they hold about as much as a sixth of the facts do.
+const factsPerUnused = 16
+
+// tidy frees the constants that have left, once there are enough of them.
 func (s *Session) tidy() {
-	if 4*s.db.Unused() > s.size() {
+	if factsPerUnused*s.db.Unused() > s.size() {
 		s.db.Tidy()
 	}
 }

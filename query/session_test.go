@@ -261,7 +261,7 @@ func TestASessionFreesTheConstantsThatLeft(t *testing.T) {
 		atom := facts.NewAtom("P", fmt.Sprint(i))
 		must(session.Do(t.Context(), query.Request{Edits: []facts.Fact{{Atom: atom}, {Atom: atom, State: facts.Unlisted}}}))
 	}
-	if held := db.Domains[0].Len(); held > 2000 {
+	if held := db.Domains[0].Len(); held > 500 {
 		t.Errorf("%d constants are held", held)
 	}
 	result := must(session.Do(t.Context(), query.Request{Given: must(mln.ParseFacts("P(Named)")), Queries: must(mln.ParseQueries("Q(Named)"))}))
