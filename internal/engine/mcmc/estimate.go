@@ -46,7 +46,7 @@ const (
 	firstSteps = 128
 	// Batches lengthen with the run, so that they outlast the chain's memory.
 	minBatch       = 8
-	batchesPerPast = 16
+	batchesPerPast = 12
 	// spareWork is spent even if the answers seem precise sooner: some hundredths of a
 	// second, in which rare states get a chance to show.
 	spareWork     = 2e7
@@ -60,7 +60,7 @@ const (
 	// unwantedSlack is how many times the precision other atoms' errors may be.
 	unwantedSlack = 2
 	// logZSlack is how many times the precision the error of log Z may be.
-	logZSlack = 4
+	logZSlack = 10
 )
 
 // Chains disagree if their means differ far more than their batches would
@@ -77,9 +77,12 @@ const (
 type tracker struct {
 	*Walker
 	events []func(state []network.Truth) bool
-	// squares adds each batch's squared sum over its length.
-	batch, totals, squares []float64
-	steps, batches         int
+	// Over all batches, these add up each atom's sum, its square, and its product with the
+	// batch's length. So long batches, which outlast the chain's memory, weigh the most.
+	totals, squares, products []float64
+	squaredLengths            float64
+	batch                     []float64
+	steps                     int
 }
 
 func newTracker(w *Walker, events []func(state []network.Truth) bool) *tracker {
@@ -88,7 +91,10 @@ func newTracker(w *Walker, events []func(state []network.Truth) bool) *tracker {
 		w.ladder.Apply(w.chain)
 	}
 	n := len(w.State()) + len(events)
-	return &tracker{Walker: w, events: events, batch: make([]float64, n), totals: make([]float64, n), squares: make([]float64, n)}
+	return &tracker{
+		Walker: w, events: events, batch: make([]float64, n),
+		totals: make([]float64, n), squares: make([]float64, n), products: make([]float64, n),
+	}
 }
 
 // runTo samples until it has some number of steps or ctx ends, and makes one at least.
@@ -104,11 +110,12 @@ func (t *tracker) runTo(ctx context.Context, steps int) {
 		}
 		for atom, sum := range t.batch {
 			t.totals[atom] += sum
-			t.squares[atom] += sum * sum / float64(done)
+			t.squares[atom] += sum * sum
+			t.products[atom] += sum * float64(done)
 		}
 		clear(t.batch)
 		t.steps += done
-		t.batches++
+		t.squaredLengths += float64(done) * float64(done)
 	}
 }
 
@@ -236,7 +243,7 @@ func (s *estimator) summarise() float64 {
 	steps, freedom := 0.0, 0.0
 	for _, t := range s.trackers {
 		steps += float64(t.steps)
-		freedom += float64(t.batches - 1)
+		freedom += float64(t.steps) - t.squaredLengths/float64(t.steps)
 	}
 	isWanted := func(atom int) bool { return atom >= s.target.Net.Atoms() || s.Wanted == nil || s.Wanted[atom] }
 	withins, betweens := make([]float64, n), make([]float64, n)
@@ -249,7 +256,7 @@ func (s *estimator) summarise() float64 {
 		within, between, low, high := 0.0, 0.0, 1.0, 0.0
 		for _, t := range s.trackers {
 			own := t.totals[atom] / float64(t.steps)
-			within += max(0, t.squares[atom]-own*t.totals[atom]) / max(1, freedom)
+			within += max(0, t.squares[atom]-2*own*t.products[atom]+own*own*t.squaredLengths) / max(1, freedom)
 			between += float64(t.steps) * (own - mean) * (own - mean) / float64(len(s.trackers)-1)
 			low, high = min(low, own), max(high, own)
 		}
@@ -296,7 +303,8 @@ func (s *estimator) summariseLogZ() {
 		logZs = append(logZs, w.ladder.logZ())
 	}
 	mean, deviation := stat.MeanStdDev(logZs, nil)
-	// A few chains can agree by luck, so one chain's deviation stands for that of the mean.
+	// A few chains can agree by luck, so only half of them count.
+	deviation /= math.Sqrt(float64(len(logZs)) / 2)
 	s.Estimates.LogZ, s.LogZError = mean, max(deviation, 1/float64(s.Steps))
 }
 
