@@ -152,7 +152,10 @@ func (p *primalDual) iterate(iterations int) {
 			p.restart()
 		}
 	}
-	if bound := p.price(p.gradient, p.next.multipliers); bound > p.bound {
+	// Huge costs round the small ones out of the sums, and that must not pass for a proof.
+	const rounding = 1e-14
+	size := math.Abs(p.constant) + floats.Norm(p.prices, 1) + floats.Norm(p.next.multipliers, 1)
+	if bound := p.price(p.gradient, p.next.multipliers) - rounding*size; bound > p.bound {
 		p.bound = bound
 		copy(p.reduced, p.gradient)
 	}

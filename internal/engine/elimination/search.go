@@ -37,6 +37,8 @@ const (
 	roundGrowth     = 4
 	// maxSearchCells bounds the messages of the mini-buckets, to 512 MB.
 	maxSearchCells = 1 << 26
+	// maxOrderWork is some tenths of a second, in which the context goes unwatched.
+	maxOrderWork = 1e8
 	// slack is a gain too small to be told from rounding.
 	slack = 1e-9
 )
@@ -53,7 +55,7 @@ func NewSearch(g *Graph, tables []float64) *Search {
 // large for any round to help.
 func (s *Search) Round(ctx context.Context, maxWork float64) bool {
 	effort := min(s.effort, maxWork)
-	order := s.graph.WideOrder(effort)
+	order := s.graph.WideOrder(min(effort, maxOrderWork))
 	if order == nil {
 		return false
 	}

@@ -54,8 +54,7 @@ func solveBest(ctx context.Context, parts []network.Part, costs network.Costs, o
 	}
 	return found, solveWide(ctx, parts, wide, o, func(ctx context.Context, job int, share float64) (err error) {
 		// A small component may be the hard one.
-		const leastShare = 0.05
-		work := proofWork * max(share, leastShare)
+		work := proofWork * max(share, 0.5/float64(len(wide)))
 		total := int(work / 1e6)
 		if !o.Deadline.IsZero() {
 			work, total = math.Inf(1), 0

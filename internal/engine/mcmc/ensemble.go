@@ -57,13 +57,17 @@ func NewEnsemble(ctx context.Context, n *network.Network, costs network.Costs, o
 	o.BurnIn = max(0, cmp.Or(o.BurnIn, DefaultBurnIn))
 	o.Share = cmp.Or(o.Share, 1)
 	e := &Ensemble{options: o, target: NewTarget(n, costs), Walkers: make([]*Walker, o.Chains), random: random.New(o.Seed, o.Stream)}
-	if o.Origin != nil {
-		e.modes = append(e.modes, e.settleFrom(ctx, o.Origin, e.random.Next(), 0))
+	legal := o.Origin
+	if legal != nil {
+		e.modes = append(e.modes, e.settleFrom(ctx, legal, e.random.Next(), 0))
+	} else if e.target.hasHard {
+		var err error
+		legal, err = LegalState(n, costs, make([]network.Truth, n.Atoms()), o.Seed)
+		if err != nil {
+			return nil, err
+		}
 	}
-	found, err := e.search(ctx)
-	if len(e.modes) == 0 {
-		return nil, err
-	}
+	found := e.search(ctx, legal)
 	starts := slices.Concat(e.modes, slices.DeleteFunc(found, func(m *mode) bool { return slices.Contains(e.modes, m) }))
 	seed := e.random.Next()
 	parallel.Each(o.Chains, func(_, i int) {
@@ -111,22 +115,20 @@ func (e *Ensemble) searches() int {
 // SearchWork estimates the work of a search for modes.
 func (e *Ensemble) SearchWork() float64 { return float64(e.searches()) * e.workPerSearch() }
 
-// search keeps the modes that are new. The error is that of a run which found no legal state.
-func (e *Ensemble) search(ctx context.Context) ([]*mode, error) {
+// search keeps the modes that are new, and returns all that it found.
+func (e *Ensemble) search(ctx context.Context, legal []network.Truth) []*mode {
 	sweeps := e.options.BurnIn - e.options.BurnIn/settlingShare
 	found := make([]*mode, e.searches())
 	seed := e.random.Next()
-	err := parallel.Try(context.WithoutCancel(ctx), len(found), func(_, search int) (err error) {
-		if search > 0 && ctx.Err() != nil {
-			return nil
+	parallel.Each(len(found), func(_, search int) {
+		if search == 0 || ctx.Err() == nil {
+			found[search] = e.target.searchMode(ctx, search, sweeps, legal, random.New(seed, search))
 		}
-		found[search], err = e.target.searchMode(ctx, search, sweeps, random.New(seed, search))
-		return err
 	})
 	found = slices.DeleteFunc(found, func(m *mode) bool { return m == nil })
 	e.modes = distinct(e.target.Net, slices.Concat(e.modes, found))
 	e.jumps = e.target.findJumps(e.modes)
-	return found, err
+	return found
 }
 
 func (w *Walker) chooseMoves(method Method) {

@@ -39,8 +39,7 @@ func (e *Ensemble) SearchAgain(ctx context.Context) bool {
 	seed := e.random.Next()
 	parallel.Each(len(e.modes), func(_, i int) { e.modes[i] = e.settleFrom(ctx, e.modes[i].state, seed, i) })
 	known := slices.Clone(e.modes)
-	// The chains show that there are legal states, so a search that finds none is no error.
-	_, _ = e.search(ctx)
+	e.search(ctx, e.Walkers[0].State())
 	for _, w := range e.Walkers {
 		w.jumps.jumps = e.jumps
 		w.jumps.escape(w.chain)

@@ -30,24 +30,24 @@ const (
 	withoutUnits
 )
 
-// searchMode makes one of the searches, in about some number of sweeps. The error is a
-// *sat.Conflict.
-func (t *Target) searchMode(ctx context.Context, search, sweeps int, r random.Source) (*mode, error) {
+// searchMode makes one of the searches, in about some number of sweeps. It starts from a
+// given legal state if it finds none of its own.
+func (t *Target) searchMode(ctx context.Context, search, sweeps int, legal []network.Truth, r random.Source) *mode {
 	state := t.startOf(search, &r)
 	if t.hasHard {
 		var err error
 		state, err = LegalState(t.Net, t.costs, state, r.Next())
 		if err != nil {
-			return nil, err
+			state = legal
 		}
 	}
 	if search%2 == 0 {
-		return t.NewChain(state, r).settle(ctx, sweeps), nil
+		return t.NewChain(state, r).settle(ctx, sweeps)
 	}
 	c := t.reweighted(search, &r).NewChain(state, r)
 	c.Anneal(firstBeta, lastBeta, sweeps/2, func() bool { return ctx.Err() != nil })
 	c.Aim(t)
-	return c.settle(ctx, sweeps-sweeps/2), nil
+	return c.settle(ctx, sweeps-sweeps/2)
 }
 
 // Annealing ends colder than the target, to reach modes that are narrow but heavy.
