@@ -12,6 +12,7 @@ import (
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/progress"
+	"gonum.org/v1/gonum/floats"
 )
 
 // maximise finds the optimum of the likelihood or the pseudo-likelihood, or returns an
@@ -167,6 +168,9 @@ func (l *learner) fit(ctx context.Context, folds []*likelihood, stdDev float64, 
 		return l.descend(ctx, o, start)
 	}
 	settings := minimize.Settings{Near: near, MaxIterations: l.MaxIterations, OnIteration: func(i int) { l.Log.Step("learning", i, 0) }}
+	for _, part := range l.symmetric {
+		settings.Magnitude = max(settings.Magnitude, floats.Norm(part.observed, 1))
+	}
 	if l.isTrial {
 		settings.Tolerance = roughly
 	}

@@ -48,6 +48,8 @@ type Settings struct {
 	RelativeChange float64
 	// Patience is the number of such iterations in a row that do not yet stop it.
 	Patience int
+	// Magnitude is the size of the numbers that cancel in the value, if any, and so of its rounding.
+	Magnitude float64
 	// MaxIterations is unlimited if it is 0.
 	MaxIterations int
 	// Rough ends the search when its steps are small, without Newton steps to measure
@@ -278,7 +280,7 @@ func (s *search) finish() bool {
 			// A step that is expected to be the last need only be measured roughly.
 			step = solver.Solve(s.gradient, min(contraction, max(finishAccuracy, s.Tolerance/(lastStep*finishAccuracy)/4)))
 		}
-		gain, noise := floats.Dot(step, s.gradient), roundingNoise*(1+math.Abs(s.Value))
+		gain, noise := floats.Dot(step, s.gradient), roundingNoise*(1+math.Abs(s.Value)+s.Magnitude)
 		s.Remaining = floats.Norm(step, math.Inf(1))
 		// Along a flat direction the step is rounding in the gradient, and never shrinks.
 		if s.Remaining <= s.Tolerance || gain <= noise && gain > lastGain/2 {

@@ -93,17 +93,25 @@ func rectangle(rows, columns int) [][]float64 {
 	return all
 }
 
+// fewCounts is the most free counts whose heavy ways are fewer than a table's entries cost.
+const fewCounts = 2
+
 // sum returns nil if no way is possible or the budget is spent.
 //
 // Of the populations with the same kinds, the largest is searched. The others are first
-// folded into one table of how many constants have each kind.
+// folded into one table of how many constants have each kind, unless there are so few counts
+// to choose that searching them all is quicker.
 func (c *census) sum(b *budget) *sums {
 	result := &sums{pairs: square(len(c.kinds)), odds: make([]float64, len(c.needs)), oddsByPartner: rectangle(len(c.needs), len(c.kinds))}
+	counts := 0
+	for _, p := range c.populations {
+		counts += len(p.cells) - 1
+	}
 	var searched, folded []int
 	for i, p := range c.populations {
 		result.members = append(result.members, make([]float64, len(p.cells)))
 		rival := slices.IndexFunc(searched, func(j int) bool {
-			return slices.EqualFunc(p.cells, c.populations[j].cells, func(a, b cell) bool { return a.kind == b.kind })
+			return counts > fewCounts && slices.EqualFunc(p.cells, c.populations[j].cells, func(a, b cell) bool { return a.kind == b.kind })
 		})
 		switch {
 		case len(p.cells) == 1 || rival >= 0 && p.size <= c.populations[searched[rival]].size:
