@@ -40,6 +40,7 @@ type loader struct {
 	// The fields below belong to the numbering while it runs.
 	numbering sync.WaitGroup
 	full      *batch
+	lookups   facts.NameBatch
 	listing   *Listing
 	triples   []Triple // of the current file
 	total     int
@@ -137,18 +138,27 @@ func (l *loader) handOver() error {
 	return nil
 }
 
+// number looks the names up together. One by one, each would wait for memory once the
+// names outgrow the processor's cache.
 func (l *loader) number() {
-	var (
-		names, nodes = l.full.names, &l.listing.names
-		subject      Node
-		at           int
-	)
+	names, at := l.full.names, 0
+	l.lookups.Reset()
 	for _, t := range l.full.triples {
 		if t.subjectEnd >= 0 {
-			subject, at = Node(nodes.AddBytes(names[at:t.subjectEnd])), t.subjectEnd
+			l.lookups.Queue(&l.listing.names, view(names[at:t.subjectEnd]))
+			at = t.subjectEnd
 		}
-		l.keep(Triple{subject, t.predicate, Node(nodes.AddBytes(names[at:t.objectEnd]))})
+		l.lookups.Queue(&l.listing.names, view(names[at:t.objectEnd]))
 		at = t.objectEnd
+	}
+	nodes := l.lookups.Add()
+	var subject Node
+	for _, t := range l.full.triples {
+		if t.subjectEnd >= 0 {
+			subject, nodes = Node(nodes[0]), nodes[1:]
+		}
+		l.keep(Triple{subject, t.predicate, Node(nodes[0])})
+		nodes = nodes[1:]
 	}
 }
 
