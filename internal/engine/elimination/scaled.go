@@ -75,10 +75,15 @@ func (s *Scaled) Sum() (logSum float64, ok bool) {
 	return logSum + math.Log(product), true
 }
 
+// isLink reports whether a bucket is like a link of a chain, which is too small to go through
+// once for each of its three inputs.
+func isLink(inputs []input) bool {
+	return len(inputs) == maxUnchecked && len(inputs[0].layout.high) == 1
+}
+
 // multiply fills a bucket's table with the product of its inputs.
 func (s *Scaled) multiply(table []float64, inputs []input) bool {
-	if len(inputs) == maxUnchecked && len(inputs[0].layout.high) == 1 {
-		// A link of a chain is too small to go through three times.
+	if isLink(inputs) {
 		a, b, c := s.values[inputs[0].start:], s.values[inputs[1].start:], s.values[inputs[2].start:]
 		inA, inB, inC := inputs[0].layout.low[:len(table)], inputs[1].layout.low[:len(table)], inputs[2].layout.low[:len(table)]
 		for j := range table {
@@ -133,6 +138,16 @@ func (s *Scaled) Distribute() []float64 {
 
 // addToInputs adds each cell of a bucket's table to the places that it was made from.
 func addToInputs(beliefs, table []float64, inputs []input) {
+	if isLink(inputs) {
+		a, b, c := beliefs[inputs[0].start:], beliefs[inputs[1].start:], beliefs[inputs[2].start:]
+		inA, inB, inC := inputs[0].layout.low[:len(table)], inputs[1].layout.low[:len(table)], inputs[2].layout.low[:len(table)]
+		for j, cell := range table {
+			a[inA[j]] += cell
+			b[inB[j]] += cell
+			c[inC[j]] += cell
+		}
+		return
+	}
 	for _, in := range inputs {
 		low := in.layout.low
 		for k, high := range in.layout.high {
