@@ -183,6 +183,14 @@ func (s *search) run(method optimize.Method, scales []float64, near func(step fl
 			s.curvature.AddHessian(hessian.RawSymmetric().Data)
 		},
 	}
+	// An objective that was cut short has no values that could end a line search.
+	problem.Status = func() (optimize.Status, error) {
+		if s.ctx.Err() == nil {
+			return optimize.NotTerminated, nil
+		}
+		s.Stop, s.limited = Cancelled, true
+		return optimize.Failure, nil
+	}
 	started := false
 	settings := &optimize.Settings{Converger: watcher(func(at *optimize.Location) bool {
 		if !started {
