@@ -111,6 +111,10 @@ type Predicate struct {
 	hasRules, isNegated bool
 }
 
+// UnknownSuffix follows the name of a logical predicate in that of another, which lists its
+// unknown atoms. Where a program declares both, ?p(A) in a .db file is a fact of the second.
+const UnknownSuffix = "_unknown"
+
 // IsBoolean reports whether the predicate's states are True and False.
 func (p *Predicate) IsBoolean() bool {
 	return len(p.States) == 2 && p.States[True] == "true" && p.States[False] == "false"

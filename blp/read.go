@@ -176,6 +176,8 @@ func (p *Program) loadDatabase(ctx context.Context, path string) (*Data, error) 
 		switch {
 		case err != nil:
 			return f.At.Errorf("%v", err)
+		case f.Truth == parser.Unknown && o.Pred.Kind == Logical:
+			data.Facts = append(data.Facts, o.Atom)
 		case f.Truth == parser.Unknown:
 			data.Mentioned = append(data.Mentioned, o.Atom)
 		case o.Pred.Kind != Logical:
@@ -221,13 +223,18 @@ func (p *Program) fromDatabase(f *parser.Fact) (o Observation, err error) {
 	if o.Pred, o.Pos = p.Predicate(name), f.At.Pos(); o.Pred == nil {
 		return o, fmt.Errorf("the predicate %s is not declared", name)
 	}
+	if f.Truth == parser.Unknown && o.Pred.Kind == Logical {
+		listing := p.Predicate(name + UnknownSuffix)
+		if listing == nil || listing.Kind != Logical {
+			return o, fmt.Errorf("%s is logical, so it cannot be unknown", f.Atom())
+		}
+		o.Pred = listing
+	}
 	args := f.Args
 	hasValue := o.Pred.Kind != Logical && !o.Pred.IsBoolean()
 	switch {
 	case f.Truth == parser.Soft:
 		return o, fmt.Errorf("%s has a probability, but evidence must be certain", f.Atom())
-	case f.Truth == parser.Unknown && o.Pred.Kind == Logical:
-		return o, fmt.Errorf("%s is logical, so it cannot be unknown", f.Atom())
 	case hasValue && (len(args) != len(o.Pred.Args)+1 || f.Truth == parser.False):
 		return o, fmt.Errorf("%s is listed without \"!\", with its value as argument %d", name, len(o.Pred.Args)+1)
 	case hasValue:

@@ -9,10 +9,8 @@ import (
 )
 
 const (
-	// A covering stops when this share of the positives remains, or after
-	// maxRejections searches in a row have failed.
-	uncoveredShare = 0.05
-	maxRejections  = 3
+	// A covering stops after maxRejections searches in a row have failed.
+	maxRejections = 3
 	// literalCost makes the balanced fitness prefer the shorter of equal bodies.
 	literalCost = 0.001
 )
@@ -54,7 +52,7 @@ func (m *memo) covering(ctx context.Context, options *Options, number int) (bodi
 		}
 		return options.Fitness.of(float64(p), c.negatives, left, b.length)
 	}
-	for rejections := 0; left > uncoveredShare*float64(all) && len(bodies) < options.MaxClauses && rejections < maxRejections && ctx.Err() == nil; {
+	for rejections := 0; left > options.Uncovered*float64(all) && len(bodies) < options.MaxClauses && rejections < maxRejections && ctx.Err() == nil; {
 		best := s.search()
 		b := m.decode(best.slots[:options.Slots])
 		c := m.coverage(b)

@@ -15,13 +15,7 @@ import (
 func (t *theory) program(databases []*facts.Database) *blp.Program {
 	p, signature := &blp.Program{}, databases[0].Signature
 	for _, source := range signature.Types {
-		declared := p.AddType(source.Name)
-		// A database without the target's facts would not mention these values.
-		if t.attributes[source.ID] && !t.isConstant(source) {
-			for _, name := range constantsOf(databases, source).Names() {
-				declared.AddMember(blp.Member{Name: logic.Unquote(name)})
-			}
-		}
+		p.AddType(source.Name)
 	}
 	for _, source := range signature.Predicates {
 		pred := p.AddPredicate(&blp.Predicate{Name: source.Name})
@@ -30,27 +24,121 @@ func (t *theory) program(databases []*facts.Database) *blp.Program {
 		}
 	}
 	target := p.Predicates[t.target.ID]
-	target.Kind, target.States, target.Combine = blp.Discrete, blp.BooleanStates(), blp.NoisyOr
-	head := blp.Atom{Pred: target}
-	for v := range t.head.All() {
-		head.Args = append(head.Args, variable(int(v)))
-	}
+	makeBayesian(target)
+	t.addConstants(p, databases)
+	standIns := t.addStandIns(p, databases)
+	head := general(target)
 	for i, r := range t.rules {
-		c := &blp.Clause{Head: head, Body: t.literals(p, r.body), Rows: []blp.Row{{P: []float64{r.p, 1 - r.p}}}}
+		body := t.literals(p, r.body)
+		for k, literal := range body {
+			if standIn := standIns[literal.Pred]; standIn != nil {
+				body[k].Pred = standIn
+			}
+		}
 		comment := fmt.Sprintf("%.0f true, %.0f false", r.successes(), r.failures)
 		if t.causes == PerGrounding || r.body.length == 0 {
-			c.Comment, p.Clauses = comment, append(p.Clauses, c)
+			p.Clauses = append(p.Clauses, causing(head, body, r.p, comment))
 			continue
 		}
-		name := fmt.Sprintf("%s_%d", target.Name, i+1)
-		for p.Predicate(name) != nil {
-			name += "_"
+		cause := general(addPredicate(p, fmt.Sprintf("%s_%d", target.Name, i+1), target.Args))
+		definition := causing(cause, body, 1, comment)
+		if len(definition.Rows) > 1 {
+			makeBayesian(cause.Pred)
+			definition.Fixed = true
+		} else {
+			definition.Rows = nil
 		}
-		cause := blp.Atom{Pred: p.AddPredicate(&blp.Predicate{Name: name, Args: target.Args}), Args: head.Args}
-		p.Clauses = append(p.Clauses, &blp.Clause{Head: cause, Body: c.Body, Comment: comment}, c)
-		c.Body = []blp.Literal{{Atom: cause}}
+		p.Clauses = append(p.Clauses, definition, causing(head, []blp.Literal{{Atom: cause}}, r.p, ""))
 	}
 	return p
+}
+
+// addPredicate declares a logical predicate under a name that is free.
+func addPredicate(p *blp.Program, name string, args []*blp.Type) *blp.Predicate {
+	for p.Predicate(name) != nil {
+		name += "_"
+	}
+	return p.AddPredicate(&blp.Predicate{Name: name, Args: args})
+}
+
+func makeBayesian(pred *blp.Predicate) {
+	pred.Kind, pred.States, pred.Combine = blp.Discrete, blp.BooleanStates(), blp.NoisyOr
+}
+
+// general returns a predicate's atom over distinct variables.
+func general(pred *blp.Predicate) blp.Atom {
+	a := blp.Atom{Pred: pred}
+	for v := range pred.Args {
+		a.Args = append(a.Args, variable(v))
+	}
+	return a
+}
+
+// causing returns the clause that makes a head true with some probability if all its parents are.
+func causing(head blp.Atom, body []blp.Literal, probability float64, comment string) *blp.Clause {
+	c := &blp.Clause{Head: head, Body: body, Comment: comment, Rows: []blp.Row{{P: []float64{probability, 1 - probability}}}}
+	for len(c.Rows) < 1<<len(c.Parents(blp.Discrete)) {
+		c.Rows = append(c.Rows, blp.Row{P: []float64{0, 1}})
+	}
+	return c
+}
+
+// addConstants names, as facts, the constants of the target that evidence cannot be relied on
+// to mention: those of attributes, and those that the training evidence does not mention.
+func (t *theory) addConstants(p *blp.Program, databases []*facts.Database) {
+	for arg, source := range t.target.Args {
+		if slices.Contains(t.target.Args[:arg], source) {
+			continue
+		}
+		var names facts.Domain
+		for _, db := range databases {
+			isMentioned := t.mentioned(db, source)
+			for id, name := range db.Domains[source.ID].Names() {
+				if t.attributes[source.ID] || !isMentioned[id] {
+					names.Add(name)
+				}
+			}
+		}
+		if names.Len() == 0 {
+			continue
+		}
+		known := addPredicate(p, "known_"+source.Name, []*blp.Type{p.Types[source.ID]})
+		for _, name := range slices.Sorted(slices.Values(names.Names())) {
+			p.Facts = append(p.Facts, blp.Atom{Pred: known, Args: []blp.Term{{Name: logic.Unquote(name)}}})
+		}
+	}
+}
+
+// mentioned marks the constants of a type that a database's evidence names.
+func (l *language) mentioned(db *facts.Database, of *logic.Type) []bool {
+	marks := make([]bool, db.Domains[of.ID].Len())
+	for _, p := range db.Signature.Predicates {
+		r := db.Relations[p.ID]
+		for column, t := range p.Args {
+			for _, table := range []*facts.Table{r.True, r.False, r.Unknown} {
+				for row := 0; row < table.Len() && t == of && p != l.target; row++ {
+					marks[table.Row(row)[column]] = true
+				}
+			}
+		}
+	}
+	return marks
+}
+
+// addStandIns gives each predicate with unknown atoms a Bayesian one to take its place in
+// bodies. That has a variable only for the atoms that are true or unknown.
+func (t *theory) addStandIns(p *blp.Program, databases []*facts.Database) map[*blp.Predicate]*blp.Predicate {
+	standIns := map[*blp.Predicate]*blp.Predicate{}
+	for _, source := range t.incomplete(databases) {
+		pred := p.Predicates[source.ID]
+		unknown, holds := addPredicate(p, pred.Name+blp.UnknownSuffix, pred.Args), addPredicate(p, pred.Name+"_holds", pred.Args)
+		makeBayesian(holds)
+		sure := causing(general(holds), []blp.Literal{{Atom: general(pred)}}, 1, "")
+		sure.Fixed = true
+		p.Clauses = append(p.Clauses, sure, causing(general(holds), []blp.Literal{{Atom: general(unknown)}}, t.rates[source.ID], ""))
+		standIns[pred] = holds
+	}
+	return standIns
 }
 
 func variable(number int) blp.Term {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/athanor/athanor/blp"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/logic"
@@ -24,6 +25,8 @@ type language struct {
 	attributes []bool
 	selections []selection
 	templates  []template
+	// rates holds, by predicate, the probability of an unknown atom.
+	rates []float64
 }
 
 // selection is a predicate with constants in its attribute columns, and "" in the
@@ -51,11 +54,12 @@ func newLanguage(databases []*facts.Database, options *Options) (*language, erro
 	case len(l.target.Args) == 0:
 		return nil, fmt.Errorf("the target %s has no arguments, so no clause can tell its examples apart", options.Target)
 	}
-	for _, db := range databases {
-		for _, p := range signature.Predicates {
-			if unknown := db.Relations[p.ID].Unknown; p != l.target && unknown.Len() > 0 {
-				return nil, fmt.Errorf("%s: %s is unknown, which only the target's atoms may be", db.Name, db.AtomName(p, unknown.Row(0)))
-			}
+	for _, p := range signature.Predicates {
+		l.rates = append(l.rates, rateOf(databases, p))
+	}
+	for _, p := range l.incomplete(databases) {
+		if name := p.Name + blp.UnknownSuffix; signature.Predicate(name) != nil {
+			return nil, fmt.Errorf("%s has unknown atoms, which the program lists as %s; rename the predicate of that name", p.Name, name)
 		}
 	}
 	background := slices.DeleteFunc(slices.Clone(signature.Predicates), func(p *logic.Predicate) bool {

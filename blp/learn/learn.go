@@ -95,7 +95,11 @@ func train(ctx context.Context, databases []*facts.Database, heldOut []*facts.Ta
 		clear(j.known)
 		clear(memos[0].bodies)
 	}
-	t.rules = estimate(w.ctx, j.tally(memos[0].distinct(bodies), options.Causes), j.positives.Len(), options)
+	counted, err := j.newSample(memos[0].distinct(bodies), options.Causes)
+	if err != nil {
+		return nil, err
+	}
+	t.rules = estimate(w.ctx, counted, options)
 	clauses := t.rules[:len(t.rules)-1]
 	if len(clauses) == 0 {
 		options.Log.Warnf("no clause beats the base rate of %s, so every atom gets that rate", l.target.Name)
@@ -105,16 +109,21 @@ func train(ctx context.Context, databases []*facts.Database, heldOut []*facts.Ta
 }
 
 // predict returns the probability of each of some target atoms of a database, as
-// a query to the theory's program would.
+// a query to the theory's program would. Unknown evidence is summed out as in fitting.
 func (t *theory) predict(ctx context.Context, db *facts.Database, atoms *facts.Table) []float64 {
-	w := newWorld(ctx, t.language, []*facts.Database{db})
 	p := make([]float64, atoms.Len())
-	for _, r := range t.rules {
-		logFailure := math.Log1p(-r.p)
-		w.eachSum(w.causes(r.body, t.causes), atoms, func(row int, causes float64) { p[row] += causes * logFailure })
-	}
+	count := newWorld(ctx, t.language, []*facts.Database{db}).eachCompletion(func(_ int, w *world) {
+		logFailures := make([]float64, len(p))
+		for _, r := range t.rules {
+			logFailure := math.Log1p(-r.p)
+			w.eachSum(w.causes(r.body, t.causes), atoms, func(row int, causes float64) { logFailures[row] += causes * logFailure })
+		}
+		for row, logFailure := range logFailures {
+			p[row] -= math.Expm1(logFailure)
+		}
+	})
 	for row := range p {
-		p[row] = -math.Expm1(p[row])
+		p[row] /= float64(count)
 	}
 	return p
 }

@@ -145,7 +145,7 @@ func TestCoverageMatchesEnumeration(t *testing.T) {
 				}
 			}
 		}
-		if got := listing.tally([]body{b}, PerGrounding)[0].failures; got != failures {
+		if got := listing.tally(listing.examples, []body{b}, PerGrounding)[0].failures; got != failures {
 			t.Fatalf("%v has %v groundings among the negatives, not %v", b, failures, got)
 		}
 		if checked++; positives < minPositives {

@@ -72,8 +72,10 @@ type Options struct {
 	// Coverings is the number of independent coverings whose clauses are pooled.
 	// Each finds at most MaxClauses.
 	Coverings, MaxClauses int
-	Causes                Causes
-	Estimator             Estimator
+	// Uncovered is the share of the positives that a covering may leave.
+	Uncovered float64
+	Causes    Causes
+	Estimator Estimator
 	// Alpha is added to each clause's counts of successes and of failures.
 	Alpha float64
 	Seed  uint64
@@ -84,7 +86,7 @@ type Options struct {
 func DefaultOptions(target string) Options {
 	return Options{
 		Target: target, Variables: 1, Slots: 6, Search: Swarm, Fitness: Balanced, Particles: 50, Iterations: 100,
-		Coverings: 16, MaxClauses: 20, Causes: PerClause, Estimator: Joint, Alpha: 0.1, Seed: 1,
+		Coverings: 16, MaxClauses: 20, Uncovered: 0.05, Causes: PerClause, Estimator: Joint, Alpha: 0.1, Seed: 1,
 	}
 }
 
@@ -94,6 +96,8 @@ func (o *Options) check() error {
 		return fmt.Errorf("unknown search %q; choose %s, %s, %s or %s", o.Search, Swarm, Genetic, Random, Rounded)
 	case o.Fitness != Cover && o.Fitness != Precision && o.Fitness != Balanced:
 		return fmt.Errorf("unknown fitness %q; choose %s, %s or %s", o.Fitness, Cover, Precision, Balanced)
+	case !(o.Uncovered >= 0 && o.Uncovered < 1):
+		return errors.New("the share of positives that stay uncovered must be at least 0, and below 1")
 	case o.Slots < 1 || o.Slots > MaxSlots:
 		return fmt.Errorf("a body has from 1 to %d slots", MaxSlots)
 	case min(o.Particles, o.Iterations, o.Coverings, o.MaxClauses) < 1 || o.Variables < 0 || !(o.Alpha >= 0):

@@ -47,6 +47,7 @@ func (t *training) groups(search *cli.Flag, outputs cli.Group) []cli.Group {
 		cli.Int(&o.Iterations, "iterations", "make `N` iterations for each clause").AtLeast(1),
 		cli.Int(&o.Coverings, "coverings", "pool the clauses of `N` independent coverings").Between(1, maxCoverings),
 		cli.Int(&o.MaxClauses, "maxClauses", "end a covering at `N` clauses").AtLeast(1),
+		cli.Float(&o.Uncovered, "uncovered", "end a covering when the `SHARE` of the positives is left").Between(0, 1),
 		cli.Int(&o.Seed, "seed", "start the random numbers from `N`"),
 	}}, {Title: "Probabilities", Flags: []*cli.Flag{
 		cli.Choice(&o.Estimator, "parameters", "estimate them by `METHOD`", learn.Joint, learn.Counted),
