@@ -11,7 +11,7 @@ import (
 )
 
 // foldGoal is the time to learn the structure for one target from one fold.
-const foldGoal = 10 * time.Second
+const foldGoal = 5 * time.Second
 
 var films = []string{"imdb.1.db", "imdb.2.db", "imdb.3.db", "imdb.4.db", "imdb.5.db"}
 
@@ -21,22 +21,51 @@ func init() {
 		workload{name: "struct-10k", about: "find the planted clauses among 10,000 people", run: findPlantedStructure(10_000)},
 		workload{name: "struct-100k", about: "find the planted clauses among 100,000 people", run: findPlantedStructure(100_000)},
 		workload{
-			name: "uwcse-struct", about: "structure for advisedBy from declarations, leaving each area out", data: "mln/uwcse",
-			run: heldOutStructure{model: "uw.mln", databases: areas, target: "advisedBy", leastAUC: 0.40}.run,
+			name: "uwcse-struct", about: "structure for advisedBy from declarations, leaving each area out, ten seeds", data: "mln/uwcse",
+			run: heldOutStructure{model: "uw.mln", databases: areas, target: "advisedBy", seeds: 10, leastAUC: 0.44}.run,
 		},
-		workload{
-			name: "uwcse-struct-all", about: "structure for all predicates from four areas", data: "mln/uwcse", goal: goal{wall: time.Minute},
-			run: func(t *trial) {
-				args := structureArguments(t, "uw.mln", areas[1:])
-				t.notef("%s", t.time("learnstruct", append(args, "-o", "out.mln")...).lastLine())
-				t.peer("learnstruct", append(args, "-o", "peer.mln")...)
-			},
-		},
+		workload{name: "uwcse-struct-all", about: "structure for all predicates from four areas", data: "mln/uwcse", goal: goal{wall: time.Minute}, run: findAllStructure},
 		workload{
 			name: "imdb-struct", about: "structure for workedUnder, leaving each database out", data: "mln/imdb",
-			run: heldOutStructure{model: "imdb-empty.mln", databases: films, target: "workedUnder"}.run,
+			run: heldOutStructure{model: "imdb-empty.mln", databases: films, target: "workedUnder", seeds: 1, leastAUC: 0.9995}.run,
 		},
+		workload{name: "yeast-struct", about: "structure for function from three folds", data: "mln/yeast", goal: goal{wall: 30 * time.Second}, run: findFunctions},
+		workload{name: "nell-struct", about: "structure for teamplayssport, with unknown atoms", data: "mln/nell-sports", goal: goal{wall: 10 * time.Second}, run: findSports},
 	)
+}
+
+func findFunctions(t *trial) {
+	t.time("learnstruct", "-i", t.data("decl.mln"), "-t", t.data("fold2.db.gz", "fold3.db.gz", "fold4.db.gz"), "-multipleDatabases", "-ne", "function", "-o", "out.mln")
+	t.exec("infer", "-i", "out.mln,"+t.data("types1.mln"), "-e", t.data("evidence1.db.gz"), "-q", "function", "-r", "out.result")
+	scores := scoreResults(t, "-r", "out.result", "-t", t.data("truth1.db"))[0]
+	t.atLeast("AUC-PR", scores.Mean["auc_pr"], 0.36)
+	t.atLeast("CLL", scores.Mean["cll"], -0.225)
+}
+
+func findSports(t *trial) {
+	known := t.data("facts.db.gz", "train-pos.db", "train-neg.db")
+	t.time("learnstruct", "-i", t.data("decl.mln"), "-t", known+","+t.data("test-unknown.db"), "-ne", "teamplayssport", "-o", "out.mln")
+	t.exec("infer", "-i", "out.mln", "-e", known, "-f", t.data("test.q"), "-r", "out.result")
+	t.atLeast("AUC-PR", scoreResults(t, "-r", "out.result", "-t", t.data("truth.db"))[0].Mean["auc_pr"], 0.85)
+}
+
+// findAllStructure predicts some predicates of the fifth area, each from all the others.
+// Guessing would give the share of true atoms.
+func findAllStructure(t *trial) {
+	args := structureArguments(t, "uw.mln", areas[1:])
+	t.time("learnstruct", append(args, "-o", "out.mln")...)
+	t.peer("learnstruct", append(args, "-o", "peer.mln")...)
+	declared := regexp.MustCompile(`(?m)^\w+`).FindAllString(t.read("declarations.mln"), -1)
+	for _, want := range []struct {
+		target   string
+		leastAUC float64
+	}{{"student", 0.95}, {"professor", 0.95}, {"advisedBy", 0.15}} {
+		others := slices.DeleteFunc(slices.Clone(declared), func(name string) bool { return name == want.target })
+		t.write("evidence.db", matchingLines(t, areas[0], `^`+want.target+`\(`, false))
+		t.exec("infer", "-i", "out.mln", "-e", "evidence.db", "-q", want.target, "-cw", strings.Join(others, ","), "-r", "out.result")
+		scores := scoreResults(t, "-r", "out.result", "-t", t.data(areas[0]), "-q", want.target)[0]
+		t.atLeast("AUC-PR of "+want.target, scores.Mean["auc_pr"], want.leastAUC)
+	}
 }
 
 // matchingLines returns the lines of a data file that match a pattern, or the others.
@@ -58,16 +87,28 @@ func structureArguments(t *trial, model string, databases []string) []string {
 type heldOutStructure struct {
 	model, target string
 	databases     []string
+	seeds         int
 	leastAUC      float64
 }
 
 func (h heldOutStructure) run(t *trial) {
-	var results []string
 	var slowest time.Duration
+	mean := 0.0
+	for seed := range h.seeds {
+		auc, wall := h.score(t, seed+1)
+		mean, slowest = mean+auc/float64(h.seeds), max(slowest, wall)
+	}
+	t.expect(slowest <= foldGoal, "the slowest fold took %.2f s", slowest.Seconds())
+	t.atLeast("AUC-PR", mean, h.leastAUC)
+}
+
+// score returns the mean AUC-PR over the folds, and the time of the slowest.
+func (h heldOutStructure) score(t *trial, seed int) (auc float64, slowest time.Duration) {
+	var results []string
 	for i, heldOut := range h.databases {
-		args := append(structureArguments(t, h.model, slices.Delete(slices.Clone(h.databases), i, i+1)), "-ne", h.target)
+		args := append(structureArguments(t, h.model, slices.Delete(slices.Clone(h.databases), i, i+1)), "-ne", h.target, "-seed", strconv.Itoa(seed))
 		// One fold is timed beside the peer, which needs many minutes for it.
-		if i == 0 {
+		if i == 0 && seed == 1 {
 			slowest = t.time("learnstruct", append(args, "-o", "out.mln")...).Wall
 			t.peer("learnstruct", append(args, "-o", "peer.mln")...)
 		} else {
@@ -77,13 +118,7 @@ func (h heldOutStructure) run(t *trial) {
 		results = append(results, strconv.Itoa(i)+".result")
 		t.exec("infer", "-i", "out.mln", "-e", "evidence.db", "-q", h.target, "-r", results[i])
 	}
-	scores := scoreResults(t, "-r", strings.Join(results, ","), "-t", t.data(h.databases...), "-q", h.target)[0]
-	var folds []float64
-	for _, fold := range scores.Folds {
-		folds = append(folds, fold.Measures["auc_pr"])
-	}
-	t.expect(scores.Mean["auc_pr"] >= h.leastAUC, "AUC-PR %.3f %.3f, CLL %.4f", scores.Mean["auc_pr"], folds, scores.Mean["cll"])
-	t.expect(slowest <= foldGoal, "the slowest fold took %.2f s", slowest.Seconds())
+	return scoreResults(t, "-r", strings.Join(results, ","), "-t", t.data(h.databases...), "-q", h.target)[0].Mean["auc_pr"], slowest
 }
 
 func writeBareSociety(t *trial, people int) []string {
@@ -93,7 +128,10 @@ func writeBareSociety(t *trial, people int) []string {
 }
 
 func findTinyStructure(t *trial) {
-	t.notef("%s", t.timeBest(10, "learnstruct", writeBareSociety(t, 10)...).lastLine())
+	t.timeBest(10, "learnstruct", writeBareSociety(t, 10)...)
+	if learned := t.learned(); len(learned) < 3 {
+		t.failf("some unit clause is missing from %v", learned)
+	}
 }
 
 // findPlantedStructure checks the clauses and their weights.

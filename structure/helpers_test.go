@@ -16,7 +16,7 @@ import (
 func load(tb testing.TB, text string, databases ...string) *model.Model {
 	tb.Helper()
 	fs := fstest.MapFS{"m.mln": {Data: []byte(text)}}
-	options := model.Options{Models: []string{"m.mln"}, MultipleDatabases: true, AddUnitClauses: true, FS: fs}
+	options := model.Options{Models: []string{"m.mln"}, MultipleDatabases: true, AddUnitClauses: true, Unknowns: true, FS: fs}
 	for i, data := range databases {
 		name := fmt.Sprintf("%d.db", i)
 		fs[name], options.Databases = &fstest.MapFile{Data: []byte(data)}, append(options.Databases, name)

@@ -19,6 +19,8 @@ type language struct {
 	// constants lists, by type, those that a clause may hold.
 	constants            [][]string
 	maxVars, maxLiterals int
+	// isJoint says that the targets are one group, and allowsTies that the search has come to those.
+	isJoint, allowsTies bool
 }
 
 const (
@@ -38,6 +40,7 @@ const (
 
 func newLanguage(m *model.Model, targets []*logic.Predicate, o *Options) *language {
 	l := &language{targets: targets, isTarget: make([]bool, len(m.Signature.Predicates)), maxVars: o.MaxVars, maxLiterals: o.MaxLiterals}
+	l.isJoint, l.allowsTies = o.isPredictive(), !o.isPredictive()
 	for _, p := range targets {
 		l.isTarget[p.ID] = true
 	}
@@ -124,6 +127,12 @@ func (l *language) targetsOf(c *logic.Clause) (preds []*logic.Predicate, literal
 	return preds, literals
 }
 
+// isTie reports whether a clause has several literals of one group.
+func (l *language) isTie(c *logic.Clause) bool {
+	preds, literals := l.targetsOf(c)
+	return l.isJoint && len(preds) > 1 || slices.ContainsFunc(literals, func(n int) bool { return n > 1 })
+}
+
 func (l *language) predicts(literal logic.Literal) bool {
 	return literal.Pred != nil && l.isTarget[literal.Pred.ID]
 }
@@ -160,12 +169,12 @@ func sameAtom(a, b logic.Literal) bool {
 // target. A variable that no negated literal ties to facts must be in every target
 // literal. Otherwise a flip would count the size of a domain, which differs between
 // databases. For the same reason, the negated literals alone connect a clause that
-// has a target twice.
+// has a target twice. Held-out items of the same database could not show that fault.
 //
-// Things are not connected by an attribute alone. That would tie each atom to a large
-// share of the others, whose total then gives it away to pseudo-likelihood.
+// A tie does not connect things by an attribute alone. Each atom would be tied to a large share
+// of the others, whose total then gives it away, and a tie may pass without predicting better.
 func (l *language) allows(c *logic.Clause) bool {
-	if len(c.Literals) > l.maxLiterals {
+	if len(c.Literals) > l.maxLiterals || !l.allowsTies && l.isTie(c) {
 		return false
 	}
 	var all, tied uint64
@@ -196,7 +205,7 @@ func (l *language) allows(c *logic.Clause) bool {
 			things &^= 1 << v
 		}
 	}
-	return links(c.Literals, all, false) && links(c.Literals, things, false) && (!isRecursive || links(c.Literals, all, true)) &&
+	return links(c.Literals, all, false) && (!l.isTie(c) || links(c.Literals, things, false)) && (!isRecursive || links(c.Literals, all, true)) &&
 		bits.OnesCount64(all) <= l.maxVars &&
 		slices.ContainsFunc(c.Literals, l.predicts) && !slices.ContainsFunc(c.Literals, countsDomain)
 }

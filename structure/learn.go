@@ -20,27 +20,38 @@ import (
 // learner is one run of the search.
 type learner struct {
 	Options
+	// model has the databases with their unknown atoms false, and databases has them as given.
 	model      *model.Model
+	databases  []*facts.Database
+	fitting    fitting
 	likelihood *weights.PseudoLikelihood
 	prior      weights.Prior
 	language   *language
 	sources    []source
-	panels     []*panel
-	isSampled  bool
-	pool       *pool
-	tariff     tariff
+	// names holds, by type, the constants of all sources.
+	names     []facts.Domain
+	groups    []*group
+	panels    []*panel
+	isSampled bool
+	pool      *pool
+	nursery   nursery
+	tariff    tariff
 	// seeds lists the given clauses that start as candidates.
 	seeds []*logic.Clause
 
 	state   *state
 	screen  *screen
 	changes []Change
-	// refuted counts the new clauses that gained on the sample alone.
+	verdict *verdict
+	// leastLoss is that of the best verdict so far.
+	leastLoss float64
+	// refuted counts the new clauses that were refused, and doubted lists the first ties among them.
 	refuted int
+	doubted []*logic.Clause
 }
 
 // Learn adds clauses to a model, and revises and removes its ordinary ones, as long
-// as that improves the penalised score. The model is left as it is. It should have
+// as that improves the penalised score and held-out predictions bear it out. The model is left as it is. It should have
 // been loaded with unit clauses.
 //
 // If ctx ends after the given model has been fitted, Learn returns the best model so
@@ -63,9 +74,12 @@ func learn(ctx context.Context, m *model.Model, options Options, limits sampling
 	if err = l.search(limited); err != nil && !errors.Is(err, limited.Err()) {
 		return nil, err
 	}
-	result := l.result(context.WithoutCancel(ctx))
+	result, err := l.result(context.WithoutCancel(ctx), limited)
+	if err != nil {
+		return nil, err
+	}
 	switch {
-	case err == nil:
+	case limited.Err() == nil:
 		result.Status = Finished
 	case ctx.Err() == nil:
 		result.Status = TimeLimit
@@ -90,14 +104,29 @@ func newLearner(ctx context.Context, m *model.Model, options Options, limits sam
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{Options: options, model: m}
-	fitting := weights.Options{Targets: l.Targets, SumAtoms: l.SumAtoms, NoPrior: l.NoPrior}
-	fitting.Log.OnNote, fitting.Log.OnWarning = l.Log.OnNote, l.Log.OnWarning
-	if l.PriorStdDev != 0 {
-		fitting.PriorStdDevs = []float64{l.PriorStdDev}
+	l := &learner{Options: options, databases: m.Databases}
+	m = m.With()
+	for _, db := range l.databases {
+		m.Databases = append(m.Databases, closed(db))
 	}
-	if l.likelihood, err = weights.NewPseudoLikelihood(ctx, m, fitting); err != nil {
+	l.model = m
+	generative := weights.Options{Targets: l.Targets, SumAtoms: l.SumAtoms, NoPrior: l.NoPrior}
+	generative.Assumptions.QueryEvidence, generative.Log.OnWarning = l.QueryEvidence, l.Log.OnWarning
+	if !l.isPredictive() {
+		generative.Log.OnNote = l.Log.OnNote
+	}
+	if l.PriorStdDev != 0 {
+		generative.PriorStdDevs = []float64{l.PriorStdDev}
+	}
+	if l.likelihood, err = weights.NewPseudoLikelihood(ctx, m, generative); err != nil {
 		return nil, err
+	}
+	if err := l.checkLabels(); err != nil {
+		return nil, err
+	}
+	l.fitting = fitting{stdDev: l.likelihood.PriorStdDev}
+	if l.isPredictive() && l.PriorStdDev == 0 && !l.NoPrior {
+		l.fitting = fitting{isSummed: true, stdDev: atomStdDev}
 	}
 	l.language = newLanguage(m, l.likelihood.Targets, &l.Options)
 	if l.FromEmpty {
@@ -116,9 +145,30 @@ func newLearner(ctx context.Context, m *model.Model, options Options, limits sam
 	if err := l.fitGiven(ctx, limits); err != nil {
 		return nil, err
 	}
-	l.pool = newPool(l.language, l.sources, l.panels)
-	l.screen = newScreen(l.state, l.prior.StdDev)
+	l.tariff, l.nursery.met = tariff{fixed: l.Penalty, literal: l.language.literalNats()}, map[string]bool{}
+	l.pool = newPool(l.language, l.sources, l.groups, l.panels)
 	return l, nil
+}
+
+// checkLabels refuses unknown evidence, and listed labels that are all true.
+func (l *learner) checkLabels() error {
+	if len(l.likelihood.Targets) == 0 {
+		return logic.OptionErrorf("Options.Targets", "the model has no predicate to predict")
+	}
+	for _, p := range l.model.Signature.Predicates {
+		isTarget, negatives := slices.Contains(l.likelihood.Targets, p), 0
+		for _, db := range l.databases {
+			r := db.Relations[p.ID]
+			negatives += r.False.Len()
+			if r.Unknown.Len() > 0 && !isTarget {
+				return logic.Errorf(logic.Pos{File: db.Name}, "%s is unknown, but only the atoms of Options.Targets may be", db.AtomName(p, r.Unknown.Row(0)))
+			}
+		}
+		if l.QueryEvidence && isTarget && negatives == 0 && !p.HasBlocks() {
+			return logic.OptionErrorf("Assumptions.QueryEvidence", "Assumptions.QueryEvidence learns from the listed atoms alone, but no false atom of %s is listed", p.Name)
+		}
+	}
+	return nil
 }
 
 // atomStdDev is the least that the search's default prior is worth against single
@@ -163,83 +213,83 @@ func (l *learner) revisable() []*logic.Clause {
 	return clauses
 }
 
-func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
-	databases := slices.Clone(l.model.Databases)
+// openSources picks the databases that candidates are counted in, and binds a program to them.
+func (l *learner) openSources(ctx context.Context, program *bind.Program, limits sampling) error {
+	databases := slices.Clone(l.databases)
 	if len(databases) > limits.databases {
 		rand.New(rand.NewPCG(l.Seed, 0)).Shuffle(len(databases), func(i, j int) { databases[i], databases[j] = databases[j], databases[i] })
 		databases = databases[:limits.databases]
 	}
-	program := bind.Of(l.model.Theory)
+	l.names = make([]facts.Domain, len(l.model.Signature.Types))
 	for _, db := range databases {
-		counter, err := flips.NewCounter(ctx, program, db)
+		counter, err := flips.NewCounter(ctx, program, closed(db))
 		if err != nil {
 			return err
 		}
-		l.sources = append(l.sources, source{db, counter})
+		s := source{db, counter, make([][]int32, len(l.names))}
+		for t := 0; t < len(l.names) && l.isPredictive(); t++ {
+			for _, name := range db.Domains[t].Names() {
+				s.numbers[t] = append(s.numbers[t], l.names[t].Add(name))
+			}
+		}
+		l.sources = append(l.sources, s)
 	}
+	size := len(l.language.targets)
+	if !l.isPredictive() {
+		size = 1
+		for i, db := range databases {
+			databases[i] = closed(db)
+		}
+	}
+	for targets := range slices.Chunk(l.language.targets, size) {
+		g, err := l.newGroup(ctx, targets, databases)
+		if err != nil {
+			return err
+		}
+		l.groups = append(l.groups, g)
+	}
+	return nil
+}
+
+func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
+	program := bind.Of(l.model.Theory)
 	// This also refuses a given formula that is too large to count.
-	all, err := l.likelihood.Count(ctx, program)
+	all, err := l.countAll(ctx, program, l.SumAtoms)
 	if err != nil {
 		return err
 	}
-
-	targets, copies := l.language.targets, float64(len(l.model.Databases))/float64(len(databases))
+	if err := l.openSources(ctx, program, limits); err != nil {
+		return err
+	}
+	targets, copies := l.language.targets, float64(len(l.databases))/float64(len(l.sources))
+	groupOf := func(target int) *group { return l.groups[target%len(l.groups)] }
 	l.panels = make([]*panel, len(targets))
 	tallyings := make([]*tallying, len(targets))
 	err = parallel.Try(ctx, len(targets), func(_, i int) (err error) {
 		random := rand.New(rand.NewPCG(l.Seed, uint64(i)))
-		if l.panels[i], err = newPanel(targets[i], l.sources, copies, l.SumAtoms, limits, random); err == nil {
-			tallyings[i], err = l.panels[i].tally(ctx, l.sources)
+		if l.panels[i], err = newPanel(targets[i], l.sources, groupOf(i).folds, copies, &l.Options, limits, random); err == nil {
+			tallyings[i], err = l.panels[i].tally(ctx)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	l.state = &state{tallyings: map[*panel]*tallying{}}
+	s := &state{tallyings: map[*panel]*tallying{}, summaries: map[*panel]int32{}}
 	for i, p := range l.panels {
-		l.state.tallyings[p], l.isSampled = tallyings[i], l.isSampled || p.isSampled
+		s.tallyings[p], s.summaries[p], l.isSampled = tallyings[i], -1, l.isSampled || p.isSampled
+		groupOf(i).panels = append(groupOf(i).panels, p)
 	}
-	l.state.fit = weights.FitChoices(ctx, l.choicesOf(l.state), l.prior, l.prior.Means, trialTolerance)
+	s.fit = weights.FitChoices(ctx, l.choicesOf(s), l.prior, l.prior.Means, trialTolerance)
 	if l.isSampled {
 		l.Log.Notef("The data are large, so candidates are ranked on a sample. Each accepted change is scored on all of them.")
-		l.state.all = all
-		l.state.exact = weights.FitChoices(ctx, []*flips.Choices{all}, l.prior, l.state.fit.Weights, 0)
+		s.all = all
+		s.exact = weights.FitChoices(ctx, []*flips.Choices{all}, l.prior, s.fit.Weights, 0)
 	}
-	return ctx.Err()
-}
-
-// result fits the weights as generative weight learning would, and builds the theory.
-func (l *learner) result(ctx context.Context) *Result {
-	s, prior := l.state, l.prior
-	prior.StdDev = l.likelihood.PriorStdDev
-	choices, start := l.choicesOf(s), s.fit.Weights
-	if l.isSampled {
-		choices, start = []*flips.Choices{s.all}, s.exact.Weights
+	l.verdict, l.leastLoss = &verdict{folds: slices.Repeat([][]float64{l.prior.Means}, l.groups[0].folds.Len())}, math.Inf(1)
+	v, err := l.judge(ctx, s, nil)
+	if err == nil {
+		l.advance(s, v)
 	}
-	fit := weights.FitChoices(ctx, choices, prior, start, 0)
-
-	isKept := func(weight int) bool { return !slices.Contains(s.dropped, int32(weight)) }
-	learned := l.model.WithTheory(l.model.Theory.Keep(isKept))
-	r := &Result{
-		Model: learned, Evidence: l.likelihood.Evidence, Changes: l.changes, Score: fit.Score,
-		Candidates: l.pool.counted, Skipped: l.pool.skipped,
-	}
-	for weight := range l.model.Theory.Weights {
-		if isKept(weight) {
-			r.Weights = append(r.Weights, fit.Weights[weight])
-		}
-	}
-	for _, m := range s.members {
-		if m.isGiven {
-			continue
-		}
-		if at := learned.Theory.AddClause(m.clause, cnf.Weighted, 0); at < len(r.Weights) {
-			r.Weights[at] += fit.Weights[m.weight]
-		} else {
-			r.Weights = append(r.Weights, fit.Weights[m.weight])
-		}
-	}
-	learned.Theory.Finish()
-	return r
+	return err
 }

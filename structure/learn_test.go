@@ -219,7 +219,11 @@ func TestEstimatesAreCloseToRefits(t *testing.T) {
 	t.Parallel()
 	m := load(t, officeDeclarations+"Role(x,Cook) => Senior(x)\n", office(1, 150, 0, 0))
 	l, err := newLearner(t.Context(), m, Options{Targets: []string{"Role", "Senior", "Speaks"}, MaxLiterals: 2}, defaultSampling)
-	if err != nil || l.seed(t.Context()) != nil || len(l.pool.live) < 50 {
+	if err != nil {
+		t.Fatal(err)
+	}
+	l.language.allowsTies = true
+	if err := l.seed(t.Context()); err != nil || len(l.pool.live) < 50 {
 		t.Fatal(err)
 	}
 	checked := 0
@@ -241,11 +245,15 @@ func TestSearchGoesOnWithAFullCache(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l.pool.maxBytes = 1 << 20
+	l.pool.maxBytes = 2 << 20
 	if err := l.search(t.Context()); err != nil || l.pool.bytes > l.pool.maxBytes || len(l.pool.live) == len(l.pool.byCounts) {
 		t.Fatalf("%v, with %d bytes for %d candidates", err, l.pool.bytes, len(l.pool.live))
 	}
-	expectClauses(t, l.result(t.Context()), map[string]float64{influenceClause: 0.7, harmClause: 2})
+	r, err := l.result(t.Context(), t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectClauses(t, r, map[string]float64{influenceClause: 0.7, harmClause: 2})
 }
 
 func TestHubsMakeCyclesCostly(t *testing.T) {

@@ -6,6 +6,9 @@
 // data supply candidates that no gainful shorter clause leads to. Candidates are
 // ranked from the score's gradient, and only the best few are refitted. Unless it
 // is given, the penalty follows what chance could gain on the data at hand.
+//
+// That score only proposes and ranks. A change is accepted if weights that are fitted
+// without some data predict those no worse with it.
 package structure
 
 import (
@@ -34,11 +37,15 @@ const MaxClauseSize = 30
 // Options says what to search for. The zero value predicts every predicate.
 type Options struct {
 	// Targets names the predicates to predict, or is empty for all.
+	// With named targets, the weights are the ones that predict them best from the other
+	// predicates, and clauses may have a weight for each constant. Their unknown atoms are left out.
 	Targets []string
+	// QueryEvidence leaves out the unlisted atoms of named targets too.
+	QueryEvidence bool
 	// SumAtoms adds each predicate's terms instead of averaging them.
 	SumAtoms bool
 	// PriorStdDev is the prior's standard deviation. Zero is that of generative
-	// weight learning.
+	// weight learning or, with named targets, the one that predicts best.
 	PriorStdDev float64
 	NoPrior     bool
 
@@ -77,11 +84,15 @@ func (o *Options) complete() error {
 		return logic.OptionErrorf("Options.BeamSize", "the sizes of the search cannot be negative")
 	case max(o.MaxVars, o.MaxLiterals) > MaxClauseSize:
 		return logic.OptionErrorf("Options.MaxVars", "the limits on variables and literals are beyond MaxClauseSize")
+	case o.QueryEvidence && !o.isPredictive():
+		return logic.OptionErrorf("Assumptions.QueryEvidence", "Assumptions.QueryEvidence needs Options.Targets to name the predicates to predict")
 	case o.Penalty != nil && !(*o.Penalty >= 0):
 		return logic.OptionErrorf("Options.Penalty", "the penalty cannot be negative")
 	}
 	return nil
 }
+
+func (o *Options) isPredictive() bool { return len(o.Targets) > 0 }
 
 // Result is a learned model.
 type Result struct {
@@ -97,11 +108,26 @@ type Result struct {
 	Changes []Change
 	// Score is the weighted pseudo-log-likelihood, less the prior's penalty.
 	Score float64
+	// HeldOut says how well each target is predicted.
+	HeldOut []HeldOut
 	// Candidates is the number of clauses that were counted, and Skipped the number
-	// that would have taken too long to.
+	// that would have taken too long to count, or to ground for a query.
 	Candidates, Skipped int
 	Status              Status
 }
+
+// HeldOut scores predictions of a target by weights that were fitted without them. The clauses
+// were chosen on all the data, so new data will score a little lower.
+type HeldOut struct {
+	Predicate       *logic.Predicate
+	Model, BaseRate Measures
+	// SeesNeighbours marks a target that was too large to hide. Each atom was predicted from
+	// the truth of the others, which flatters the model.
+	SeesNeighbours bool
+}
+
+// Measures are those of package score. AUCPR is NaN if it is undefined, or the atoms were sampled.
+type Measures struct{ AUCPR, CLL float64 }
 
 // Status says why a search ended. None means that the model is the best there is.
 type Status string
@@ -118,6 +144,9 @@ const (
 type Change struct {
 	Added   *logic.Clause
 	Removed []*logic.Clause
+	// Copies, unless it is 0, is the number of weights of a family. Added then has +x
+	// and +y in the places of its constants.
+	Copies int
 	// Gain is the change in the score less Penalty, which is negative for a change
 	// that makes the model shorter.
 	Gain, Penalty float64

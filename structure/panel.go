@@ -14,6 +14,7 @@ import (
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/weights"
 )
 
 // sampling bounds the atoms that candidates are ranked on. Beyond it they are ranked
@@ -26,25 +27,31 @@ type sampling struct {
 }
 
 // defaultSampling keeps the count of a dense clause to some milliseconds.
-var defaultSampling = sampling{listed: 1 << 18, drawn: 1 << 14, databases: 64}
+var defaultSampling = sampling{listed: 1 << 18, drawn: 1 << 14, databases: 256}
 
-// source is a database that candidates are counted in.
+// source is a database that candidates are counted in. Its unknown atoms count as false in
+// the conditions of other atoms.
 type source struct {
 	*facts.Database
 	counter *flips.Counter
+	// numbers holds, by type, each constant's number among those of all sources.
+	numbers [][]int32
 }
 
 // panel numbers the atoms of one target predicate through all sources. The atoms
-// of a block lie together, and those of a missing block are left out.
+// of a block lie together, and those without a label are left out.
 type panel struct {
-	pred   *logic.Predicate
-	atoms  []atom
-	blocks []block
+	pred    *logic.Predicate
+	sources []source
+	atoms   []atom
+	blocks  []block
 	// whole has a cell for each atom.
 	whole     *view
 	isSampled bool
-	// refuted counts the clauses in a row that gained mainly here, but on the sample alone.
-	refuted int
+	// refuted counts the clauses in a row that gained mainly here, but were refused. Ties have their own count.
+	refuted map[bool]int
+	// rates is nil until baseRates has run.
+	rates []float64
 	// leastWeight is the smallest that one term has in the score.
 	leastWeight float64
 
@@ -57,6 +64,7 @@ type atom struct {
 	// of atoms that this one stands for.
 	weight, copies float64
 	isTrue         bool
+	weights.Place
 }
 
 type block struct{ from, to, observed int }
@@ -84,34 +92,38 @@ func (v *view) atomsOf(cell int32) []int32 {
 const bytesPerAtom = 400
 
 // newPanel lists a predicate's atoms. Each source stands for copies databases.
-func newPanel(pred *logic.Predicate, sources []source, copies float64, sumAtoms bool, limits sampling, random *rand.Rand) (*panel, error) {
-	p := &panel{pred: pred, isSampled: copies > 1, leastWeight: 1, views: map[join.Set]*view{}}
+func newPanel(pred *logic.Predicate, sources []source, folds *weights.Folds, copies float64, o *Options, limits sampling, random *rand.Rand) (*panel, error) {
+	onlyListed := o.QueryEvidence && !pred.HasBlocks()
+	p := &panel{pred: pred, sources: sources, refuted: map[bool]int{}, isSampled: copies > 1, leastWeight: 1, views: map[join.Set]*view{}}
 	total := 0.0
 	for _, s := range sources {
-		terms, values := termsOf(s.Database, pred)
+		terms, values := termsOf(s.Database, pred, onlyListed)
 		total += terms * values
 	}
 	var lists []flips.AtomList
-	for _, s := range sources {
-		terms, values := termsOf(s.Database, pred)
+	for i, s := range sources {
+		terms, values := termsOf(s.Database, pred, onlyListed)
 		quota := math.Inf(1)
-		if total > limits.listed {
+		if total > limits.listed && !onlyListed {
 			quota, p.isSampled = math.Ceil(2*limits.drawn/values/float64(len(sources))), true
 		}
 		if err := memory.Check(min(quota, terms)*values*bytesPerAtom, "listing the atoms of %s", pred.Name); err != nil {
 			return nil, err
 		}
-		l := lister{panel: p, db: s.Database, table: facts.NewTable(len(pred.Args)), random: random, copies: copies, scale: 1}
-		if !sumAtoms {
+		l := lister{panel: p, db: s.Database, source: i, folds: folds, table: facts.NewTable(len(pred.Args)), random: random, copies: copies, scale: 1}
+		if !o.SumAtoms {
 			l.scale /= terms
 			p.leastWeight = min(p.leastWeight, l.scale)
 		}
-		if pred.HasBlocks() {
+		switch {
+		case pred.HasBlocks():
 			l.listBlocks(quota)
-		} else {
+		case onlyListed:
+			l.listLabels()
+		default:
 			l.listAtoms(quota)
 		}
-		lists = append(lists, flips.AtomList{Table: l.table, IsGrid: !pred.HasBlocks() && terms <= quota})
+		lists = append(lists, flips.AtomList{Table: l.table, IsGrid: !pred.HasBlocks() && !onlyListed && terms <= quota && s.Relations[pred.ID].Unknown.Len() == 0})
 	}
 	p.whole = &view{cells: lists}
 	p.whole = p.view(join.First(len(pred.Args)))
@@ -119,18 +131,23 @@ func newPanel(pred *logic.Predicate, sources []source, copies float64, sumAtoms 
 }
 
 // termsOf returns the terms that a predicate gives the score, and the atoms in each.
-func termsOf(db *facts.Database, pred *logic.Predicate) (terms, values float64) {
-	sizes := db.Sizes(pred)
-	if !pred.HasBlocks() {
-		return facts.CountTuples(sizes), 1
+func termsOf(db *facts.Database, pred *logic.Predicate, onlyListed bool) (terms, values float64) {
+	sizes, r := db.Sizes(pred), db.Relations[pred.ID]
+	if onlyListed {
+		return float64(r.True.Len() + r.False.Len()), 1
 	}
-	return float64(db.Relations[pred.ID].True.Len()), facts.CountTuples(facts.Pick(slices.Clone(sizes), sizes, pred.Exclusive))
+	if !pred.HasBlocks() {
+		return facts.CountTuples(sizes) - float64(r.Unknown.Len()), 1
+	}
+	return float64(r.True.Len()), facts.CountTuples(facts.Pick(slices.Clone(sizes), sizes, pred.Exclusive))
 }
 
 // lister adds one database to a panel.
 type lister struct {
 	*panel
 	db            *facts.Database
+	source        int
+	folds         *weights.Folds
 	table         *facts.Table
 	random        *rand.Rand
 	scale, copies float64
@@ -138,7 +155,7 @@ type lister struct {
 
 func (l *lister) add(args []int32, isTrue bool, copies float64) {
 	l.table.Add(args)
-	l.atoms = append(l.atoms, atom{l.scale * l.copies * copies, l.copies * copies, isTrue})
+	l.atoms = append(l.atoms, atom{l.scale * l.copies * copies, l.copies * copies, isTrue, l.folds.Of(l.source, l.pred, args)})
 }
 
 // eachTrue visits at most quota true atoms, one from each of as many equal stretches.
@@ -151,11 +168,23 @@ func (l *lister) eachTrue(quota float64, visit func(args []int32, copies float64
 	}
 }
 
+func (l *lister) listLabels() {
+	r := l.db.Relations[l.pred.ID]
+	for _, table := range []*facts.Table{r.True, r.False} {
+		for row := range table.Len() {
+			l.add(table.Row(row), table == r.True, 1)
+		}
+	}
+}
+
 func (l *lister) listAtoms(quota float64) {
-	sizes, truth := l.db.Sizes(l.pred), l.db.Relations[l.pred.ID].True
-	if facts.CountTuples(sizes) <= quota {
+	sizes, truth, unknown := l.db.Sizes(l.pred), l.db.Relations[l.pred.ID].True, l.db.Relations[l.pred.ID].Unknown
+	labels := facts.CountTuples(sizes) - float64(unknown.Len())
+	if labels <= quota {
 		for args := range facts.Tuples(sizes) {
-			l.add(args, truth.Has(args), 1)
+			if !unknown.Has(args) {
+				l.add(args, truth.Has(args), 1)
+			}
 		}
 		return
 	}
@@ -165,12 +194,12 @@ func (l *lister) listAtoms(quota float64) {
 		for i, size := range sizes {
 			args[i] = l.random.Int32N(size)
 		}
-		if !truth.Has(args) {
+		if !truth.Has(args) && !unknown.Has(args) {
 			drawn.Add(args)
 		}
 	}
 	for row := range drawn.Len() {
-		l.add(drawn.Row(row), false, (facts.CountTuples(sizes)-float64(truth.Len()))/float64(drawn.Len()))
+		l.add(drawn.Row(row), false, (labels-float64(truth.Len()))/float64(drawn.Len()))
 	}
 }
 
@@ -227,50 +256,68 @@ type tallying struct {
 }
 
 // tally counts the given model.
-func (p *panel) tally(ctx context.Context, sources []source) (*tallying, error) {
-	tallies, of := sparse.NewSet(), make([]int32, len(p.atoms))
-	for i, s := range sources {
-		queries, err := s.counter.OfProgram(ctx, p.pred)
+func (p *panel) tally(ctx context.Context) (*tallying, error) {
+	tallies, of := sparse.NewSet(), make([]int32, 0, len(p.atoms))
+	for i, s := range p.sources {
+		own, err := tallyAtoms(ctx, s.counter, p.pred, p.whole.cells[i], tallies)
 		if err != nil {
 			return nil, err
 		}
-		counts := make([]sparse.Vector, p.whole.cells[i].Len())
-		queries.Each(ctx, p.whole.cells[i], math.Inf(1), func(row int, weight int32, amount float64) {
-			if v := &counts[row]; v.Len() > 0 && v.Index[v.Len()-1] == weight {
-				v.Value[v.Len()-1] += amount
-			} else {
-				v.Append(weight, amount)
-			}
-		})
-		var sum sparse.Sum
-		for row, v := range counts {
-			sum.AddVector(v, 1)
-			of[p.whole.starts[i]+row] = tallies.Add(sum.Take())
-		}
+		of = append(of, own...)
 	}
-	return p.observe(tallies, of), ctx.Err()
+	return p.tallying(tallies, of), nil
 }
 
-func (p *panel) observe(tallies *sparse.Set, of []int32) *tallying {
+// tallyAtoms returns the tally that a counter's program gives each atom of a list.
+func tallyAtoms(ctx context.Context, counter *flips.Counter, pred *logic.Predicate, atoms flips.AtomList, tallies *sparse.Set) ([]int32, error) {
+	queries, err := counter.OfProgram(ctx, pred)
+	if err != nil {
+		return nil, err
+	}
+	counts, of := make([]sparse.Vector, atoms.Len()), make([]int32, atoms.Len())
+	queries.Each(ctx, atoms, math.Inf(1), func(row int, weight int32, amount float64) {
+		if v := &counts[row]; v.Len() > 0 && v.Index[v.Len()-1] == weight {
+			v.Value[v.Len()-1] += amount
+		} else {
+			v.Append(weight, amount)
+		}
+	})
+	var sum sparse.Sum
+	for row, v := range counts {
+		sum.AddVector(v, 1)
+		of[row] = tallies.Add(sum.Take())
+	}
+	return of, ctx.Err()
+}
+
+func (p *panel) tallying(tallies *sparse.Set, of []int32) *tallying {
 	t := &tallying{of, flips.NewChoices(tallies)}
+	p.observe(t.choices, of, fitting{}.weightOf)
+	return t
+}
+
+// observe adds the panel's terms to some choices, given each atom's tally there.
+func (p *panel) observe(choices *flips.Choices, of []int32, weightOf func(*atom) float64) {
 	if p.pred.HasBlocks() {
 		for _, b := range p.blocks {
-			t.choices.Observe(of[b.from:b.to], b.observed, p.atoms[b.from].weight)
+			if weight := weightOf(&p.atoms[b.from]); weight > 0 {
+				choices.Observe(of[b.from:b.to], b.observed, weight)
+			}
 		}
-		return t
+		return
 	}
-	seen := make([][2]float64, tallies.Len())
-	for i, a := range p.atoms {
-		seen[of[i]][network.TruthOf(a.isTrue)] += a.weight
+	seen := make([][2]float64, choices.Tallies.Len())
+	for i := range p.atoms {
+		a := &p.atoms[i]
+		seen[of[i]][network.TruthOf(a.isTrue)] += weightOf(a)
 	}
 	for id, times := range seen {
 		for truth, weight := range times {
 			if weight > 0 {
-				t.choices.Observe([]int32{sparse.Empty, int32(id)}, truth, weight)
+				choices.Observe([]int32{sparse.Empty, int32(id)}, truth, weight)
 			}
 		}
 	}
-	return t
 }
 
 // retally returns the tallying after some weights are dropped and one, the highest,
@@ -318,5 +365,5 @@ func (p *panel) retally(old *tallying, dropped []int32, added int32, counts *par
 			assign(int32(atom), 0)
 		}
 	}
-	return p.observe(tallies, of)
+	return p.tallying(tallies, of)
 }

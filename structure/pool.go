@@ -9,7 +9,6 @@ import (
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/join"
-	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
@@ -24,8 +23,8 @@ type candidate struct {
 	parts []part
 	estimate
 	// isExpanded marks a clause whose neighbours are in the pool, and isSpent one
-	// that has been in the model or has failed on the full data.
-	isExpanded, isSpent bool
+	// that has been in the model or was refused.
+	isExpanded, isSpent, isTie bool
 }
 
 // part is a clause's counts on the cells of one target predicate.
@@ -36,11 +35,11 @@ type part struct {
 	literals int
 }
 
-// maxRefuted ends the search for a predicate whose sample keeps misleading it.
+// maxRefuted refusals in a row end the search for a predicate's ties, its other clauses, or families.
 const maxRefuted = 5
 
 func (c *candidate) isAvailable() bool {
-	return !c.isSpent && c.parts != nil && (c.mainly == nil || c.mainly.refuted < maxRefuted)
+	return !c.isSpent && c.parts != nil && (c.mainly == nil || c.mainly.refuted[c.isTie] < maxRefuted)
 }
 
 func (c *candidate) partOn(p *panel) *part {
@@ -62,6 +61,7 @@ func (c *candidate) bytes() (total int) {
 type pool struct {
 	*language
 	sources []source
+	groups  []*group
 	panels  map[*logic.Predicate]*panel
 	// workLimit is the most matches of one clause in one source.
 	workLimit float64
@@ -78,8 +78,9 @@ type pool struct {
 }
 
 const (
-	// maxCacheBytes holds the counts of a hundred thousand ordinary clauses.
-	maxCacheBytes = 512 << 20
+	// maxCacheBytes holds the counts of fifty thousand ordinary clauses. It is fixed, so that
+	// results do not depend on the memory that is free.
+	maxCacheBytes = 256 << 20
 	// A clause may have baseWork matches, some tens of milliseconds, and workPerFact
 	// more for each fact.
 	baseWork    = 1 << 20
@@ -89,12 +90,12 @@ const (
 	batchSize = 64
 )
 
-func newPool(l *language, sources []source, panels []*panel) *pool {
+func newPool(l *language, sources []source, groups []*group, panels []*panel) *pool {
 	p := &pool{
-		language: l, sources: sources, panels: map[*logic.Predicate]*panel{},
+		language: l, sources: sources, groups: groups, panels: map[*logic.Predicate]*panel{},
 		byText: map[string]*candidate{}, byCounts: map[uint64]*candidate{},
 		hubs:     newHubs(sources[0].Signature, sources),
-		maxBytes: int(min(maxCacheBytes, memory.Available()/4)),
+		maxBytes: maxCacheBytes,
 	}
 	for _, panel := range panels {
 		p.panels[panel.pred] = panel
@@ -127,6 +128,9 @@ func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *screen) ([]
 	for batch := range slices.Chunk(unknown, batchSize) {
 		made := make([]*candidate, len(batch))
 		err := parallel.Try(ctx, len(batch), func(worker, i int) error {
+			if !canQuery(ctx, p.groups, clauses[batch[i]]) {
+				return nil
+			}
 			if made[i] = p.count(ctx, clauses[batch[i]], &scratch[worker]); made[i] != nil {
 				made[i].estimate = s.estimate(made[i], &scratch[worker])
 			}
@@ -224,7 +228,7 @@ func (p *pool) count(ctx context.Context, clause *logic.Clause, sum *accumulator
 			return nil // each error is a limit on the size of a clause
 		}
 	}
-	c := &candidate{clause: clause, description: p.description(clause)}
+	c := &candidate{clause: clause, description: p.description(clause), isTie: p.isTie(clause)}
 	for k, pred := range preds {
 		v := p.panels[pred].whole
 		if !pred.HasBlocks() {

@@ -18,7 +18,9 @@ func (l *learner) prune(ctx context.Context) error {
 	var sum accumulator
 	for _, m := range l.state.members {
 		m.counts.estimate = l.screen.estimate(m.counts, &sum)
-		edits = append(edits, l.tariff.drop(m))
+		if !m.isNeeded {
+			edits = append(edits, l.tariff.drop(m))
+		}
 		for _, r := range m.revisions {
 			if e := l.tariff.replace(m, r); e.penalty < 0 && r.isAvailable() {
 				edits = append(edits, e)

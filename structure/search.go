@@ -9,14 +9,43 @@ import (
 	"github.com/athanor/athanor/logic"
 )
 
-// search alternates between growing the model and pruning it, until neither gains.
-// It ends because no clause enters the model twice.
+// search first finds what the evidence says of named targets, and then their ties. If ties
+// came first, targets that determine each other would leave the evidence nothing to explain.
 func (l *learner) search(ctx context.Context) error {
+	if err := l.adopt(ctx); err != nil {
+		return err
+	}
+	if !l.isPredictive() {
+		return l.improve(ctx)
+	}
+	if err := l.improve(ctx); err != nil {
+		return err
+	}
+	if g := l.groups[0]; g.isVast || g.isCrowded {
+		l.Log.Notef("No new clause has two target literals: predicting all the targets is too much work to check such clauses.")
+		return nil
+	}
+	l.language.allowsTies = true
+	for _, c := range l.pool.live {
+		c.isExpanded = false
+	}
+	for _, m := range l.state.members {
+		m.isRevised = false
+	}
+	return l.improve(ctx)
+}
+
+// improve alternates between growing the model and pruning it, until neither gains.
+// It ends because no clause enters the model twice.
+func (l *learner) improve(ctx context.Context) error {
 	if err := l.seed(ctx); err != nil {
 		return err
 	}
 	for {
 		before := l.progress()
+		if err := l.addFamilies(ctx, true); err != nil {
+			return err
+		}
 		if err := l.explore(ctx); err != nil {
 			return err
 		}
@@ -25,6 +54,9 @@ func (l *learner) search(ctx context.Context) error {
 		}
 		if l.progress() > before {
 			continue
+		}
+		if err := l.addFamilies(ctx, false); err != nil {
+			return err
 		}
 		if err := l.prune(ctx); err != nil || l.progress() == before {
 			return err
@@ -47,14 +79,9 @@ func (l *learner) propose(ctx context.Context, clauses []*logic.Clause) ([]*cand
 // maxThorough is the most clauses of three literals that are all tried.
 const maxThorough = 3000
 
-// seed adopts the given clauses, and fills the pool with all short clauses and the
-// paths in the data.
+// seed fills the pool with all short clauses and the paths in the data.
 func (l *learner) seed(ctx context.Context) error {
 	units := l.language.units()
-	l.tariff = tariff{fixed: l.Penalty, literal: l.language.literalNats()}
-	if err := l.adopt(ctx); err != nil {
-		return err
-	}
 	if _, err := l.propose(ctx, slices.Concat(units, l.seeds)); err != nil {
 		return err
 	}

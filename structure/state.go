@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/weights"
@@ -22,6 +21,11 @@ type state struct {
 	dropped   []int32
 	tallyings map[*panel]*tallying
 	fit       *weights.Optimum
+	// The copies of families have numbers too, but the tallyings count them all towards one
+	// summary for each panel, or -1. summarised holds weights of the copies that it stands for.
+	families   []*family
+	summaries  map[*panel]int32
+	summarised []float64
 	// If the panels are samples, all and exact are the choices and fit on all the data.
 	all   *flips.Choices
 	exact *weights.Optimum
@@ -35,7 +39,8 @@ type member struct {
 	isGiven     bool
 	// revisions lists the candidates that may take its place.
 	revisions []revision
-	isRevised bool
+	// isNeeded marks a member whose removal was refused.
+	isRevised, isNeeded bool
 }
 
 type revision struct {
@@ -57,7 +62,10 @@ type edit struct {
 
 // apply returns the refitted state after an edit.
 func (l *learner) apply(ctx context.Context, old *state, e edit) *state {
-	s := &state{members: slices.Clone(old.members), tallyings: maps.Clone(old.tallyings)}
+	s := &state{
+		members: slices.Clone(old.members), tallyings: maps.Clone(old.tallyings),
+		families: old.families, summaries: old.summaries, summarised: old.summarised,
+	}
 	start := slices.Clone(old.fit.Weights)
 	added := int32(len(start))
 	var dropped []int32
@@ -88,25 +96,4 @@ func (l *learner) choicesOf(s *state) []*flips.Choices {
 		all = append(all, s.tallyings[p].choices)
 	}
 	return all
-}
-
-// countExactly fits a state to all the data, where the panels are only samples.
-func (l *learner) countExactly(ctx context.Context, s *state, start []float64) (err error) {
-	given := l.model.Theory
-	isDropped := func(f logic.Feature) bool { return slices.Contains(s.dropped, int32(f.Weight)) }
-	theory := bind.Theory{
-		Features: slices.DeleteFunc(slices.Clone(given.Features), isDropped),
-		Expand:   given.Expand,
-	}
-	for _, m := range s.members {
-		if !m.isGiven {
-			theory.Features = append(theory.Features, logic.Feature{Weight: int(m.weight), Scale: 1, Clause: m.clause})
-		}
-	}
-	if s.all, err = l.likelihood.Count(ctx, bind.Compile(theory)); err != nil {
-		return err
-	}
-	start = append(slices.Clip(start), s.fit.Weights[len(start):]...)
-	s.exact = weights.FitChoices(ctx, []*flips.Choices{s.all}, l.prior, start, 0)
-	return ctx.Err()
 }

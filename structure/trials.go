@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/progress"
 )
 
 // trial is an edit after a refit of all weights.
@@ -125,7 +126,8 @@ func (l *learner) readability(t *trial) float64 {
 	return nats
 }
 
-// accept applies an edit, if it gains on the model as it now is and on all the data.
+// accept applies an edit if it gains on the model as it now is, and on all the data, and if the
+// held-out atoms approve.
 func (l *learner) accept(ctx context.Context, planned *trial) error {
 	if planned.added != nil && !planned.added.isAvailable() {
 		return nil
@@ -138,8 +140,7 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 		l.pool.spend(t.added)
 	}
 	if l.isSampled {
-		start := l.state.exact.Weights
-		err := l.countExactly(ctx, t.state, start)
+		err := l.countExactly(ctx, t.state, l.state.exact.Weights)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -149,45 +150,63 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 		} else {
 			t.gain = t.state.exact.Score - l.state.exact.Score - t.penalty
 		}
-		if !l.confirm(t, err == nil && l.gains(t)) {
+		if err != nil || !l.gains(t) {
+			l.refuse(t)
 			return nil
 		}
 	}
-	l.state, l.screen = t.state, newScreen(t.state, l.prior.StdDev)
+	v, err := l.judge(ctx, t.state, &t.edit)
+	if err != nil {
+		return err
+	}
+	if !l.approves(t.edit, v) {
+		if t.added != nil && t.added.isTie && t.dropped == nil && len(l.doubted) < maxDoubted {
+			l.doubted = append(l.doubted, t.added.clause)
+		}
+		l.refuse(t)
+		return nil
+	}
+	isBetter := l.loss(v, l.panels...) < l.leastLoss
+	l.advance(t.state, v)
 	l.tariff.found = len(slices.DeleteFunc(slices.Clone(t.state.members), func(m *member) bool { return m.isGiven }))
-	l.report(t)
+	change := Change{Gain: t.gain, Penalty: t.penalty}
+	if c := t.added; c != nil {
+		change.Added = c.clause
+		if c.mainly != nil && isBetter {
+			c.mainly.refuted[c.isTie] = 0
+		}
+	}
+	for _, m := range t.dropped {
+		change.Removed = append(change.Removed, m.clause)
+	}
+	l.record(change)
 	return nil
 }
 
-// confirm records whether a trial gained on all the data, and returns that.
-func (l *learner) confirm(t *trial, gained bool) bool {
-	switch {
-	case t.added == nil || t.added.mainly == nil:
-	case gained:
-		t.added.mainly.refuted = 0
-	default:
-		t.added.mainly.refuted++
+func (l *learner) refuse(t *trial) {
+	if c := t.added; c != nil && c.mainly != nil {
+		c.mainly.refuted[c.isTie]++
 		l.refuted++
 	}
-	return gained
+	if t.added == nil {
+		t.dropped[0].isNeeded = true
+	}
 }
 
-func (l *learner) report(t *trial) {
-	change := Change{Gain: t.gain, Penalty: t.penalty}
-	if t.added != nil {
-		change.Added = t.added.clause
-	}
-	var removed []string
-	for _, m := range t.dropped {
-		change.Removed, removed = append(change.Removed, m.clause), append(removed, m.clause.String())
-	}
+func (l *learner) record(change Change) {
 	l.changes = append(l.changes, change)
+	var removed []string
+	for _, c := range change.Removed {
+		removed = append(removed, c.String())
+	}
 	switch list := strings.Join(removed, " and "); {
-	case t.dropped == nil:
-		l.Log.Notef("gain %-9.3g added %s", t.gain, change.Added)
-	case t.added == nil:
-		l.Log.Notef("gain %-9.3g removed %s", t.gain, list)
+	case change.Copies > 0:
+		l.Log.Notef("gain %-9.3g added %s, with %s", change.Gain, change.Added, progress.Count(change.Copies, "weight"))
+	case change.Removed == nil:
+		l.Log.Notef("gain %-9.3g added %s", change.Gain, change.Added)
+	case change.Added == nil:
+		l.Log.Notef("gain %-9.3g removed %s", change.Gain, list)
 	default:
-		l.Log.Notef("gain %-9.3g added %s in place of %s", t.gain, change.Added, list)
+		l.Log.Notef("gain %-9.3g added %s in place of %s", change.Gain, change.Added, list)
 	}
 }

@@ -18,6 +18,8 @@ import (
 type arranged struct {
 	net   *network.Network
 	graph *messages.Graph
+	// number finds an atom in the network, or gives -1.
+	number func(p *logic.Predicate, args []int32) int32
 	// ungrounded holds the feature of each of the graph's polynomials.
 	ungrounded []logic.Feature
 	// units holds the tally of each atom's soft unit clause, which costs when it is true.
@@ -111,6 +113,7 @@ func (l *learner) arrange(ctx context.Context, db *facts.Database) (*arranged, e
 		polynomials, a.ungrounded = append(polynomials, p), append(a.ungrounded, f)
 	}
 	a.net, a.graph = g.Network, messages.NewGraph(g.Network, polynomials)
+	a.number = g.Number
 	a.findUnits(g.Tallies.Dots(l.base))
 	l.findLabels(a, g, db)
 	return a, nil
@@ -190,7 +193,7 @@ func (a *arranged) ties(hasLabels map[*logic.Predicate]bool) (all, missing float
 // observed returns what the training data say of an atom.
 func (l *learner) observed(db *facts.Database, p *logic.Predicate, args []int32) network.Truth {
 	isTrue := db.Relations[p.ID].True.Has(args)
-	if l.SumOutMissing && !isTrue && !db.Relations[p.ID].False.Has(args) {
+	if l.SumOutMissing && !isTrue && !db.Relations[p.ID].False.Has(args) || db.Relations[p.ID].Unknown.Has(args) {
 		return network.Unknown
 	}
 	return network.TruthOf(isTrue)

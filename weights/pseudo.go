@@ -3,7 +3,6 @@ package weights
 import (
 	"context"
 
-	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/sparse"
@@ -11,15 +10,13 @@ import (
 	"github.com/athanor/athanor/model"
 )
 
-// PseudoLikelihood is generative learning in two steps, Count and FitChoices, for
-// a search that fits many theories to the same databases.
+// PseudoLikelihood is what generative learning makes of its options, for a search that
+// counts many theories in the same databases, and fits them with FitChoices.
 type PseudoLikelihood struct {
 	Targets, Evidence []*logic.Predicate
 	// PriorStdDev is the one that Learn would use. Without a prior it is the
 	// trace of one that keeps the weights finite.
 	PriorStdDev float64
-
-	learner *learner
 }
 
 // NewPseudoLikelihood checks a resolved model's data and the options as Learn does.
@@ -31,19 +28,11 @@ func NewPseudoLikelihood(ctx context.Context, m *model.Model, options Options) (
 	}
 	l.warnOfGaps()
 	l.warnOfDropped(m.Signature.Predicates)
-	p := &PseudoLikelihood{Targets: l.targets, Evidence: l.evidence, PriorStdDev: traceStdDev, learner: l}
+	p := &PseudoLikelihood{Targets: l.targets, Evidence: l.evidence, PriorStdDev: traceStdDev}
 	if !l.NoPrior {
 		p.PriorStdDev = l.priorStdDev()
 	}
 	return p, nil
-}
-
-// Count returns the choices that a program gives the target atoms of all databases.
-func (p *PseudoLikelihood) Count(ctx context.Context, program *bind.Program) (*flips.Choices, error) {
-	l := *p.learner
-	l.program = program
-	counted, err := l.count(ctx, l.model.Databases, !l.SumAtoms, 1)
-	return counted[0].choices, err
 }
 
 // Prior is a Gaussian prior. Weights beyond the end of Means have the mean 0.
@@ -73,10 +62,7 @@ func FitChoices(ctx context.Context, parts []*flips.Choices, prior Prior, start 
 	copy(held, prior.Held)
 	own, sets := make([]flips.Choices, len(parts)), make([]*sparse.Set, len(parts))
 	for i, part := range parts {
-		sets[i] = sparse.NewSet()
-		for id := range int32(part.Tallies.Len()) {
-			sets[i].Add(part.Tallies.Row(id))
-		}
+		sets[i] = copyOf(part.Tallies)
 		own[i] = *part
 		own[i].Tallies = sets[i]
 	}
@@ -87,6 +73,15 @@ func FitChoices(ctx context.Context, parts []*flips.Choices, prior Prior, start 
 	}
 	r := minimize.Minimize(ctx, o, s.variablesAt(start), minimize.Settings{Tolerance: tolerance})
 	return &Optimum{Weights: s.weightsAt(r.X), Score: -r.Value, fit: fit{x: r.X, objective: o}, space: s}
+}
+
+// copyOf returns tallies that may be rewritten.
+func copyOf(tallies *sparse.Set) *sparse.Set {
+	own := sparse.NewSet()
+	for id := range int32(tallies.Len()) {
+		own.Add(tallies.Row(id))
+	}
+	return own
 }
 
 // Covariance returns the inverse of the score's curvature: a row for each weight,

@@ -64,23 +64,45 @@ func (o *prediction) drift(x []float64) float64 {
 		if r.fold > 0 {
 			return // the same graph with other labels
 		}
-		inputs, predicted, best := r.inputsAt(x), slices.Clone(r.graph.Probabilities(s)), math.Inf(-1)
-		// The run goes on. Then each target's likeliest value takes over, and then its second.
-		for rank := -1; rank < 2; rank++ {
-			if rank >= 0 {
-				r.graph.Run(o.ctx, s, r.takenOver(inputs, predicted, rank), o.steps)
-			}
-			for range settlingRuns {
-				r.graph.Resume(o.ctx, s, inputs)
-			}
-			weight := r.graph.LogWeight(s)
-			if weight > best {
-				best, into[0] = weight, r.distance(predicted, r.graph.Probabilities(s))
-			}
-		}
+		predicted := slices.Clone(r.graph.Probabilities(s))
+		into[0] = r.distance(predicted, r.settle(o.ctx, s, r.inputsAt(x), o.steps))
 		into[1] = float64(r.net.Variables())
 	})
 	return sums[0] / max(1, sums[1])
+}
+
+// settledChange is the mean move of a probability in one run, below which messages have settled.
+const settledChange = 1e-5
+
+// converge resumes a run until its probabilities stay put, and returns them.
+func (r *run) converge(ctx context.Context, s *messages.Scratch, inputs []float64) []float64 {
+	q := slices.Clone(r.graph.Probabilities(s))
+	for range settlingRuns {
+		r.graph.Resume(ctx, s, inputs)
+		moved := floats.Distance(q, r.graph.Probabilities(s), 1)
+		copy(q, r.graph.Probabilities(s))
+		if moved <= settledChange*float64(len(q)) {
+			break
+		}
+	}
+	return q
+}
+
+// settle returns the probabilities of the likeliest settled messages. A run of some steps has just ended.
+func (r *run) settle(ctx context.Context, s *messages.Scratch, inputs []float64, steps int) []float64 {
+	predicted := slices.Clone(r.graph.Probabilities(s))
+	settled, best := predicted, math.Inf(-1)
+	// The run goes on. Then each target's likeliest value takes over, and then its second.
+	for rank := -1; rank < 2; rank++ {
+		if rank >= 0 {
+			r.graph.Run(ctx, s, r.takenOver(inputs, predicted, rank), steps)
+		}
+		q := r.converge(ctx, s, inputs)
+		if weight := r.graph.LogWeight(s); weight > best {
+			settled, best = q, weight
+		}
+	}
+	return settled
 }
 
 // distance adds up each variable's largest difference between two sets of probabilities.

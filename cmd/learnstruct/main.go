@@ -10,6 +10,7 @@ import (
 	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/internal/mlnflags"
 	"github.com/athanor/athanor/model"
+	"github.com/athanor/athanor/score"
 	"github.com/athanor/athanor/structure"
 )
 
@@ -38,10 +39,11 @@ func main() {
 			{Title: "Files", Flags: s.training.Files()},
 			{Title: "Score", Flags: []*cli.Flag{
 				mlnflags.Predicates(&o.Targets, "ne", "predict these `PREDICATES` (default: all)"),
+				cli.Switch(&o.QueryEvidence, "queryEvidence", "learn from the listed true and false atoms of those predicates alone"),
 				cli.Float(&s.penalty, "penalty", "charge `P` for each changed literal (default: a little more than chance gains)").AtLeast(0),
 				cli.Float(&o.MinWeight, "minWt", "drop clauses whose absolute weight is below `W`").AtLeast(0),
 				cli.Switch(&o.SumAtoms, "noWtPredsEqually", "add each predicate's terms instead of averaging them"),
-				cli.Float(&o.PriorStdDev, "priorStdDev", "give the prior the standard deviation `S` (default: as learnwts -g)"),
+				cli.Float(&o.PriorStdDev, "priorStdDev", "give the prior the standard deviation `S` (default: with -ne the one that predicts best, else as learnwts -g)"),
 				cli.Float(&s.training.Load.Priors.Mean, "priorMean", "mean `M` for each clause of a given formula without a weight"),
 				cli.Switch(&o.NoPrior, "noPrior", "use no prior"),
 			}},
@@ -87,6 +89,7 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return err
 	}
+	load.Unknowns = true
 	m, err := model.Load(ctx, load)
 	if err != nil {
 		return err
@@ -106,10 +109,18 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	}
 	env.Log.Notef("Clauses counted: %d. Changes made: %d. Score: %.6g.", result.Candidates, len(result.Changes), result.Score)
 	if result.Skipped > 0 {
-		env.Log.Notef("Clauses skipped because they have too many matches to count: %d.", result.Skipped)
+		env.Log.Notef("Clauses skipped because they have too many matches to count, or to query with: %d.", result.Skipped)
 	}
 	if result.Status == structure.TimeLimit {
 		env.Log.Warnf("The search was stopped by -maxSeconds, so the model is the best so far.")
+	}
+	for _, h := range result.HeldOut {
+		how := "Held-out"
+		if h.SeesNeighbours {
+			how = "Held-out, but given its other atoms,"
+		}
+		env.Log.Notef("%s %s: AUC-PR %s, CLL %s. Its base rate: AUC-PR %s, CLL %s.", how, h.Predicate.Name,
+			score.Format(h.Model.AUCPR), score.Format(h.Model.CLL), score.Format(h.BaseRate.AUCPR), score.Format(h.BaseRate.CLL))
 	}
 	return nil
 }

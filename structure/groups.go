@@ -1,0 +1,123 @@
+package structure
+
+import (
+	"context"
+	"slices"
+
+	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/model"
+	"github.com/athanor/athanor/weights"
+)
+
+// group is some targets that are predicted together, from all other predicates. Named
+// targets are one group. Otherwise each predicate is its own.
+//
+// A tie is a clause with several literals of one group. Without ties, pseudo-likelihood is
+// the likelihood of a prediction. With them it sees neighbours that a prediction does not.
+type group struct {
+	targets []*logic.Predicate
+	panels  []*panel
+	folds   *weights.Folds
+	// databases holds the sources, in which only these targets may have unknown atoms.
+	databases []*facts.Database
+	// hidden is the largest of them without the targets' truth, and maxGroundings the
+	// most that a tie may have there.
+	hidden        *bind.World
+	maxGroundings float64
+	// givenTies lists the weights of the given model's.
+	givenTies []int32
+	// isVast marks a group with too many atoms to pass messages over, and isCrowded one whose
+	// given ties have too many groundings to do so after each change.
+	isVast, isCrowded bool
+}
+
+const (
+	// maxPredictedAtoms take some seconds to ground and to pass messages over.
+	maxPredictedAtoms = 1 << 20
+	// A tie may leave baseGroundings open, or groundingsPerAtom for each atom. Inference
+	// then takes seconds, or follows the size of its answer.
+	baseGroundings    = 500_000
+	groundingsPerAtom = 32
+)
+
+// newGroup takes the databases of the sources.
+func (l *learner) newGroup(ctx context.Context, targets []*logic.Predicate, databases []*facts.Database) (*group, error) {
+	g := &group{targets: targets, databases: databases, folds: weights.NewFolds(databases, targets)}
+	var largest *facts.Database
+	total, most := 0.0, -1.0
+	for _, db := range databases {
+		atoms := 0.0
+		for _, p := range targets {
+			if l.QueryEvidence && !p.HasBlocks() {
+				atoms += float64(db.Relations[p.ID].Len())
+			} else {
+				atoms += facts.CountTuples(db.Sizes(p))
+			}
+		}
+		total += atoms
+		if atoms > most {
+			largest, most = db, atoms
+		}
+	}
+	g.isVast, g.maxGroundings = total > maxPredictedAtoms, max(baseGroundings, groundingsPerAtom*most)
+	var err error
+	if g.hidden, err = bind.Compile(bind.Theory{}).Bind(ctx, model.Hide(largest, targets, l.QueryEvidence, true)); err != nil {
+		return nil, err
+	}
+	expanded, err := l.model.Theory.Expand(largest)
+	groundings := 0.0
+	for _, f := range slices.Concat(l.model.Theory.Features, expanded) {
+		isWide := f.Clause == nil || slices.ContainsFunc(f.Clause.Vars, func(v logic.Variable) bool { return v.Existential })
+		if own := g.count(f.Predicates()); own > 1 || own == 1 && isWide {
+			g.givenTies = append(g.givenTies, int32(f.Weight))
+			if !isWide {
+				groundings += g.groundings(ctx, f.Clause)
+			}
+		}
+	}
+	g.isCrowded = groundings > g.maxGroundings
+	return g, err
+}
+
+// count returns how many of some predicates are the group's.
+func (g *group) count(predicates []*logic.Predicate) (own int) {
+	for _, p := range predicates {
+		if slices.Contains(g.targets, p) {
+			own++
+		}
+	}
+	return own
+}
+
+func (g *group) literalsOf(c *logic.Clause) int {
+	return g.count(logic.Feature{Clause: c}.Predicates())
+}
+
+// isTiedIn reports whether a state has a tie of the group.
+func (g *group) isTiedIn(s *state) bool {
+	return slices.ContainsFunc(g.givenTies, func(weight int32) bool { return !slices.Contains(s.dropped, weight) }) ||
+		slices.ContainsFunc(s.members, func(m *member) bool { return g.literalsOf(m.clause) > 1 })
+}
+
+// groundings estimates the ground clauses that a query for the group leaves open.
+func (g *group) groundings(ctx context.Context, clause *logic.Clause) float64 {
+	w := g.hidden.Within(ctx)
+	c, err := w.BindClause(clause)
+	if c == nil || err != nil {
+		return 0 // counting the clause meets the same error
+	}
+	var vars join.Set
+	for _, literal := range c.Literals {
+		vars |= literal.Universal()
+	}
+	open := c.Where(func(_ int, literal bind.Literal) join.Atom { return w.MayBeFalse(c, literal) })
+	return join.Compile(ctx, open, 0, vars).Matches
+}
+
+// canQuery reports whether every group that a clause ties could still be queried with it.
+func canQuery(ctx context.Context, groups []*group, c *logic.Clause) bool {
+	return !slices.ContainsFunc(groups, func(g *group) bool { return g.literalsOf(c) > 1 && g.groundings(ctx, c) > g.maxGroundings })
+}

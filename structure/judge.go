@@ -1,0 +1,286 @@
+package structure
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/internal/engine/elimination"
+	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/sparse"
+	"github.com/athanor/athanor/score"
+	"github.com/athanor/athanor/weights"
+)
+
+// verdict is a model's cross-validation: its weights are fitted without each fold in turn,
+// and predict that fold with its group hidden.
+type verdict struct {
+	// folds holds the weights without each fold.
+	folds [][]float64
+	// chances holds each atom's held-out probability.
+	chances map[*panel][]float64
+}
+
+// fitting says how the weights that are written get fitted.
+type fitting struct {
+	// isSummed gives every atom the same say, which is what predicts best. Otherwise the
+	// terms weigh as in the score.
+	isSummed bool
+	stdDev   float64
+}
+
+func (f fitting) weightOf(a *atom) float64 {
+	if f.isSummed {
+		return a.copies
+	}
+	return a.weight
+}
+
+// loss is minus the held-out log-probability of some panels, with terms weighed as in fitting.
+func (l *learner) loss(v *verdict, panels ...*panel) (total float64) {
+	for _, p := range panels {
+		total += p.loss(v.chances[p], l.fitting)
+	}
+	return total
+}
+
+func (p *panel) loss(chances []float64, f fitting) (total float64) {
+	for i, chance := range chances {
+		switch a := &p.atoms[i]; {
+		case a.isTrue:
+			total -= f.weightOf(a) * math.Log(max(chance, leastChance))
+		case !p.pred.HasBlocks():
+			total -= f.weightOf(a) * math.Log(max(1-chance, score.MinProbability))
+		}
+	}
+	return total
+}
+
+// leastChance is below the base rate of any relation that can be held.
+const leastChance = 1e-15
+
+// spreads returns the factor on the standard deviation of each of a state's weights.
+// Those of families do not follow the one that is tried for the others.
+func (l *learner) spreads(s *state, stdDev float64) []float64 {
+	spreads := slices.Repeat([]float64{1}, len(s.fit.Weights))
+	for _, f := range s.families {
+		for i := range f.copies {
+			spreads[int(f.first)+i] = f.stdDev / atomStdDev * l.fitting.stdDev / stdDev
+		}
+	}
+	return spreads
+}
+
+// talliesOf returns each atom's tally under a state's real weights: those of the families'
+// copies take the place of the one that sums them up.
+func (l *learner) talliesOf(s *state) (*sparse.Set, map[*panel][]int32) {
+	tallies, of := sparse.NewSet(), map[*panel][]int32{}
+	var sum sparse.Sum
+	for _, p := range l.panels {
+		t := s.tallyings[p]
+		of[p] = make([]int32, len(p.atoms))
+		if !slices.ContainsFunc(s.families, func(f *family) bool { return f.panel == p }) {
+			renumbered := tallies.Merge(t.choices.Tallies)
+			for i, id := range t.of {
+				of[p][i] = renumbered[id]
+			}
+			continue
+		}
+		for i, id := range t.of {
+			tally := t.choices.Tallies.Row(id)
+			for k, weight := range tally.Index {
+				if weight != s.summaries[p] {
+					sum.Add(weight, tally.Value[k])
+				}
+			}
+			for _, f := range s.families {
+				if f.panel == p {
+					sum.AddVector(f.counts[i], 1)
+				}
+			}
+			of[p][i] = tallies.Add(sum.Take())
+		}
+	}
+	return tallies, of
+}
+
+// crossFit fits a state's weights without each fold, from those of an earlier verdict. It
+// predicts each atom from the truth of all others.
+func (l *learner) crossFit(ctx context.Context, s *state, earlier *verdict, stdDev float64) *verdict {
+	tallies, of := l.talliesOf(s)
+	choices := make([]*flips.Choices, len(earlier.folds))
+	for fold := range choices {
+		choices[fold] = flips.NewChoices(tallies)
+		for _, p := range l.panels {
+			p.observe(choices[fold], of[p], func(a *atom) float64 {
+				if !a.Teaches(fold) {
+					return 0
+				}
+				return l.fitting.weightOf(a)
+			})
+		}
+	}
+	prior := l.prior
+	prior.StdDev = stdDev
+	v := &verdict{folds: weights.FitFolds(ctx, choices, prior, l.spreads(s, stdDev), earlier.folds), chances: map[*panel][]float64{}}
+	for _, p := range l.panels {
+		chances := make([]float64, len(p.atoms))
+		for i, id := range of[p] {
+			chances[i] = tallies.Row(id).Dot(v.folds[p.atoms[i].Fold])
+			if !p.pred.HasBlocks() {
+				chances[i] = 1 / (1 + math.Exp(-chances[i]))
+			}
+		}
+		for _, b := range p.blocks {
+			elimination.Normalise(chances[b.from:b.to])
+		}
+		v.chances[p] = chances
+	}
+	return v
+}
+
+// judge cross-validates a state. If an edit has led to it, the tied groups that the edit does
+// not touch keep their chances. Only a new tie can make one value take over.
+func (l *learner) judge(ctx context.Context, s *state, e *edit) (*verdict, error) {
+	v := l.crossFit(ctx, s, l.verdict, l.fitting.stdDev)
+	var spelled *spelling
+	for _, g := range l.groups {
+		switch {
+		case g.isVast || g.isCrowded || !g.isTiedIn(s):
+		case e != nil && !e.touches(g):
+			for _, p := range g.panels {
+				v.chances[p] = l.verdict.chances[p]
+			}
+		default:
+			if spelled == nil {
+				spelled = l.spell(s, v.folds...)
+			}
+			predictor, err := l.predictor(ctx, g, spelled.theory)
+			if err != nil {
+				return nil, err
+			}
+			v.record(g, predictor.Predict(ctx, spelled.weights, e == nil || e.added != nil && e.added.isTie))
+		}
+	}
+	return v, ctx.Err()
+}
+
+func (l *learner) predictor(ctx context.Context, g *group, theory *cnf.Theory) (*weights.Predictor, error) {
+	return weights.NewPredictor(ctx, l.model.WithTheory(theory).With(g.databases...), g.targets, l.QueryEvidence)
+}
+
+// record replaces the chances of a group's atoms, but for those that no clause touches.
+func (v *verdict) record(g *group, marginals weights.Marginals) {
+	for _, p := range g.panels {
+		chances := slices.Clone(v.chances[p])
+		for source, atoms := range p.whole.cells {
+			for row := range atoms.Len() {
+				if chance, isTouched := marginals(source, p.pred, atoms.Row(row)); isTouched {
+					chances[p.whole.starts[source]+row] = chance
+				}
+			}
+		}
+		v.chances[p] = chances
+	}
+}
+
+// Two models predict alike if their losses differ by no more than slackNats, which chance
+// does, or than slackShare, which the errors of message passing do on large data.
+const (
+	slackNats  = 2
+	slackShare = 0.002
+)
+
+// nat returns the least that one nat is in a loss.
+func (l *learner) nat() float64 {
+	least := 1.0
+	for _, p := range l.panels {
+		if !l.fitting.isSummed {
+			least = min(least, p.leastWeight)
+		}
+	}
+	return least
+}
+
+// slack returns the rise in a loss that does not count, given what one nat is in the score.
+func (l *learner) slack(loss, nat float64) float64 {
+	if l.fitting.isSummed {
+		nat = 1
+	}
+	return max(slackNats*nat, slackShare*loss)
+}
+
+// approves reports whether the verdict on an edit lets it pass. A new clause must predict
+// better. A tie, or a shorter model, need only predict as well as the best so far: the tie
+// pays where some of its group is known, as the edit's gain has shown.
+func (l *learner) approves(e edit, v *verdict) bool {
+	for _, p := range l.panels {
+		bar := max(l.loss(l.verdict, p), p.loss(p.baseRates(), l.fitting))
+		if !(l.loss(v, p) <= bar+l.slack(bar, p.leastWeight)) {
+			return false
+		}
+	}
+	loss := l.loss(v, l.panels...)
+	if e.penalty > 0 && !e.added.isTie {
+		return loss < l.loss(l.verdict, l.panels...)
+	}
+	return loss <= l.leastLoss+l.slack(l.leastLoss, e.nat)
+}
+
+// touches reports whether an edit has a literal of a group.
+func (e edit) touches(g *group) bool {
+	return e.added != nil && g.literalsOf(e.added.clause) > 0 ||
+		slices.ContainsFunc(e.dropped, func(m *member) bool { return g.literalsOf(m.clause) > 0 })
+}
+
+// advance makes a state the current one.
+func (l *learner) advance(s *state, v *verdict) {
+	l.state, l.screen, l.verdict = s, newScreen(s, l.prior.StdDev), v
+	l.leastLoss = min(l.leastLoss, l.loss(v, l.panels...))
+}
+
+// baseRates gives each atom the share of true ones among all or, in a block, among those of its value.
+func (p *panel) baseRates() []float64 {
+	if p.rates != nil {
+		return p.rates
+	}
+	values, all, positives := make([]string, len(p.atoms)), map[string]float64{}, map[string]float64{}
+	for source, atoms := range p.whole.cells {
+		for row := range atoms.Len() {
+			i := p.whole.starts[source] + row
+			for _, arg := range p.pred.Exclusive {
+				values[i] += p.sources[source].Domains[p.pred.Args[arg].ID].Name(atoms.Row(row)[arg]) + ","
+			}
+			all[values[i]] += p.atoms[i].copies
+			if p.atoms[i].isTrue {
+				positives[values[i]] += p.atoms[i].copies
+			}
+		}
+	}
+	for _, value := range values {
+		p.rates = append(p.rates, positives[value]/all[value])
+	}
+	return p.rates
+}
+
+// measure scores the chances of a panel's atoms as mlnscore would.
+func (p *panel) measure(chances []float64) Measures {
+	predictions, m, total := make([]score.Prediction, len(chances)), Measures{AUCPR: math.NaN()}, 0.0
+	isComplete := true
+	for i, a := range p.atoms {
+		predictions[i] = score.Prediction{P: chances[i], True: a.isTrue}
+		ofTruth := chances[i]
+		if !a.isTrue {
+			ofTruth = 1 - ofTruth
+		}
+		m.CLL += a.copies * math.Log(max(ofTruth, score.MinProbability))
+		total += a.copies
+		isComplete = isComplete && a.copies == p.atoms[0].copies
+	}
+	m.CLL /= total
+	if isComplete {
+		m.AUCPR = score.Measure(predictions, score.DefaultThreshold).AUCPR
+	}
+	return m
+}

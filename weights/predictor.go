@@ -1,0 +1,120 @@
+package weights
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/messages"
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/model"
+)
+
+// Predictor passes messages over a model's databases with their targets hidden, for a search
+// that has fitted weights without each of their Folds. Hard formulas count by those weights too.
+type Predictor struct{ passing *passing }
+
+// NewPredictor grounds a resolved model, whose targets may have unknown atoms.
+func NewPredictor(ctx context.Context, m *model.Model, targets []*logic.Predicate, queryEvidence bool) (*Predictor, error) {
+	l := &learner{model: m, program: bind.Of(m.Theory), targets: targets, hard: make([]bool, len(m.Theory.Weights))}
+	l.Assumptions.QueryEvidence = queryEvidence
+	for _, p := range m.Signature.Predicates {
+		if !slices.Contains(targets, p) {
+			l.evidence = append(l.evidence, p)
+		}
+	}
+	l.base = append(make([]float64, len(l.hard)), math.Inf(1))
+	l.localTo, l.isCollective = l.findLocal()
+	p, err := l.newPassing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.databases) > 1 {
+		p.givesLabels, p.folds = false, min(heldOutFolds, len(p.databases))
+		for i, a := range p.databases {
+			a.holdOutWhole(i % p.folds)
+		}
+	}
+	return &Predictor{p}, nil
+}
+
+// around returns the passing in which the weights that are not cross-fitted have some values.
+func (p *passing) around(weights []float64) *passing {
+	moved, l := *p, *p.learner
+	moved.learner, l.base = &l, slices.Clone(p.base)
+	for weight, value := range weights {
+		if p.scaleOf[weight] < 0 {
+			l.base[weight] = value
+		}
+	}
+	return &moved
+}
+
+// Marginals returns the held-out probability of a target atom of one of the databases, if the
+// ground network has it.
+type Marginals func(database int, p *logic.Predicate, args []int32) (probability float64, isGrounded bool)
+
+// Predict takes the weights that were fitted without each fold. Where one run of messages
+// predicts all folds, the rules that join targets have the mean of their weights.
+// weighsModes also tries the states in which one value has taken over, at three times the cost.
+func (r *Predictor) Predict(ctx context.Context, folds [][]float64, weighsModes bool) Marginals {
+	p, mean, runsEach := r.passing, make([]float64, len(folds[0])), 1
+	for _, weights := range folds {
+		floats.AddScaled(mean, 1/float64(len(folds)), weights)
+	}
+	if p.givesLabels {
+		runsEach = p.folds
+	}
+	found := make([][]float64, runsEach*len(p.databases))
+	parallel.Each(len(found), func(_, i int) {
+		ties := mean
+		if len(found) > 1 {
+			ties = folds[i%p.folds]
+		}
+		run := p.around(ties).newRun(p.databases[i/runsEach], folds, i%runsEach)
+		var s messages.Scratch
+		inputs := run.inputsAt(make([]float64, p.parameters))
+		run.graph.Run(ctx, &s, inputs, passingSteps)
+		if weighsModes {
+			found[i] = run.settle(ctx, &s, inputs, passingSteps)
+		} else {
+			found[i] = run.converge(ctx, &s, inputs)
+		}
+	})
+	return func(database int, pred *logic.Predicate, args []int32) (float64, bool) {
+		a := p.databases[database]
+		atom := a.number(pred, args)
+		if atom < 0 {
+			return 0, false
+		}
+		return found[database*runsEach+int(a.folds[a.net.VariableOf(atom)])%runsEach][atom], true
+	}
+}
+
+// Retrain moves weights that were fitted without each fold, and those fitted to all, to
+// where messages predict best. It returns nil if that saves less than some nats even on the
+// labels that it is fitted to.
+func (r *Predictor) Retrain(ctx context.Context, folds [][]float64, whole []float64, nats float64) (newFolds [][]float64, newWhole []float64) {
+	p := r.passing.around(whole)
+	o, start := p.newPrediction(ctx, folds), make([]float64, p.parameters)
+	o.frozen = make([]bool, p.parameters)
+	for weight, w := range p.model.Theory.Weights {
+		if shift := p.shiftOf[weight]; w.Hard && shift >= 0 {
+			o.frozen[shift] = true
+		}
+	}
+	o.plan(start, passingSteps)
+	best := o.minimize(start, DefaultDiscriminativeStdDev, allFolds)
+	if !(best.Value < o.loss(start, allFolds)-nats) {
+		return nil, nil
+	}
+	for fold, weights := range folds {
+		x := o.minimize(start, DefaultDiscriminativeStdDev, ^foldSet(1<<fold)).X
+		newFolds = append(newFolds, p.weightsAt(weights, x)[:len(whole)])
+	}
+	return newFolds, p.weightsAt(whole, best.X)[:len(whole)]
+}
