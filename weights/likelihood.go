@@ -12,6 +12,7 @@ import (
 	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/engine/sat"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
@@ -81,10 +82,14 @@ func eachDatabase[T any](ctx context.Context, l *learner, task string, databases
 ) error {
 	// Waves bound the results that wait for their turn.
 	const wave = 64
+	var watch memory.Watch
 	for first := 0; first < len(databases); first += wave {
 		l.Log.Step(task, first, len(databases))
 		results := make([]T, min(wave, len(databases)-first))
 		err := parallel.Try(ctx, len(results), func(_, i int) (err error) {
+			if err := watch.Check("going on %s after %d of %d databases", task, first+i, len(databases)); err != nil {
+				return err
+			}
 			results[i], err = prepare(databases[first+i])
 			return err
 		})

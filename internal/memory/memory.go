@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 )
 
 // trivialBytes is an estimate too small to be worth asking the system about,
@@ -60,6 +61,25 @@ func (g *Growth) IsDue(items int) bool {
 	}
 	g.next = items + items/8
 	return true
+}
+
+// Watch guards work that grows by many small steps, none of them worth a Check of its own.
+// The zero value is ready to use, and safe for concurrent use.
+type Watch struct {
+	mutex  sync.Mutex
+	growth Growth
+}
+
+// Check asks for a quarter more than the process holds, each time that has grown by an eighth.
+func (w *Watch) Check(format string, args ...any) error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	// Counting in kilobytes leaves a process alone until it holds 64 MB.
+	held := InUse()
+	if !w.growth.IsDue(int(held >> 10)) {
+		return nil
+	}
+	return Check(float64(held)/4, format, args...)
 }
 
 // Error is the refusal of work that would not fit.

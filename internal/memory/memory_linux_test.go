@@ -51,13 +51,35 @@ func TestAddressLimit(t *testing.T) {
 		fmt.Println(len(block) > 0, Check(1e9, "more"))
 		return
 	}
+	runUnderLimit(t, "true more needs")
+}
+
+func TestAWatchStopsManySmallSteps(t *testing.T) {
+	if os.Getenv("UNDER_ULIMIT") == "" {
+		runUnderLimit(t, "going on needs")
+		return
+	}
+	var watch Watch
+	var held [][]byte
+	for {
+		if err := watch.Check("going on"); err != nil {
+			fmt.Println(err, len(held))
+			return
+		}
+		held = append(held, make([]byte, trivialBytes/8))
+	}
+}
+
+// runUnderLimit runs the test again with half a gigabyte, and wants a refusal that begins so.
+func runUnderLimit(t *testing.T, want string) {
+	t.Helper()
 	kB, _ := readNumber(os.DirFS("/"), "proc/self/status", "VmSize:")
 	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("the race detector multiplies the address space that memory takes")
 	}
-	script := fmt.Sprintf(`ulimit -v %d; UNDER_ULIMIT=1 exec "$0" -test.run TestAddressLimit`, kB+500_000)
+	script := fmt.Sprintf(`ulimit -v %d; UNDER_ULIMIT=1 exec "$0" -test.run %s`, kB+500_000, t.Name())
 	output, err := exec.Command("sh", "-c", script, os.Args[0]).CombinedOutput()
-	if text := string(output); err != nil || !strings.HasPrefix(text, "true more needs") || !strings.Contains(text, "(ulimit -v)") {
+	if text := string(output); err != nil || !strings.HasPrefix(text, want) || !strings.Contains(text, "(ulimit -v)") {
 		t.Errorf("%v: %s", err, output)
 	}
 }
