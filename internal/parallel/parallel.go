@@ -82,7 +82,7 @@ func InOrder[T any](ctx context.Context, n int, run func(worker, job int) (T, er
 		for next != job && !failed && ctx.Err() == nil {
 			turn.Wait()
 		}
-		if err == nil && next == job && !failed {
+		if err == nil && !failed && ctx.Err() == nil {
 			err = use(job, result)
 		}
 		failed = failed || err != nil
