@@ -102,6 +102,7 @@ func (w *Walker) chooseProbes() {
 func (w *Walker) Weigh(visit func(weight float64)) {
 	left, u := 1.0, w.chain.Random.Uniform()
 	var taken *jump
+	before := w.chain.Work
 	for _, j := range w.probes {
 		// The probes share the chance, as if one of them had been picked at random.
 		chance := math.Exp(min(0, w.jumps.propose(w.chain, j))) * probeChance / float64(len(w.probes))
@@ -115,6 +116,8 @@ func (w *Walker) Weigh(visit func(weight float64)) {
 		}
 		j.graft(w.chain, w.jumps.before)
 	}
+	// The other moves keep their share, or a mode that no probe leaves would hold the chain for long.
+	w.moves.sweepWork += w.chain.Work - before
 	visit(left)
 	if taken != nil {
 		taken.graft(w.chain, w.proposed)

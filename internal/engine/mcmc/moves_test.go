@@ -120,7 +120,7 @@ func TestMovesKeepTheDistribution(t *testing.T) {
 	pairwise, mixed := newSmall(3, 1, 4, 1, 1).addRandom(&r, 16, 2), newSmall(3, 1, 1, 1, 1, 1).addRandom(&r, 16, 4)
 	floats.Scale(5, pairwise.costs)
 	jumps := arbitraryJumps(mixed, &r)
-	probing := &Walker{jumps: &jumpMove{}, probes: []*jump{&jumps[0], &jumps[1]}}
+	probing := &Walker{moves: &schedule{}, jumps: &jumpMove{}, probes: []*jump{&jumps[0], &jumps[1]}}
 	for name, test := range map[string]struct {
 		*small
 		move  Move
