@@ -28,6 +28,8 @@ type sampling struct {
 	decrement float64
 	// searches counts the times that modes were looked for again.
 	searches int
+	// polishes counts the steps that followed one which seemed the last.
+	polishes int
 }
 
 const (
@@ -114,10 +116,18 @@ func (s *sampling) shorten(step, gradient []float64) []float64 {
 		}
 		return total
 	}
-	const ratio, shortest = 0.9, 1e-3
+	// A mode's odds can change by many nats in a tenth of a step, so a fine search follows a coarse one.
+	const coarse, fine, shortest = 0.9, 0.99, 1e-3
 	length := 1.0
-	for length > shortest && change(ratio*length) < change(length) {
-		length *= ratio
+	shrink := func(ratio float64) {
+		for length > shortest && change(ratio*length) < change(length) {
+			length *= ratio
+		}
+	}
+	shrink(coarse)
+	if length < 1 {
+		length /= coarse
+		shrink(fine)
 	}
 	return floats.ScaleTo(make([]float64, len(step)), length, step)
 }
@@ -170,7 +180,7 @@ func (s *sampling) assess(gradient []float64, _ bool) verdict {
 	isNearing := s.decrement < 0.7*before
 	if s.precision.Converged() || s.isTrial && s.precision.Step < trialStep {
 		v.isUnreliable = s.findsNewMode()
-		v.isConverged = !v.isUnreliable && !s.spendSpare()
+		v.isConverged = !v.isUnreliable && !s.needsPolish(v.newton) && !s.spendSpare()
 		return v
 	}
 	// Chains that remember a whole batch may remember far longer.
@@ -201,6 +211,23 @@ func (s *sampling) assess(gradient []float64, _ bool) verdict {
 	}
 	v.err = s.strengthen(apart)
 	return v
+}
+
+// needsPolish reports that a last step is not to be trusted, since the curvature changes along
+// it. Near a light mode, a Newton step takes only one nat off that mode's odds.
+func (s *sampling) needsPolish(newton []float64) bool {
+	const maxPolishes, maxError = 6, 0.2
+	excess := 0.0
+	for _, t := range s.terms {
+		if t.sign > 0 {
+			excess += t.excessAlong(newton)(-1)
+		}
+	}
+	if s.isTrial || s.polishes == maxPolishes || math.Abs(excess) <= maxError*s.decrement/2 {
+		return false
+	}
+	s.polishes++
+	return true
 }
 
 // maxSearches ends the searches of a network that has too many modes to list.
