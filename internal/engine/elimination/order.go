@@ -40,19 +40,23 @@ const (
 	// nearMiss is how far above a limit an order can be, with further tries still
 	// likely to come under it.
 	nearMiss = 1 << 7
-	// searchShare is the work spent on finding an order, for each cell of its tables.
-	searchShare = 0.25
+	// searchShare is the work spent on finding an order, for each cell of its tables:
+	// about a fifth of the time that filling them takes.
+	searchShare = 1
 )
 
 // Order returns the best order that it finds, or nil if the tables of each would
 // hold more than maxCells numbers. The result depends on the arguments alone.
-func (g *Graph) Order(maxCells float64) *Order {
+func (g *Graph) Order(maxCells float64) *Order { return g.NearOrder(maxCells, 1) }
+
+// NearOrder is Order with the same effort, but also returns one that is some times too large.
+func (g *Graph) NearOrder(maxCells, times float64) *Order {
 	best := g.smallestFirst(maxCells, nil)
 	if maxCells <= cheapCells || best != nil && best.Cells <= cheapCells {
 		return best
 	}
 	best = g.improve(best, nearMiss*maxCells, searchShare*maxCells)
-	if best == nil || best.Cells > maxCells {
+	if best == nil || best.Cells > times*maxCells {
 		return nil
 	}
 	return best
@@ -61,6 +65,30 @@ func (g *Graph) Order(maxCells float64) *Order {
 // WideOrder returns the best order that some work finds, however large its tables.
 // It returns nil if that work finds none.
 func (g *Graph) WideOrder(work float64) *Order { return g.improve(nil, math.MaxFloat64, work) }
+
+// Persist searches for an order that passes a test, given one that nearly does. It spends
+// up to some work, and returns the last and smallest that passed, or nil.
+func (g *Graph) Persist(near *Order, work float64, passes func(order *Order) bool) (best *Order) {
+	if g.Variables() > maxFillVariables {
+		return nil
+	}
+	f := newFiller(g, g.adjacency())
+	r := random.New(0, 1)
+	// An order with a few more cells may need less memory.
+	maxCells := 2 * near.Cells
+	for try := 1; f.work < work; try++ {
+		order := f.order(maxCells, work, try, &r)
+		if order == nil {
+			continue
+		}
+		if passes(order) {
+			best, maxCells = order, order.Cells
+			work = min(work, f.work+searchShare*order.Cells)
+		}
+		maxCells = min(maxCells, 2*order.Cells)
+	}
+	return best
+}
 
 // improve tries a sweep, which suits grids, and then randomised min-fill (Kjærulff
 // 1990; Kask and others 2011), which suits most else.

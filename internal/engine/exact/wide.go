@@ -30,15 +30,29 @@ func NewWide(n *network.Network, costs network.Costs, maxCells float64) *Wide {
 	if tables == nil {
 		return nil
 	}
-	order := tables.Graph.Order(maxCells)
+	// An order that misses by this much is worth a longer search, since the other way is
+	// to sample a network that may not mix.
+	const nearMiss, persistence = 8, 2
+	order := tables.Graph.NearOrder(maxCells, nearMiss)
 	if order == nil {
 		return nil
 	}
-	tree := elimination.NewTree(&tables.Graph, order, tables.Logs(costs))
-	if tree.Bytes() > maxWideBytes {
+	w, logs := &Wide{tables: tables}, tables.Logs(costs)
+	fits := func(order *elimination.Order) bool {
+		if order.Cells > maxCells {
+			return false
+		}
+		tree := elimination.NewTree(&tables.Graph, order, logs)
+		if tree.Bytes() > maxWideBytes {
+			return false
+		}
+		w.Tree, w.Cells = tree, order.Cells
+		return true
+	}
+	if !fits(order) && tables.Graph.Persist(order, persistence*maxCells, fits) == nil {
 		return nil
 	}
-	return &Wide{tree, order.Cells, tables}
+	return w
 }
 
 // NewSparseTables is NewTables, but returns nil for a network that is far from narrow.
