@@ -87,6 +87,13 @@ func (l *learner) result(ctx, limited context.Context) (*Result, error) {
 	if l.fitting.isSummed && !slices.ContainsFunc(l.groups, func(g *group) bool { return g.isTiedIn(s) }) && limited.Err() == nil {
 		stdDev, l.verdict = l.bestStdDev(stdDev, l.verdict, func(stdDev float64, near *verdict) *verdict { return l.crossFit(ctx, s, near, stdDev) })
 	}
+	if !l.isPredictive() && len(l.changes) > 0 {
+		v, err := l.judge(ctx, s, nil, true)
+		if err != nil {
+			return nil, err
+		}
+		l.verdict = v
+	}
 	whole, score, err := l.fitAll(ctx, stdDev)
 	if err != nil {
 		return nil, err
@@ -191,6 +198,9 @@ func (l *learner) retrain(ctx context.Context, whole []float64) (best *spelling,
 	return best, ctx.Err()
 }
 
+// clearlyWorse is a ratio of losses beyond what fitting a few weights to few atoms costs.
+const clearlyWorse = 1.1
+
 // heldOut scores each target that has atoms.
 func (l *learner) heldOut() []HeldOut {
 	var all []HeldOut
@@ -199,10 +209,14 @@ func (l *learner) heldOut() []HeldOut {
 			if len(p.atoms) == 0 {
 				continue
 			}
-			all = append(all, HeldOut{
-				Predicate: p.pred, Model: p.measure(l.verdict.chances[p]), BaseRate: p.measure(p.baseRates()),
+			h := HeldOut{
+				Predicate: p.pred, Model: p.measure(l.verdict.chances[p]), BaseRate: p.measure(p.baseRates(len(l.verdict.folds))),
 				SeesNeighbours: (g.isVast || g.isCrowded) && g.isTiedIn(l.state),
-			})
+			}
+			if h.Model.CLL < clearlyWorse*h.BaseRate.CLL {
+				l.Log.Warnf("%s is predicted worse than by its base rate. The data may be too few, or a given formula that cannot change may not fit them.", p.pred.Name)
+			}
+			all = append(all, h)
 		}
 	}
 	return all

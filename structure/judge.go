@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/score"
 	"github.com/athanor/athanor/weights"
@@ -140,15 +142,15 @@ func (l *learner) crossFit(ctx context.Context, s *state, earlier *verdict, stdD
 	return v
 }
 
-// judge cross-validates a state. If an edit has led to it, the tied groups that the edit does
-// not touch keep their chances. Only a new tie can make one value take over.
-func (l *learner) judge(ctx context.Context, s *state, e *edit) (*verdict, error) {
+// judge cross-validates a state. If an edit ties some groups of many, the other tied
+// ones keep their chances. weighsModes is as for weights.Predictor.
+func (l *learner) judge(ctx context.Context, s *state, e *edit, weighsModes bool) (*verdict, error) {
 	v := l.crossFit(ctx, s, l.verdict, l.fitting.stdDev)
 	var spelled *spelling
 	for _, g := range l.groups {
 		switch {
 		case g.isVast || g.isCrowded || !g.isTiedIn(s):
-		case e != nil && !e.touches(g):
+		case e != nil && !l.isPredictive() && g.literalsOf(e.added.clause) < 2:
 			for _, p := range g.panels {
 				v.chances[p] = l.verdict.chances[p]
 			}
@@ -160,7 +162,7 @@ func (l *learner) judge(ctx context.Context, s *state, e *edit) (*verdict, error
 			if err != nil {
 				return nil, err
 			}
-			v.record(g, predictor.Predict(ctx, spelled.weights, e == nil || e.added != nil && e.added.isTie))
+			v.record(g, predictor.Predict(ctx, spelled.weights, weighsModes))
 		}
 	}
 	return v, ctx.Err()
@@ -211,12 +213,38 @@ func (l *learner) slack(loss, nat float64) float64 {
 	return max(slackNats*nat, slackShare*loss)
 }
 
+// review returns the verdict on a trial, or nil if that refuses it.
+//
+// Without named targets there are many changes, and every predicate to predict after each. Only
+// new ties are then reviewed, since the score of any other clause is that of a prediction.
+func (l *learner) review(ctx context.Context, t *trial) (*verdict, error) {
+	if !l.isPredictive() {
+		if t.added == nil || !t.added.isTie {
+			return l.verdict, nil
+		}
+		before, err := l.judge(ctx, l.state, &t.edit, false)
+		if err != nil {
+			return nil, err
+		}
+		l.verdict, l.leastLoss = before, l.loss(before, l.panels...)
+	}
+	v, err := l.judge(ctx, t.state, &t.edit, false)
+	// Only a new tie can make one value take over. Most fail before that has to be tried.
+	if err == nil && t.added != nil && t.added.isTie && l.approves(t.edit, v) {
+		v, err = l.judge(ctx, t.state, &t.edit, true)
+	}
+	if err != nil || !l.approves(t.edit, v) {
+		return nil, err
+	}
+	return v, nil
+}
+
 // approves reports whether the verdict on an edit lets it pass. A new clause must predict
 // better. A tie, or a shorter model, need only predict as well as the best so far: the tie
 // pays where some of its group is known, as the edit's gain has shown.
 func (l *learner) approves(e edit, v *verdict) bool {
 	for _, p := range l.panels {
-		bar := max(l.loss(l.verdict, p), p.loss(p.baseRates(), l.fitting))
+		bar := max(l.loss(l.verdict, p), p.loss(p.baseRates(len(v.folds)), l.fitting))
 		if !(l.loss(v, p) <= bar+l.slack(bar, p.leastWeight)) {
 			return false
 		}
@@ -228,38 +256,41 @@ func (l *learner) approves(e edit, v *verdict) bool {
 	return loss <= l.leastLoss+l.slack(l.leastLoss, e.nat)
 }
 
-// touches reports whether an edit has a literal of a group.
-func (e edit) touches(g *group) bool {
-	return e.added != nil && g.literalsOf(e.added.clause) > 0 ||
-		slices.ContainsFunc(e.dropped, func(m *member) bool { return g.literalsOf(m.clause) > 0 })
-}
-
 // advance makes a state the current one.
 func (l *learner) advance(s *state, v *verdict) {
 	l.state, l.screen, l.verdict = s, newScreen(s, l.prior.StdDev), v
 	l.leastLoss = min(l.leastLoss, l.loss(v, l.panels...))
 }
 
-// baseRates gives each atom the share of true ones among all or, in a block, among those of its value.
-func (p *panel) baseRates() []float64 {
+// baseRates predicts each atom by the share of true ones outside its fold: among all or, in a
+// block, among those of its value.
+func (p *panel) baseRates(folds int) []float64 {
 	if p.rates != nil {
 		return p.rates
 	}
-	values, all, positives := make([]string, len(p.atoms)), map[string]float64{}, map[string]float64{}
+	var names facts.Domain
+	values := make([]int, len(p.atoms))
 	for source, atoms := range p.whole.cells {
 		for row := range atoms.Len() {
-			i := p.whole.starts[source] + row
+			name := "="
 			for _, arg := range p.pred.Exclusive {
-				values[i] += p.sources[source].Domains[p.pred.Args[arg].ID].Name(atoms.Row(row)[arg]) + ","
+				name += p.sources[source].Domains[p.pred.Args[arg].ID].Name(atoms.Row(row)[arg]) + ","
 			}
-			all[values[i]] += p.atoms[i].copies
-			if p.atoms[i].isTrue {
-				positives[values[i]] += p.atoms[i].copies
+			values[p.whole.starts[source]+row] = int(names.Add(name))
+		}
+	}
+	// Half an atom of each truth value keeps a rate from 0 and 1.
+	seen := slices.Repeat([][2]float64{{0.5, 0.5}}, names.Len()*folds)
+	for i, a := range p.atoms {
+		for fold := range folds {
+			if a.Teaches(fold) {
+				seen[values[i]*folds+fold][network.TruthOf(a.isTrue)] += a.copies
 			}
 		}
 	}
-	for _, value := range values {
-		p.rates = append(p.rates, positives[value]/all[value])
+	for i, a := range p.atoms {
+		own := seen[values[i]*folds+int(a.Fold)]
+		p.rates = append(p.rates, own[network.True]/(own[network.True]+own[network.False]))
 	}
 	return p.rates
 }

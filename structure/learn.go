@@ -287,7 +287,7 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 		s.exact = weights.FitChoices(ctx, []*flips.Choices{all}, l.prior, s.fit.Weights, 0)
 	}
 	l.verdict, l.leastLoss = &verdict{folds: slices.Repeat([][]float64{l.prior.Means}, l.groups[0].folds.Len())}, math.Inf(1)
-	v, err := l.judge(ctx, s, nil)
+	v, err := l.judge(ctx, s, nil, true)
 	if err == nil {
 		l.advance(s, v)
 	}

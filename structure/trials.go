@@ -145,28 +145,29 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 			return ctx.Err()
 		}
 		// The given model could be counted, so an error refuses only the new clause.
-		if err != nil {
-			l.pool.skipped++
-		} else {
+		isCounted := err == nil
+		if isCounted {
 			t.gain = t.state.exact.Score - l.state.exact.Score - t.penalty
+		} else {
+			l.pool.skipped++
 		}
-		if err != nil || !l.gains(t) {
+		if !isCounted || !l.gains(t) {
 			l.refuse(t)
 			return nil
 		}
 	}
-	v, err := l.judge(ctx, t.state, &t.edit)
+	v, err := l.review(ctx, t)
 	if err != nil {
 		return err
 	}
-	if !l.approves(t.edit, v) {
+	if v == nil {
 		if t.added != nil && t.added.isTie && t.dropped == nil && len(l.doubted) < maxDoubted {
 			l.doubted = append(l.doubted, t.added.clause)
 		}
 		l.refuse(t)
 		return nil
 	}
-	isBetter := l.loss(v, l.panels...) < l.leastLoss
+	isBetter := v == l.verdict || l.loss(v, l.panels...) < l.leastLoss
 	l.advance(t.state, v)
 	l.tariff.found = len(slices.DeleteFunc(slices.Clone(t.state.members), func(m *member) bool { return m.isGiven }))
 	change := Change{Gain: t.gain, Penalty: t.penalty}
