@@ -105,14 +105,23 @@ func LoadModel(path string) (*Model, error) {
 
 // ReadModel reads what Write wrote. The name is for errors.
 func ReadModel(text io.Reader, name string) (*Model, error) {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, maxLineBytes)
-	r := &modelReader{model: new(Model)}
-	for pos := (logic.Pos{File: name, Line: 1}); lines.Scan(); pos.Line++ {
-		if strings.TrimSpace(lines.Text()) == "" {
+	// A bufio.Scanner would search a long line again after each read from a pipe.
+	limited := &io.LimitedReader{R: text}
+	lines := bufio.NewReader(limited)
+	r, isLast := &modelReader{model: new(Model)}, false
+	for pos := (logic.Pos{File: name, Line: 1}); !isLast; pos.Line++ {
+		limited.N = maxLineBytes
+		line, err := lines.ReadString('\n')
+		isLast = err != nil
+		switch {
+		case isLast && limited.N == 0:
+			return nil, logic.Errorf(pos, "the line is longer than the limit of %d MB", maxLineBytes>>20)
+		case isLast && !errors.Is(err, io.EOF):
+			return nil, fmt.Errorf("%s: %w", name, err)
+		case strings.TrimSpace(line) == "":
 			continue
 		}
-		r.fields = strings.Split(strings.TrimSpace(lines.Text()), "\t")
+		r.fields = strings.Split(strings.TrimSpace(line), "\t")
 		r.readLine()
 		if len(r.fields) > 0 {
 			r.failf("the line has too many fields")
@@ -120,9 +129,6 @@ func ReadModel(text io.Reader, name string) (*Model, error) {
 		if r.mistake != nil {
 			return nil, logic.Errorf(pos, "%v", r.mistake)
 		}
-	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if !r.ended {
 		return nil, fmt.Errorf("%s: the model is cut short: it lacks its last line, \"end\"", name)

@@ -39,6 +39,9 @@ func (f *factoring) work() float64 {
 	return f.sides[lineSide].plan.Work + f.sides[columnSide].plan.Work
 }
 
+// maxEntries takes some gigabytes. A cut is stored, where the whole term is only streamed.
+const maxEntries = 1 << 26
+
 // factorise returns the cheapest cut between a term's line and its column. It returns nil
 // if listing the two sides would cost more than listing the term.
 func (c *counting) factorise(t *flipTerm, axes [2]*axis) *factoring {
@@ -59,7 +62,7 @@ func (c *counting) factorise(t *flipTerm, axes [2]*axis) *factoring {
 			plan := join.Compile(c.Context, axes[side].restrict(parts[side]), 0, axes[side].vars()|shared|own)
 			f.sides[side] = factor{plan, slices.Collect(own.All())}
 		}
-		if f.work() <= limit {
+		if f.work() <= limit && f.sides[lineSide].plan.Matches+f.sides[columnSide].plan.Matches <= maxEntries {
 			best, limit = f, f.work()
 		}
 		before, near = near, near|parts[columnSide].Vars()&^line
@@ -127,7 +130,8 @@ func (k *linkage) add(c *counting, f *factoring, axes [2]*axis) error {
 			k.entries[side] = append(k.entries[side], entry{a.find(binding), firstEnd + int32(row), value})
 			entries := len(k.entries[lineSide]) + len(k.entries[columnSide])
 			if growth.IsDue(entries) {
-				err = c.checkEntries(entries)
+				// An end of its own about doubles what an entry takes.
+				err = c.checkEntries(entries + len(k.ends[lineSide]) + len(k.ends[columnSide]))
 			}
 			return err == nil
 		})
