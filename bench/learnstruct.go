@@ -50,7 +50,7 @@ func findSports(t *trial) {
 }
 
 // findAllStructure predicts some predicates of the fifth area, each from all the others.
-// Guessing would give the share of true atoms, which for advisedBy is under a third of its goal.
+// Guessing would give the share of true atoms.
 func findAllStructure(t *trial) {
 	args := structureArguments(t, "uw.mln", areas[1:])
 	t.time("learnstruct", append(args, "-o", "out.mln")...)
@@ -59,7 +59,7 @@ func findAllStructure(t *trial) {
 	for _, want := range []struct {
 		target   string
 		leastAUC float64
-	}{{"student", 0.95}, {"professor", 0.95}, {"advisedBy", 0.025}} {
+	}{{"student", 0.95}, {"professor", 0.95}, {"advisedBy", 0.15}} {
 		others := slices.DeleteFunc(slices.Clone(declared), func(name string) bool { return name == want.target })
 		t.write("evidence.db", matchingLines(t, areas[0], `^`+want.target+`\(`, false))
 		t.exec("infer", "-i", "out.mln", "-e", "evidence.db", "-q", want.target, "-cw", strings.Join(others, ","), "-r", "out.result")

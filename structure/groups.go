@@ -74,7 +74,7 @@ func (l *learner) newGroup(ctx context.Context, targets []*logic.Predicate, data
 		if own := g.count(f.Predicates()); own > 1 || own == 1 && isWide {
 			g.givenTies = append(g.givenTies, int32(f.Weight))
 			if !isWide {
-				groundings += g.groundings(ctx, f.Clause)
+				groundings += g.groundings(ctx, f.Clause, estimated)
 			}
 		}
 	}
@@ -102,22 +102,22 @@ func (g *group) isTiedIn(s *state) bool {
 		slices.ContainsFunc(s.members, func(m *member) bool { return g.literalsOf(m.clause) > 1 })
 }
 
-// groundings estimates the ground clauses that a query for the group leaves open.
-func (g *group) groundings(ctx context.Context, clause *logic.Clause) float64 {
+// estimated takes the facts to be spread evenly. It is quick, and can be far below join.Count.
+func estimated(ctx context.Context, q join.Query) float64 {
+	return join.Compile(ctx, q, 0, 0).Matches
+}
+
+// groundings measures the ground clauses that a query for the group leaves open.
+func (g *group) groundings(ctx context.Context, clause *logic.Clause, measure func(context.Context, join.Query) float64) float64 {
 	w := g.hidden.Within(ctx)
 	c, err := w.BindClause(clause)
 	if c == nil || err != nil {
 		return 0 // counting the clause meets the same error
 	}
-	var vars join.Set
-	for _, literal := range c.Literals {
-		vars |= literal.Universal()
-	}
-	open := c.Where(func(_ int, literal bind.Literal) join.Atom { return w.MayBeFalse(c, literal) })
-	return join.Compile(ctx, open, 0, vars).Matches
+	return measure(ctx, c.Where(func(_ int, literal bind.Literal) join.Atom { return w.MayBeFalse(c, literal) }))
 }
 
 // canQuery reports whether every group that a clause ties could still be queried with it.
-func canQuery(ctx context.Context, groups []*group, c *logic.Clause) bool {
-	return !slices.ContainsFunc(groups, func(g *group) bool { return g.literalsOf(c) > 1 && g.groundings(ctx, c) > g.maxGroundings })
+func canQuery(ctx context.Context, groups []*group, c *logic.Clause, measure func(context.Context, join.Query) float64) bool {
+	return !slices.ContainsFunc(groups, func(g *group) bool { return g.literalsOf(c) > 1 && g.groundings(ctx, c, measure) > g.maxGroundings })
 }

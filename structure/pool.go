@@ -78,9 +78,9 @@ type pool struct {
 }
 
 const (
-	// maxCacheBytes holds the counts of fifty thousand ordinary clauses. It is fixed, so that
+	// maxCacheBytes holds the counts of a hundred thousand ordinary clauses. It is fixed, so that
 	// results do not depend on the memory that is free.
-	maxCacheBytes = 256 << 20
+	maxCacheBytes = 512 << 20
 	// A clause may have baseWork matches, some tens of milliseconds, and workPerFact
 	// more for each fact.
 	baseWork    = 1 << 20
@@ -128,7 +128,7 @@ func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *screen) ([]
 	for batch := range slices.Chunk(unknown, batchSize) {
 		made := make([]*candidate, len(batch))
 		err := parallel.Try(ctx, len(batch), func(worker, i int) error {
-			if !canQuery(ctx, p.groups, clauses[batch[i]]) {
+			if !canQuery(ctx, p.groups, clauses[batch[i]], estimated) {
 				return nil
 			}
 			if made[i] = p.count(ctx, clauses[batch[i]], &scratch[worker]); made[i] != nil {
@@ -200,13 +200,16 @@ func (c *candidate) hash() uint64 {
 	return hash
 }
 
-// makeRoom lets the counts of the least promising candidates go when the cache is full.
+// makeRoom lets the counts of the candidates that promise least for their size go when the
+// cache is full. Forgetting a small one would free nothing.
 func (p *pool) makeRoom() {
 	if p.bytes <= p.maxBytes {
 		return
 	}
 	worstFirst := slices.Clone(p.live)
-	slices.SortStableFunc(worstFirst, func(a, b *candidate) int { return cmp.Compare(a.gain/a.nat, b.gain/b.nat) })
+	slices.SortStableFunc(worstFirst, func(a, b *candidate) int {
+		return cmp.Compare(a.gain/a.nat/float64(a.bytes()), b.gain/b.nat/float64(b.bytes()))
+	})
 	for _, c := range worstFirst {
 		if p.bytes > p.maxBytes*3/4 && !c.isSpent {
 			p.bytes, c.parts = p.bytes-c.bytes(), nil

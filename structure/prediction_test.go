@@ -191,7 +191,7 @@ func TestTiesMustBeSmallEnoughToQuery(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if canQuery(t.Context(), l.groups, m.Theory.Features[0].Clause) != want {
+		if canQuery(t.Context(), l.groups, m.Theory.Features[0].Clause, estimated) != want {
 			t.Errorf("%s: want %v", text, want)
 		}
 	}

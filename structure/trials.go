@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/progress"
 )
@@ -138,6 +139,11 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 	}
 	if t.added != nil {
 		l.pool.spend(t.added)
+	}
+	if t.added != nil && !canQuery(ctx, l.groups, t.added.clause, join.Count) {
+		l.pool.skipped++
+		l.refuse(t)
+		return ctx.Err()
 	}
 	if l.isSampled {
 		err := l.countExactly(ctx, t.state, l.state.exact.Weights)
