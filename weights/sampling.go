@@ -196,11 +196,12 @@ func (s *sampling) assess(gradient []float64, _ bool) verdict {
 	const plainStep = 4 * largestError
 	// enough samples let the error alone pass the test, most of the time.
 	const enough = 1000
-	if s.precision.Step < largestError/math.Sqrt(s.precision.EffectiveSamples) {
+	switch {
+	case s.precision.Step < largestError/math.Sqrt(s.precision.EffectiveSamples):
 		s.sampleMore(min(4, max(1.5, enough/s.precision.EffectiveSamples)))
-	} else if s.precision.Step > plainStep/math.Sqrt(s.precision.EffectiveSamples) {
+	case s.precision.Step > plainStep/math.Sqrt(s.precision.EffectiveSamples):
 		s.sampleLess()
-	} else if !isNearing && s.Method == Newton {
+	case !isNearing && s.Method == Newton:
 		s.sampleMore(1.25)
 	}
 	for i, t := range s.terms {

@@ -49,7 +49,7 @@ func main() {
 			cli.Float(&s.options.Threshold, "threshold", "count an atom as predicted true from probability `P`").Between(0, 1).Positive(),
 		}}},
 		Spellings: map[string]string{"Fold.Evidence": "-e", "Options.Queries": "-q", "query.Result.Answers": "infer -a"},
-		Run: s.run,
+		Run:       s.run,
 	})
 }
 
