@@ -19,10 +19,12 @@ package lifted
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -80,8 +82,32 @@ func Compile(features []logic.Feature, db *facts.Database, options Options) *Mod
 // independent are still counted by class. Answers take a sum for each pair of classes.
 const maxIndependentClasses = 32
 
+// openPairs estimates the groundings on several constants that the evidence leaves open. A
+// rule that only holds along a few listed links has few, however many constants there are.
+// It is infinite where a join cannot tell.
+func (m *Model) openPairs() float64 {
+	// Planning a join runs none, so it needs no end.
+	w, err := bind.Compile(bind.Theory{}).Bind(context.Background(), m.db)
+	total := 0.0
+	for _, f := range m.features {
+		if err != nil || f.Clause == nil || slices.ContainsFunc(f.Clause.Vars, func(v logic.Variable) bool { return v.Existential }) {
+			return math.Inf(1)
+		}
+		if len(f.Clause.Vars) < 2 {
+			continue
+		}
+		var c *bind.Clause
+		if c, err = w.BindClause(f.Clause); c != nil {
+			open := c.Where(func(_ int, l bind.Literal) join.Atom { return w.MayBeFalse(c, l) })
+			total += join.Compile(w.Context, open, 0, join.First(len(open.Sizes))).Matches
+		}
+	}
+	return total
+}
+
 // pays reports whether grounding would have much more to do.
 func (m *Model) pays() bool {
+	m.groundings = min(m.groundings, m.openPairs())
 	if m.groundings < minPairs {
 		return false
 	}
