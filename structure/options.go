@@ -134,7 +134,8 @@ type Status string
 
 // After any but Finished, the model is the best so far.
 const (
-	// Finished says that no change which the search can propose gains any more.
+	// Finished says that no change which the search can propose gains any more, or
+	// that it has grown and pruned the model as often as it may.
 	Finished    Status = "no change gains"
 	TimeLimit   Status = "stopped at the time limit"
 	Interrupted Status = "interrupted"

@@ -35,13 +35,17 @@ func (l *learner) search(ctx context.Context) error {
 	return l.improve(ctx)
 }
 
+// maxPrunings ends a search that goes round in circles. Beside a rule without exceptions, one
+// variant of it after another can pay its way in, and then be pruned.
+const maxPrunings = 4
+
 // improve alternates between growing the model and pruning it, until neither gains.
-// It ends because no clause enters the model twice.
+// No clause enters the model twice.
 func (l *learner) improve(ctx context.Context) error {
 	if err := l.seed(ctx); err != nil {
 		return err
 	}
-	for {
+	for prunings := 0; prunings < maxPrunings; {
 		before := l.progress()
 		if err := l.addFamilies(ctx, true); err != nil {
 			return err
@@ -61,7 +65,9 @@ func (l *learner) improve(ctx context.Context) error {
 		if err := l.prune(ctx); err != nil || l.progress() == before {
 			return err
 		}
+		prunings++
 	}
+	return nil
 }
 
 // progress grows with each change, and with each candidate that is given up.
