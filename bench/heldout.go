@@ -23,7 +23,7 @@ func init() {
 	}{{"cora", "std", 0.80}, {"cora", "half", 0.866}, {"citeseer", "std", 0.70}, {"citeseer", "half", 0.76}} {
 		register(workload{
 			name: "planetoid-" + g.graph + "-" + g.split, about: "-d on one partly labelled citation graph", data: "mln/planetoid-" + g.graph,
-			goal: fiveSeconds, run: func(t *trial) { labelGraph(t, g.split, g.accuracy) },
+			goal: goal{wall: 5 * time.Second}, run: func(t *trial) { labelGraph(t, g.split, g.accuracy) },
 		})
 	}
 }
@@ -67,13 +67,13 @@ func predictHidden(t *trial, database, targets, typeName string) []predicateScor
 	return scoreResults(t, "-r", "out.result", "-t", t.data(database))
 }
 
-// The goals of the next two are what the likelihood's optimum scores, less the noise of sampling.
+// The goals of the next two are about what the likelihood's optimum scores.
 
 func predictAdvisers(t *trial) {
 	fourAreas.run(t)
 	scores := predictHidden(t, "ai.db", "advisedBy", "person")
-	t.atLeast("AUC-PR", meanOf(scores, "auc_pr"), 0.0)
-	t.atLeast("CLL", meanOf(scores, "cll"), -1.0)
+	t.atLeast("AUC-PR", meanOf(scores, "auc_pr"), 0.38)
+	t.atLeast("CLL", meanOf(scores, "cll"), -0.024)
 }
 
 func classifyPages(t *trial) {

@@ -152,7 +152,7 @@ func (l *learner) tryFamily(ctx context.Context, p *pattern) (isAdded bool, err 
 		return l.crossFit(ctx, &s, near, l.fitting.stdDev)
 	})
 	if l.groups[0].isTiedIn(&s) {
-		if v, err = l.judge(ctx, &s, nil, true); err != nil {
+		if v, err = l.judge(ctx, &s, true); err != nil {
 			return false, err
 		}
 	}

@@ -142,18 +142,13 @@ func (l *learner) crossFit(ctx context.Context, s *state, earlier *verdict, stdD
 	return v
 }
 
-// judge cross-validates a state. If an edit ties some groups of many, the other tied
-// ones keep their chances. weighsModes is as for weights.Predictor.
-func (l *learner) judge(ctx context.Context, s *state, e *edit, weighsModes bool) (*verdict, error) {
+// judge cross-validates a state. weighsModes is as for weights.Predictor.
+func (l *learner) judge(ctx context.Context, s *state, weighsModes bool) (*verdict, error) {
 	v := l.crossFit(ctx, s, l.verdict, l.fitting.stdDev)
 	var spelled *spelling
 	for _, g := range l.groups {
 		switch {
 		case g.isVast || g.isCrowded || !g.isTiedIn(s):
-		case e != nil && !l.isPredictive() && g.literalsOf(e.added.clause) < 2:
-			for _, p := range g.panels {
-				v.chances[p] = l.verdict.chances[p]
-			}
 		default:
 			if spelled == nil {
 				spelled = l.spell(s, v.folds...)
@@ -215,23 +210,15 @@ func (l *learner) slack(loss, nat float64) float64 {
 
 // review returns the verdict on a trial, or nil if that refuses it.
 //
-// Without named targets there are many changes, and every predicate to predict after each. Only
-// new ties are then reviewed, since the score of any other clause is that of a prediction.
+// Without named targets nothing says what will be hidden together, so the score alone decides.
 func (l *learner) review(ctx context.Context, t *trial) (*verdict, error) {
 	if !l.isPredictive() {
-		if t.added == nil || !t.added.isTie {
-			return l.verdict, nil
-		}
-		before, err := l.judge(ctx, l.state, &t.edit, false)
-		if err != nil {
-			return nil, err
-		}
-		l.verdict, l.leastLoss = before, l.loss(before, l.panels...)
+		return l.verdict, nil
 	}
-	v, err := l.judge(ctx, t.state, &t.edit, false)
+	v, err := l.judge(ctx, t.state, false)
 	// Only a new tie can make one value take over. Most fail before that has to be tried.
 	if err == nil && t.added != nil && t.added.isTie && l.approves(t.edit, v) {
-		v, err = l.judge(ctx, t.state, &t.edit, true)
+		v, err = l.judge(ctx, t.state, true)
 	}
 	if err != nil || !l.approves(t.edit, v) {
 		return nil, err

@@ -146,7 +146,12 @@ func newLearner(ctx context.Context, m *model.Model, options Options, limits sam
 		return nil, err
 	}
 	l.tariff, l.nursery.met = tariff{fixed: l.Penalty, literal: l.language.literalNats()}, map[string]bool{}
-	l.pool = newPool(l.language, l.sources, l.groups, l.panels)
+	// Only named targets say which queries a clause must stay small enough for.
+	var queried []*group
+	if l.isPredictive() {
+		queried = l.groups
+	}
+	l.pool = newPool(l.language, l.sources, queried, l.panels)
 	return l, nil
 }
 
@@ -287,7 +292,7 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 		s.exact = weights.FitChoices(ctx, []*flips.Choices{all}, l.prior, s.fit.Weights, 0)
 	}
 	l.verdict, l.leastLoss = &verdict{folds: slices.Repeat([][]float64{l.prior.Means}, l.groups[0].folds.Len())}, math.Inf(1)
-	v, err := l.judge(ctx, s, nil, true)
+	v, err := l.judge(ctx, s, true)
 	if err == nil {
 		l.advance(s, v)
 	}

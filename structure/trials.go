@@ -140,7 +140,7 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 	if t.added != nil {
 		l.pool.spend(t.added)
 	}
-	if t.added != nil && !canQuery(ctx, l.groups, t.added.clause, join.Count) {
+	if t.added != nil && !canQuery(ctx, l.pool.groups, t.added.clause, join.Count) {
 		l.pool.skipped++
 		l.refuse(t)
 		return ctx.Err()
