@@ -63,10 +63,14 @@ func ReadFacts(r io.Reader, file string, visit func(*Fact) error) error {
 	return newFactScanner(r, file).each(visit)
 }
 
-// ReadFactsWithValues is ReadFacts for a database that may hold real values.
-func ReadFactsWithValues(r io.Reader, file string, visit func(*Fact) error) error {
+// ReadFacts reads one database of a dialect, which may hold real values. It passes over type lists.
+func (d Dialect) ReadFacts(r io.Reader, file string, visit func(*Fact) error) error {
 	s := newFactScanner(r, file)
-	s.values = true
+	s.fileDialect, s.values = d, true
+	s.visitor.TypeList = func(*Statement) error { return nil }
+	s.visitor.Separator = func(at Place) error {
+		return at.Errorf("another database starts here, but each needs a file of its own")
+	}
 	return s.each(visit)
 }
 
@@ -98,14 +102,22 @@ func (d Dialect) ReadDatabase(r io.Reader, file string, visitor DatabaseVisitor)
 func (s *factScanner) eachBatch() error {
 	s.lines.recycle = true
 	return collect(func() error {
-		if err := s.scan(); err != nil {
-			return s.fileDialect.nameMark(err, factMarks)
-		}
-		if s.fileDialect == Tuffy {
-			unquoteTuffy(s.batch)
+		if err := s.nextBatch(); err != nil {
+			return err
 		}
 		return s.visitor.Facts(s.batch)
 	})
+}
+
+// nextBatch is scan with the dialect's constants and messages.
+func (s *factScanner) nextBatch() error {
+	if err := s.scan(); err != nil {
+		return s.fileDialect.nameMark(err, factMarks)
+	}
+	if s.fileDialect == Tuffy {
+		unquoteTuffy(s.batch)
+	}
+	return nil
 }
 
 // batchSize is enough facts for a caller to overlap its cache misses, and few
@@ -134,7 +146,7 @@ func (s *factScanner) each(visit func(*Fact) error) error {
 	var waiting []Fact
 	return collect(func() error {
 		for len(waiting) == 0 {
-			if err := s.scan(); err != nil {
+			if err := s.nextBatch(); err != nil {
 				return err
 			}
 			waiting = s.batch

@@ -101,7 +101,7 @@ func TestFactErrors(t *testing.T) {
 		`P("A)`:         "1:3: the string that opens here is not closed on its line",
 		"P(“A”)":        `1:3: the character '“' is not part of the language; write "`,
 		"P(Zo\xeb)":     "1:5: the byte 0xEB is not UTF-8 text; save the file as UTF-8",
-		"t = {A}":       `1:5: a database holds only facts; "{" belongs in a model file`,
+		"t = {A}":       `1:5: a database holds only facts; "{" belongs in a model file; a type list in a database needs Options.Dialect pracmln`,
 		"P(A) ^ Q(A)":   `1:6: a database holds only facts; "^" belongs in a model file`,
 		"1.5 P(A)":      "1:1: the probability 1.5 is not between 0 and 1",
 		"0.5 ?P(A)":     `1:1: an atom takes a probability or "?", never both`,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/parser"
 	"github.com/athanor/athanor/progress"
 )
 
@@ -32,6 +33,8 @@ type Options struct {
 	// Queries lists what to score, as in "Smokes,Kind(x,Hotel)". If it is empty,
 	// every prediction is scored.
 	Queries string
+	// Dialect is that of the truth, the evidence and the queries. Results have Alchemy's syntax.
+	Dialect parser.Dialect
 	// Signature, if not nil, tells which predicates form "!" blocks. A block
 	// without a true atom is missing from the truth, and is not scored.
 	Signature *logic.Signature
@@ -46,14 +49,14 @@ func Compare(ctx context.Context, folds []Fold, methods []Method, options Option
 	if err := checkMethods(methods, len(folds)); err != nil {
 		return nil, err
 	}
-	wanted, err := parsePatterns(options.Queries)
+	wanted, err := parsePatterns(options.Queries, options.Dialect)
 	if err != nil {
 		return nil, err
 	}
 	sheets := make([]*sheet, len(folds))
 	if err := parallel.Try(ctx, len(folds), func(_, f int) error {
 		sheets[f] = newSheet(folds[f], methods, f)
-		sheets[f].wanted, sheets[f].signature = wanted, options.Signature
+		sheets[f].wanted, sheets[f].signature, sheets[f].dialect = wanted, options.Signature, options.Dialect
 		return sheets[f].readResults(ctx)
 	}); err != nil {
 		return nil, err

@@ -12,9 +12,9 @@ import (
 // name has none, and matches every atom.
 type patterns map[string][][]*parser.Expr
 
-func parsePatterns(queries string) (patterns, error) {
+func parsePatterns(queries string, dialect parser.Dialect) (patterns, error) {
 	all := patterns{}
-	err := parser.ReadQueries(strings.NewReader(queries), "Options.Queries", func(query *parser.Expr) error {
+	err := dialect.ReadQueries(strings.NewReader(queries), "Options.Queries", false, func(query *parser.Expr) error {
 		isCompound := func(arg *parser.Expr) bool { return len(arg.Args) > 0 }
 		if query.Kind != parser.Name && query.Kind != parser.Call || slices.ContainsFunc(query.Args, isCompound) {
 			return query.At.Errorf("only a predicate or an atom can be scored, as in Kind or Kind(x,Hotel)")

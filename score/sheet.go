@@ -20,6 +20,7 @@ type sheet struct {
 	// results holds each method's file.
 	results    []string
 	wanted     patterns
+	dialect    parser.Dialect
 	signature  *logic.Signature
 	predicates map[string]*atoms
 	// order lists the predicates as they first appeared.
@@ -195,7 +196,7 @@ func (s *sheet) readTruth(ctx context.Context, predicates []string) error {
 		scored[name] = s.atomsOf(name)
 	}
 	for _, path := range s.Evidence {
-		if err := read(ctx, s, path, parser.ReadFactsWithValues, func(f *parser.Fact) error {
+		if err := read(ctx, s, path, s.dialect.ReadFacts, func(f *parser.Fact) error {
 			if scored[f.Predicate] != nil && f.HasValue {
 				return valueError(f)
 			}
@@ -211,7 +212,7 @@ func (s *sheet) readTruth(ctx context.Context, predicates []string) error {
 			return err
 		}
 	}
-	err := read(ctx, s, s.Truth, parser.ReadFactsWithValues, func(f *parser.Fact) error {
+	err := read(ctx, s, s.Truth, s.dialect.ReadFacts, func(f *parser.Fact) error {
 		if a := scored[f.Predicate]; a != nil {
 			return s.addTruth(a, f)
 		}

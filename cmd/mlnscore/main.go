@@ -10,6 +10,7 @@ import (
 
 	"github.com/athanor/athanor/internal/cli"
 	"github.com/athanor/athanor/internal/files"
+	"github.com/athanor/athanor/internal/mlnflags"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/score"
 	"github.com/athanor/athanor/score/chart"
@@ -17,7 +18,8 @@ import (
 
 type settings struct {
 	results, truths      []string
-	evidence, models     []string
+	evidence             []string
+	load                 model.Options
 	methods              []score.Method
 	output, format, plot string
 	summary              bool
@@ -40,7 +42,8 @@ func main() {
 			cli.List(&s.truths, "t", "read the true atoms from `FILES`").Required(),
 			cli.List(&s.evidence, "e", "the evidence `FILES`, whose atoms need no prediction"),
 			cli.String(&s.options.Queries, "q", "score only these `QUERIES`, as in Smokes,Kind(x,Hotel)"),
-			cli.List(&s.models, "i", "read the model `FILES`, and skip ! blocks that have no true atom"),
+			cli.List(&s.load.Models, "i", "read the model `FILES`, and skip ! blocks that have no true atom"),
+			mlnflags.Dialect(&s.load),
 		}}, {Title: "Output", Flags: []*cli.Flag{
 			cli.Output(&s.output, "o", "write the scores to `FILE` (default standard output)"),
 			cli.Choice(&s.format, "format", "write them as `KIND`", "text", "json"),
@@ -48,7 +51,7 @@ func main() {
 			cli.Output(&s.plot, "plot", "draw precision-recall and calibration curves in `FILE`, a .svg or .png"),
 			cli.Float(&s.options.Threshold, "threshold", "count an atom as predicted true from probability `P`").Between(0, 1).Positive(),
 		}}},
-		Spellings: map[string]string{"Fold.Evidence": "-e", "Options.Queries": "-q", "query.Result.Answers": "infer -a"},
+		Spellings: map[string]string{"Fold.Evidence": "-e", "Options.Dialect": "-dialect", "Options.Queries": "-q", "query.Result.Answers": "infer -a"},
 		Run:       s.run,
 	})
 }
@@ -100,14 +103,14 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 			return chart.Write(w, format, chart.Curves(report)...)
 		}})
 	}
-	if len(s.models) > 0 {
-		loaded, err := model.Load(ctx, model.Options{Models: s.models})
+	if len(s.load.Models) > 0 {
+		loaded, err := model.Load(ctx, s.load)
 		if err != nil {
 			return err
 		}
 		s.options.Signature = loaded.Signature
 	}
-	s.options.Log = env.Log
+	s.options.Dialect, s.options.Log = s.load.Dialect, env.Log
 	if report, err = score.Compare(ctx, folds, s.methods, s.options); err != nil {
 		return err
 	}
