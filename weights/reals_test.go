@@ -104,11 +104,42 @@ func TestLogisticRegressionAtAnyScale(t *testing.T) {
 	}
 }
 
+// The weights are those that Alchemy 2 wrote with -g -gConvThresh 1e-12. It keeps one
+// value for each constant whatever the predicate, so only one predicate can be compared.
 func TestGenerativeWeightsOfSquaredDistancesAreAlchemys(t *testing.T) {
-	result := learnReals(t, "Door(seg)\nLen(seg)\nDoor(s)\nDoor(s) * (Len(s) = 2)\n!Door(s) * -(Len(s) - 1)^2",
-		"Door(A) Door(B) Door(D)\nLen(A) 1\nLen(B) 2\nLen(C) 4\nLen(D) 1", weights.Options{Generative: true, NoPrior: true})
-	for i, want := range []float64{math.Log(3), 1 / (2 * 6.0 / 4), 1 / (2 * 10.0 / 4)} {
-		if !(math.Abs(result.Weights[i]-want) < 1e-6) {
+	const mln = `Ripe(fruit)
+		Soft(fruit)
+		Grade(fruit,grade)
+		Mass(fruit)
+		Ripe(f) => Soft(f)
+		Ripe(f)
+		Soft(f)
+		Grade(f,g)
+		Ripe(f) * (Mass(f) = 2)
+		!Soft(f) * -(Mass(f) - 0.25)^2
+		Grade(f,Top) * -(Mass(f) - 3.5)^2`
+	const db = `Ripe(A) Ripe(B) Ripe(D) Ripe(F)
+		Soft(A) Soft(C) Soft(D) Soft(F)
+		Grade(A,Top) Grade(B,Low) Grade(C,Top)
+		Mass(A) 1.5
+		Mass(B) 2.25
+		Mass(C) 4
+		Mass(D) 0.75
+		Mass(E) 3
+		Mass(F) 1.125`
+	result := learnReals(t, mln, db, weights.Options{Generative: true})
+	for i, want := range []float64{1.09708, 1.09747, 0.000919922, -1.09803, 0.392638, 0.106371, 0.155718} {
+		if !(math.Abs(result.Weights[i]-want) < 1e-5) {
+			t.Errorf("weight %d is %g, want %g", i, result.Weights[i], want)
+		}
+	}
+}
+
+func TestEachRealPredicateHasItsOwnVariance(t *testing.T) {
+	result := learnReals(t, "Door(seg)\nLen(seg)\nDepth(seg)\nDoor(s) * (Len(s) = 2)\nDoor(s) * (Depth(s) = 0)",
+		"Door(A) Door(C)\nLen(A) 1\nLen(B) 4\nDepth(A) -3\nDepth(B) 1", weights.Options{Generative: true})
+	for i, want := range []float64{1 / (2 * 5.0 / 2), 1 / (2 * 10.0 / 2)} {
+		if !(math.Abs(result.Weights[i]-want) < 1e-9) {
 			t.Errorf("weight %d is %g, want %g", i, result.Weights[i], want)
 		}
 	}
