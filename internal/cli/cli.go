@@ -124,6 +124,7 @@ const (
 // Main runs the command on the process's arguments, and exits.
 func Main(command Command) {
 	memory.SetSoftLimit()
+	memory.DelayFirstCollection()
 	console := newConsole(os.Stdout, os.Stderr)
 	os.Exit(command.execute(watchSignals(console), os.Args[1:], console))
 }

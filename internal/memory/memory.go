@@ -119,6 +119,19 @@ func SetSoftLimit() {
 	}
 }
 
+// firstHeapPercent lets the heap reach 32 MB before it is first collected. From the runtime's
+// 4 MB, collections took a quarter of the time of a run that needs 20.
+const firstHeapPercent = 800
+
+// DelayFirstCollection spares short runs the garbage collector, unless the user has set GOGC.
+func DelayFirstCollection() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	usual := debug.SetGCPercent(firstHeapPercent)
+	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
+}
+
 func tightest() room {
 	least := room{math.MaxInt64, "the address space"}
 	for _, r := range systemRooms(readHeap()) {
