@@ -1,6 +1,8 @@
 package weights
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/engine/elimination"
@@ -14,21 +16,27 @@ type choiceTerm struct {
 	choices *flips.Choices
 	size    int
 	parts   shards
-	// probabilities holds those of choice i's values from starts[i].
-	starts        []int
-	probabilities []float64
+	// The values of choice i have the places from starts[i] in the next four lists.
+	starts                  []int
+	tallyOf                 []int32
+	observed, probabilities []float64
+	byValue                 []float64
+	// totals holds how often each choice was seen.
+	totals  []float64
+	byTally []float64
 }
 
 // exponential is the work of one, in multiplications.
 const exponential = 10
 
 func newChoiceTerm(choices *flips.Choices, d *design, size int) *choiceTerm {
-	t := &choiceTerm{design: d, choices: choices, size: size, starts: make([]int, choices.Len()+1)}
+	t := &choiceTerm{design: d, choices: choices, size: size, starts: []int{0}, byTally: make([]float64, d.tallies.Len())}
 	for i := range choices.Len() {
-		tallies, _ := choices.At(i)
-		t.starts[i+1] = t.starts[i] + len(tallies)
+		tallies, observed := choices.At(i)
+		t.tallyOf, t.observed = append(t.tallyOf, tallies...), append(t.observed, observed...)
+		t.starts, t.totals = append(t.starts, len(t.tallyOf)), append(t.totals, floats.Sum(observed))
 	}
-	t.probabilities = make([]float64, t.starts[choices.Len()])
+	t.probabilities, t.byValue = make([]float64, len(t.tallyOf)), make([]float64, len(t.tallyOf))
 	t.parts = shard(choices.Len(), func(i int) int { return exponential * (t.starts[i+1] - t.starts[i]) })
 	return t
 }
@@ -44,64 +52,73 @@ func (t *choiceTerm) work() float64 {
 	return float64(2*t.tallies.Entries() + exponential*len(t.probabilities))
 }
 
-// each visits the choices, and lets the visits add to dst.
-func (t *choiceTerm) each(dst []float64, visit func(i int, tallies []int32, observed, p, into []float64)) {
-	t.parts.sum(dst, func(_, from, to int, into []float64) {
-		for i := from; i < to; i++ {
-			tallies, observed := t.choices.At(i)
-			visit(i, tallies, observed, t.probabilities[t.starts[i]:t.starts[i+1]], into)
-		}
-	})
+// sumByTally adds up byValue for each tally.
+func (t *choiceTerm) sumByTally() []float64 {
+	clear(t.byTally)
+	for place, tally := range t.tallyOf {
+		t.byTally[tally] += t.byValue[place]
+	}
+	return t.byTally
 }
 
 func (t *choiceTerm) add(x, gradient []float64) float64 {
-	logWeights := t.at(x)
-	// The last place collects the loss.
-	residuals := make([]float64, len(logWeights)+1)
-	t.each(residuals, func(i int, tallies []int32, observed, p, into []float64) {
-		total, top := 0.0, logWeights[tallies[0]]
-		for value, tally := range tallies {
-			total, top = total+observed[value], max(top, logWeights[tally])
+	logWeights := t.timesTo(t.byTally, x)
+	floats.Add(logWeights, t.offsets)
+	losses := make([]float64, t.parts.count())
+	t.parts.each(func(part, from, to int) {
+		loss := 0.0
+		for i := from; i < to; i++ {
+			loss += t.lossOf(i, logWeights)
 		}
-		loss, logRepeats := 0.0, t.choices.LogRepeats(i)
-		for value, tally := range tallies {
-			p[value] = logWeights[tally] - top
-			loss -= observed[value] * p[value]
-			p[value] += logRepeats[value]
-		}
-		into[len(logWeights)] += loss + total*elimination.Normalise(p)
-		for value, tally := range tallies {
-			into[tally] += total*p[value] - observed[value]
-		}
+		losses[part] = loss
 	})
-	t.combine(gradient, residuals)
-	return residuals[len(logWeights)]
+	t.combine(gradient, t.sumByTally())
+	return floats.Sum(losses)
+}
+
+// lossOf sets the probabilities of a choice, and its residuals in byValue.
+func (t *choiceTerm) lossOf(i int, logWeights []float64) (loss float64) {
+	from, to := t.starts[i], t.starts[i+1]
+	p, observed, residuals := t.probabilities[from:to], t.observed[from:to], t.byValue[from:to]
+	top := math.Inf(-1)
+	for value, tally := range t.tallyOf[from:to] {
+		p[value] = logWeights[tally]
+		top = max(top, p[value])
+	}
+	for value, logRepeats := range t.choices.LogRepeats(i) {
+		p[value] -= top
+		loss -= observed[value] * p[value]
+		p[value] += logRepeats
+	}
+	loss += t.totals[i] * elimination.Normalise(p)
+	for value, probability := range p {
+		residuals[value] = t.totals[i]*probability - observed[value]
+	}
+	return loss
 }
 
 // AddDiagonal gives all values of a choice their mean variance. Raising them all
 // alike changes nothing but the prior, and unequal scales would send the search
 // along those nearly flat directions.
 func (t *choiceTerm) AddDiagonal(diagonal []float64) {
-	variances := make([]float64, t.tallies.Len())
-	t.each(variances, func(_ int, tallies []int32, observed, p, into []float64) {
+	for i, total := range t.totals {
+		from, to := t.starts[i], t.starts[i+1]
 		mismatch, before := 0.0, 0.0
-		for _, probability := range p {
+		for _, probability := range t.probabilities[from:to] {
 			mismatch, before = mismatch+2*before*probability, before+probability
 		}
-		variance := floats.Sum(observed) * mismatch / float64(len(p))
-		for _, tally := range tallies {
-			into[tally] += variance
+		for place := from; place < to; place++ {
+			t.byValue[place] = total * mismatch / float64(to-from)
 		}
-	})
-	t.combineSquares(diagonal, variances)
+	}
+	t.combineSquares(diagonal, t.sumByTally())
 }
 
 func (t *choiceTerm) AddHessian(matrix []float64) {
 	eachBand(matrix, t.size, func(b band) {
 		var difference, mean sparse.Sum
-		for i := range t.choices.Len() {
-			tallies, observed := t.choices.At(i)
-			total, p := floats.Sum(observed), t.probabilities[t.starts[i]:t.starts[i+1]]
+		for i, total := range t.totals {
+			tallies, p := t.tallyOf[t.starts[i]:t.starts[i+1]], t.probabilities[t.starts[i]:t.starts[i+1]]
 			if len(tallies) == 2 && tallies[0] == sparse.Empty {
 				b.addOuter(t.tallies.Row(tallies[1]), total*p[0]*p[1])
 				continue
@@ -122,16 +139,19 @@ func (t *choiceTerm) AddHessian(matrix []float64) {
 }
 
 func (t *choiceTerm) AddProduct(product, direction []float64) {
-	slopes := t.times(direction)
-	coefficients := make([]float64, len(slopes))
-	t.each(coefficients, func(_ int, tallies []int32, observed, p, into []float64) {
-		total, mean := 0.0, 0.0
-		for value, tally := range tallies {
-			total, mean = total+observed[value], mean+p[value]*slopes[tally]
-		}
-		for value, tally := range tallies {
-			into[tally] += total * p[value] * (slopes[tally] - mean)
+	slopes := t.timesTo(t.byTally, direction)
+	t.parts.each(func(_, first, end int) {
+		for i := first; i < end; i++ {
+			from, to := t.starts[i], t.starts[i+1]
+			tallies, p, changes := t.tallyOf[from:to], t.probabilities[from:to], t.byValue[from:to]
+			mean := 0.0
+			for value, tally := range tallies {
+				mean += p[value] * slopes[tally]
+			}
+			for value, tally := range tallies {
+				changes[value] = t.totals[i] * p[value] * (slopes[tally] - mean)
+			}
 		}
 	})
-	t.combine(product, coefficients)
+	t.combine(product, t.sumByTally())
 }

@@ -1,6 +1,7 @@
 package weights
 
 import (
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -13,7 +14,17 @@ import (
 type design struct {
 	tallies *sparse.Set
 	offsets []float64
-	shards  shards
+	panels  *panels
+	// others lists the tallies outside the panels, and shards cuts that list.
+	others []int32
+	shards shards
+}
+
+func newDesign(tallies *sparse.Set, offsets []float64, variables int) *design {
+	d := &design{tallies: tallies, offsets: offsets}
+	d.panels, d.others = findPanels(tallies, variables)
+	d.shards = shard(len(d.others), func(i int) int { return 1 + tallies.Row(d.others[i]).Len() })
+	return d
 }
 
 // shards cuts a range of items into parts of like cost. The cuts depend on the
@@ -34,14 +45,15 @@ func shard(items int, cost func(item int) int) shards {
 	each := max(minShardCost, total/maxShards+1)
 	cuts, load := shards{0}, 0
 	for item := range items {
-		if load += cost(item); load >= each || item+1 == items {
+		load += cost(item)
+		if load >= each || item+1 == items {
 			cuts, load = append(cuts, item+1), 0
 		}
 	}
 	return cuts
 }
 
-func (s shards) count() int { return len(s) - 1 }
+func (s shards) count() int { return max(0, len(s)-1) }
 
 func (s shards) each(run func(shard, from, to int)) {
 	parallel.Each(s.count(), func(_, i int) { run(i, s[i], s[i+1]) })
@@ -55,8 +67,8 @@ func (s shards) sum(dst []float64, run func(shard, from, to int, into []float64)
 			run(shard, from, to, dst)
 			return
 		}
-		parts[shard] = spare.Get().(*[]float64)
-		*parts[shard] = append((*parts[shard])[:0], make([]float64, len(dst))...)
+		parts[shard] = borrow(len(dst))
+		clear(*parts[shard])
 		run(shard, from, to, *parts[shard])
 	})
 	for shard := 1; shard < len(parts); shard++ {
@@ -68,12 +80,23 @@ func (s shards) sum(dst []float64, run func(shard, from, to int, into []float64)
 // spare holds the vectors of earlier sums, which the next evaluation needs again.
 var spare = sync.Pool{New: func() any { return new([]float64) }}
 
+// borrow returns a spare vector with any contents.
+func borrow(size int) *[]float64 {
+	vector := spare.Get().(*[]float64)
+	*vector = slices.Grow((*vector)[:0], size)[:size]
+	return vector
+}
+
 // times returns each tally's product with a direction.
 func (d *design) times(direction []float64) []float64 {
-	products := make([]float64, d.tallies.Len())
+	return d.timesTo(make([]float64, d.tallies.Len()), direction)
+}
+
+func (d *design) timesTo(products, direction []float64) []float64 {
+	d.panels.times(products, direction)
 	d.shards.each(func(_, from, to int) {
-		for id := from; id < to; id++ {
-			products[id] = d.tallies.Row(int32(id)).Dot(direction)
+		for _, id := range d.others[from:to] {
+			products[id] = d.tallies.Row(id).Dot(direction)
 		}
 	})
 	return products
@@ -88,10 +111,11 @@ func (d *design) at(x []float64) []float64 {
 
 // combine adds each tally times its coefficient.
 func (d *design) combine(dst, coefficients []float64) {
+	d.panels.combine(dst, coefficients)
 	d.shards.sum(dst, func(_, from, to int, into []float64) {
-		for id := from; id < to; id++ {
+		for _, id := range d.others[from:to] {
 			if coefficients[id] != 0 {
-				d.tallies.Row(int32(id)).AddTo(into, coefficients[id])
+				d.tallies.Row(id).AddTo(into, coefficients[id])
 			}
 		}
 	})
@@ -99,11 +123,9 @@ func (d *design) combine(dst, coefficients []float64) {
 
 // combineSquares adds the squares of each tally's counts times its coefficient.
 func (d *design) combineSquares(dst, coefficients []float64) {
-	d.shards.sum(dst, func(_, from, to int, into []float64) {
-		for id := from; id < to; id++ {
-			addSquares(into, d.tallies.Row(int32(id)), coefficients[id])
-		}
-	})
+	for id := range int32(d.tallies.Len()) {
+		addSquares(dst, d.tallies.Row(id), coefficients[id])
+	}
 }
 
 func addSquares(dst []float64, v sparse.Vector, scale float64) {

@@ -3,7 +3,6 @@ package weights
 import (
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/athanor/athanor/internal/sparse"
 )
@@ -64,7 +63,8 @@ func (s *space) scale(v int32) float64 { return 1 / math.Sqrt(s.members[v]) }
 func (s *space) weightsAt(x []float64) []float64 {
 	weights := make([]float64, len(s.base))
 	for weight, v := range s.variableOf {
-		if weights[weight] = s.base[weight]; v >= 0 {
+		weights[weight] = s.base[weight]
+		if v >= 0 {
 			weights[weight] += s.scale(v) * x[v]
 		}
 	}
@@ -83,8 +83,7 @@ func (s *space) variablesAt(weights []float64) []float64 {
 
 // express rewrites tallies in place to count variables.
 func (s *space) express(tallies *sparse.Set) *design {
-	d := &design{tallies: tallies, offsets: tallies.Dots(s.base)}
-	var last []float64
+	offsets := tallies.Dots(s.base)
 	tallies.Rewrite(func(tally sparse.Vector) sparse.Vector {
 		kept := sparse.Vector{Index: tally.Index[:0], Value: tally.Value[:0]}
 		for k, weight := range tally.Index {
@@ -94,14 +93,7 @@ func (s *space) express(tallies *sparse.Set) *design {
 				kept.Append(v, tally.Value[k]/s.scale(v))
 			}
 		}
-		// The values of a block often have the same counts, and reading them from
-		// one place saves two thirds of the memory traffic.
-		if slices.Equal(kept.Value, last) {
-			kept.Value = last
-		}
-		last = kept.Value
 		return kept
 	})
-	d.shards = shard(tallies.Len(), func(id int) int { return 1 + tallies.Row(int32(id)).Len() })
-	return d
+	return newDesign(tallies, offsets, s.size())
 }
