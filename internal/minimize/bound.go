@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/optimize"
+	"gonum.org/v1/gonum/stat"
 )
 
 // Bounded is a Curvature whose gradient bounds the distance to the minimum, so that no Newton
@@ -27,10 +28,20 @@ const (
 	minMemory, maxMemory = 15, 100
 )
 
-// factorisationEvaluations is the most evaluations that a factorisation may cost in each
-// iteration. L-BFGS can need fifty for each of Newton's, and dense operations are four times
-// as fast as sparse ones.
-const factorisationEvaluations = 200
+const (
+	// denseSpeed is how many times as fast dense operations are as sparse ones.
+	denseSpeed = 4
+	// A factorisation that costs more than maxFactorisation evaluations is avoided, since the
+	// iterative methods can do with that many for each of Newton's steps. One that costs more
+	// than minReused is used again, which takes about so many products for each step.
+	maxFactorisation = 50
+	minReused        = 5
+)
+
+// factorisationCost is that of a Hessian, in evaluations.
+func factorisationCost(b Bounded, variables int) float64 {
+	return math.Pow(float64(variables), 3) / 3 / denseSpeed / b.Work()
+}
 
 // IsLarge reports whether a problem has too many variables for Newton's method.
 func IsLarge(objective Objective, variables int) bool {
@@ -38,30 +49,62 @@ func IsLarge(objective Objective, variables int) bool {
 	if !isBounded || variables <= newtonLimit || variables > DenseLimit {
 		return variables > newtonLimit
 	}
-	return math.Pow(float64(variables), 3)/3 > factorisationEvaluations*b.Work()
+	return factorisationCost(b, variables) > maxFactorisation
 }
 
-// descendByBound runs L-BFGS until the gradient proves it close enough, and reports whether
-// it did. A large problem is close when the root mean square of the errors is.
+// descendByBound tries the methods that need few Hessians or none, and reports whether one converged.
 func (s *search) descendByBound() bool {
 	b, isBounded := s.objective.(Bounded)
 	if !isBounded || s.Rough || b.LeastCurvature() == 0 {
 		return false
 	}
+	if s.quasiNewtonByBound(b) {
+		return true
+	}
+	return (s.isLarge || factorisationCost(b, len(s.X)) > minReused) && s.truncatedNewton(b)
+}
+
+// errorBound bounds the distance to the minimum from the point last evaluated. For a large
+// problem that is the root mean square of the errors.
+func (s *search) errorBound(b Bounded) float64 {
+	bound := floats.Norm(s.gradient, 2) / b.LeastCurvature()
+	if s.isLarge {
+		return bound / math.Sqrt(float64(len(s.X)))
+	}
+	return bound
+}
+
+// maxCondition is the ratio of a typical variable's curvature to the least beyond which L-BFGS
+// does not reach the bound. It is under 30 for models of words with the default prior of
+// discriminative learning, and over 1,000 with that of generative learning.
+const maxCondition = 100
+
+func (s *search) isWellConditioned(b Bounded) bool {
+	diagonal := make([]float64, len(s.X))
+	b.AddDiagonal(diagonal)
+	return stat.GeometricMean(diagonal, nil) <= maxCondition*b.LeastCurvature()
+}
+
+// quasiNewtonByBound runs L-BFGS until the gradient proves it close enough, and reports
+// whether it did.
+func (s *search) quasiNewtonByBound(b Bounded) bool {
 	n := float64(len(s.X))
 	memory := min(maxMemory, max(minMemory, b.Work()/(4*n)))
-	iterations, unit := boundIterations, b.LeastCurvature()*math.Sqrt(n)
+	iterations := boundIterations
 	if !s.isLarge {
-		iterations, unit = smallBoundIterations, b.LeastCurvature()
+		iterations = smallBoundIterations
 		// It is worth a try only if three factorisations would cost more.
 		if len(s.X) > newtonLimit || smallBoundIterations*(b.Work()+4*memory*n) > n*n*n {
 			return false
 		}
 	}
+	if !s.isWellConditioned(b) {
+		return false
+	}
 	end, isClose := s.Iterations+iterations, false
 	method := &optimize.LBFGS{Store: int(memory), Linesearcher: &slopeSearch{}, GradStopThreshold: math.NaN()}
 	s.run(method, s.scales(), func(float64) bool {
-		s.Remaining = floats.Norm(s.gradient, 2) / unit
+		s.Remaining = s.errorBound(b)
 		isClose = s.Remaining <= max(s.Tolerance, lastDigit)
 		return isClose || s.Iterations == end
 	})

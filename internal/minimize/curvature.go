@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -36,15 +38,18 @@ type Solver struct {
 
 // NewSolver prepares the Hessian of n variables.
 func NewSolver(c Curvature, n int) *Solver {
-	s := &Solver{curvature: c, size: n}
 	if n > DenseLimit {
-		s.diagonal = make([]float64, n)
-		c.AddDiagonal(s.diagonal)
-		return s
+		return newIterativeSolver(c, n)
 	}
-	s.matrix = make([]float64, n*n)
+	s := &Solver{curvature: c, size: n, matrix: make([]float64, n*n)}
 	c.AddHessian(s.matrix)
 	s.factorise()
+	return s
+}
+
+func newIterativeSolver(c Curvature, n int) *Solver {
+	s := &Solver{curvature: c, size: n, diagonal: make([]float64, n)}
+	c.AddDiagonal(s.diagonal)
 	return s
 }
 
@@ -61,13 +66,18 @@ func (s *Solver) Damp(damping []float64) {
 	s.factorise()
 }
 
+// The share by which a diagonal is raised starts just above rounding. A matrix that the
+// largest does not mend holds no numbers, and gives way to the identity.
+const minRidge, maxRidge = 1e-12, 1e6
+
 func (s *Solver) factorise() {
 	matrix, n := s.matrix, s.size
 	s.cholesky, s.inverse = &mat.Cholesky{}, nil
 	// Away from a minimum, or by rounding, the matrix may not be positive definite.
-	for ridge := 1e-12; !s.cholesky.Factorize(mat.NewSymDense(n, matrix)); ridge *= 10 {
+	for ridge := minRidge; !s.cholesky.Factorize(mat.NewSymDense(n, matrix)); ridge *= 10 {
 		for i := range n {
-			if matrix[i*n+i] += ridge * (1 + math.Abs(matrix[i*n+i])); ridge > 1e6 {
+			matrix[i*n+i] += ridge * (1 + math.Abs(matrix[i*n+i]))
+			if ridge > maxRidge {
 				clear(matrix[i*n:][:n])
 				matrix[i*n+i] = 1
 			}
@@ -82,8 +92,8 @@ func (s *Solver) factorise() {
 func preconditioner(diagonal []float64) []float64 {
 	const share = 0.01
 	least := floats.Min(diagonal)
-	for i, bend := range diagonal {
-		diagonal[i] = least + share*(bend-least)
+	for i, curvature := range diagonal {
+		diagonal[i] = least + share*(curvature-least)
 	}
 	return diagonal
 }
@@ -94,19 +104,37 @@ const maxConjugateSteps = 500
 // Solve returns the inverse of the Hessian times a vector. An iterative solution
 // stops when its residual has shrunk by the factor accuracy.
 func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
-	n := len(right)
-	solution := make([]float64, n)
 	if s.cholesky != nil {
-		// The only error is a warning about the condition, which comes with a solution.
-		_ = s.cholesky.SolveVecTo(mat.NewVecDense(n, solution), mat.NewVecDense(n, right))
-		return solution
+		return s.substitute(make([]float64, s.size), right)
 	}
-	residual, scales := slices.Clone(right), preconditioner(slices.Clone(s.diagonal))
+	scales := preconditioner(slices.Clone(s.diagonal))
+	solution, _ := s.conjugate(right, accuracy, func(scaled, residual []float64) []float64 { return floats.DivTo(scaled, residual, scales) })
+	return solution
+}
+
+// substitute solves with the factorised Hessian.
+func (s *Solver) substitute(solution, right []float64) []float64 {
+	root := s.cholesky.RawU().(*mat.TriDense).RawTriangular()
+	vector := blas64.Vector{N: copy(solution, right), Data: solution, Inc: 1}
+	blas64.Trsv(blas.Trans, root, vector)
+	blas64.Trsv(blas.NoTrans, root, vector)
+	return solution
+}
+
+// refine is Solve for the Hessian at the point last evaluated, of which the factorised one is
+// only a guess. It also returns the steps of conjugate gradients that it took.
+func (s *Solver) refine(right []float64, accuracy float64) (solution []float64, steps int) {
+	return s.conjugate(right, accuracy, s.substitute)
+}
+
+func (s *Solver) conjugate(right []float64, accuracy float64, precondition func(scaled, residual []float64) []float64) (solution []float64, steps int) {
+	n := len(right)
+	solution, residual := make([]float64, n), slices.Clone(right)
 	scaled, direction, product := make([]float64, n), make([]float64, n), make([]float64, n)
 	first, previous := 0.0, math.Inf(1)
-	for step := range maxConjugateSteps {
-		size := floats.Dot(floats.DivTo(scaled, residual, scales), residual)
-		if step == 0 {
+	for ; steps < maxConjugateSteps; steps++ {
+		size := floats.Dot(precondition(scaled, residual), residual)
+		if steps == 0 {
 			first = size
 		}
 		if size <= accuracy*accuracy*first {
@@ -114,23 +142,24 @@ func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 		}
 		floats.AddScaledTo(direction, scaled, size/previous, direction)
 		s.multiply(product, direction)
-		bend := floats.Dot(direction, product)
-		if bend <= 0 {
-			if step == 0 {
-				return scaled
+		curvature := floats.Dot(direction, product)
+		if curvature <= 0 {
+			if steps == 0 {
+				return scaled, 0
 			}
 			break
 		}
-		floats.AddScaled(solution, size/bend, direction)
-		floats.AddScaled(residual, -size/bend, product)
+		floats.AddScaled(solution, size/curvature, direction)
+		floats.AddScaled(residual, -size/curvature, product)
 		previous = size
 	}
-	return solution
+	return solution, steps
 }
 
 // multiply sets product to a large Hessian times a direction.
 func (s *Solver) multiply(product, direction []float64) {
-	if clear(product); s.damping != nil {
+	clear(product)
+	if s.damping != nil {
 		floats.MulTo(product, s.damping, direction)
 	}
 	s.curvature.AddProduct(product, direction)
@@ -140,8 +169,8 @@ func (s *Solver) multiply(product, direction []float64) {
 // returns the inverse of its diagonal instead, which is too small.
 func (s *Solver) Variances() (variances []float64) {
 	if s.cholesky == nil {
-		for _, bend := range s.diagonal {
-			variances = append(variances, 1/bend)
+		for _, curvature := range s.diagonal {
+			variances = append(variances, 1/curvature)
 		}
 		return variances
 	}

@@ -1,6 +1,6 @@
 // Package minimize is the one wrapper around gonum/optimize. It picks Newton's
-// method or rescaled L-BFGS, and judges convergence by the distance that remains,
-// since gonum often reports a failed line search at the optimum.
+// method, its truncated form or rescaled L-BFGS, and judges convergence by the distance
+// that remains, since gonum often reports a failed line search at the optimum.
 package minimize
 
 import (
@@ -94,7 +94,8 @@ func Minimize(ctx context.Context, objective Objective, start []float64, setting
 	}
 	s.X, s.isLarge = slices.Clone(start), IsLarge(objective, len(start))
 	s.Value = s.evaluate(s.X)
-	for done := len(start) == 0 || s.descendByBound() || s.limited || s.Near && s.dense() && s.finish(); !done && !s.limited; {
+	done := len(start) == 0 || s.descendByBound() || s.limited || s.Near && s.dense() && s.finish()
+	for !done && !s.limited {
 		before := s.Value
 		if s.dense() {
 			s.newton()
@@ -270,10 +271,14 @@ const (
 	contraction = 0.3
 )
 
+// noise returns the change in the value that rounding may hide.
+func (s *search) noise() float64 { return roundingNoise * (1 + math.Abs(s.Value) + s.Magnitude) }
+
 // finish takes plain Newton steps, which need no line search and so can go below
 // the rounding of the value. It reports whether they converged.
 func (s *search) finish() bool {
-	if s.evaluate(s.X); s.curvature == nil {
+	s.evaluate(s.X)
+	if s.curvature == nil {
 		s.Remaining = floats.Norm(s.gradient, math.Inf(1))
 		return s.settled(s.Remaining <= s.Tolerance || s.Remaining*s.Remaining <= roundingNoise*math.Abs(s.Value))
 	}
@@ -288,7 +293,7 @@ func (s *search) finish() bool {
 			// A step that is expected to be the last need only be measured roughly.
 			step = solver.Solve(s.gradient, min(contraction, max(finishAccuracy, s.Tolerance/(lastStep*finishAccuracy)/4)))
 		}
-		gain, noise := floats.Dot(step, s.gradient), roundingNoise*(1+math.Abs(s.Value)+s.Magnitude)
+		gain, noise := floats.Dot(step, s.gradient), s.noise()
 		s.Remaining = floats.Norm(step, math.Inf(1))
 		// Along a flat direction the step is rounding in the gradient, and never shrinks.
 		if s.Remaining <= s.Tolerance || gain <= noise && gain > lastGain/2 {

@@ -112,3 +112,43 @@ func TestRescaledLBFGSMatchesNewton(t *testing.T) {
 		}
 	}
 }
+
+// bounded tells the search that the penalty of its blocks bounds their curvature.
+type bounded struct {
+	*blocks
+	products int
+}
+
+func (*bounded) LeastCurvature() float64 { return 1 }
+
+func (b *bounded) Work() float64 { return float64(len(b.rows) * 4 * blockSize * blockSize) }
+
+func (b *bounded) AddProduct(product, direction []float64) {
+	b.products++
+	b.blocks.AddProduct(product, direction)
+}
+
+func TestBoundedSearchesMatchNewton(t *testing.T) {
+	for _, c := range []struct {
+		name        string
+		scale       float64
+		isTruncated bool
+	}{{"strong prior", 0.01, false}, {"weak prior", 10, true}} {
+		whole := &bounded{blocks: randomBlocks(newtonLimit/blockSize + 1)}
+		for _, rows := range whole.rows {
+			for _, row := range rows {
+				floats.Scale(c.scale, row)
+			}
+		}
+		got := Minimize(t.Context(), whole, make([]float64, len(whole.rows)*blockSize), Settings{})
+		if got.Stop != Converged || (whole.products > 0) != c.isTruncated || got.Iterations >= boundIterations {
+			t.Fatalf("%s: stopped with %d after %d iterations and %d products", c.name, got.Stop, got.Iterations, whole.products)
+		}
+		for k := range whole.rows {
+			want := Minimize(t.Context(), whole.one(k), make([]float64, blockSize), Settings{}).X
+			if !floats.EqualApprox(got.X[k*blockSize:][:blockSize], want, 1e-4) {
+				t.Fatalf("%s, block %d: got %v, want %v", c.name, k, got.X[k*blockSize:][:blockSize], want)
+			}
+		}
+	}
+}
