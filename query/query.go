@@ -39,6 +39,7 @@ const (
 	Clusters          = mcmc.Clusters
 	MCSAT             = mcmc.MCSAT
 	Tempering         = mcmc.Tempering
+	Particles         = mcmc.Particles
 	BeliefPropagation = mcmc.BeliefPropagation
 )
 

@@ -72,7 +72,7 @@ type Result struct {
 	Cost, LowerBound float64
 
 	// Method is the strongest that any component needed for its marginals, and
-	// Steps the most sweeps that a chain made.
+	// Steps the most sweeps that a chain made, or else the most particles.
 	Method Method
 	Steps  int
 	// Unsettled counts the queried atoms on which the chains still disagreed at the end,
@@ -120,6 +120,8 @@ func (r *Result) Summary() string {
 		return counts + "; the largest standard error is 0."
 	case r.Method == BeliefPropagation:
 		return counts + "; the rest come from belief propagation, an approximation that can be far off and has no standard error."
+	case r.Method == Particles:
+		return fmt.Sprintf("%s; the rest come from %d particles of %s, and the largest standard error is %.2g.", counts, r.Steps, r.Method, largest)
 	}
 	return fmt.Sprintf("%s; the rest come from %d sweeps of %s, and the largest standard error is %.2g.", counts, r.Steps, r.Method, largest)
 }

@@ -100,7 +100,7 @@ func (p *problem) findMarginals(ctx context.Context, circuits []*bind.Circuit) (
 	if m == nil || err != nil && ctx.Err() == nil {
 		return nil, err
 	}
-	result := &Result{Method: m.Method, Steps: m.Steps, Unsettled: m.Unsettled, Status: statusOf[m.Stop]}
+	result := &Result{Method: m.Method, Steps: max(m.Steps, m.Particles), Unsettled: m.Unsettled, Status: statusOf[m.Stop]}
 	p.fill(result, m.Atoms, m.Formulas)
 	for _, state := range m.Samples {
 		result.Samples = append(result.Samples, p.trueIn(state, result.Answers, circuits))

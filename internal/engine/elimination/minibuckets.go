@@ -11,6 +11,9 @@ import (
 // table would be too large is split, and each part chooses the variable's value for
 // itself (Dechter and Rish 2003), after the parts have been made to agree on the best
 // that each assignment of their shared variables allows (Ihler and others 2012).
+//
+// It can bound the total weight instead. Each of k parts then sums its k-th power, and
+// takes the k-th root, as in Hölder's inequality (Liu and Ihler 2011).
 type miniBuckets struct {
 	graph *Graph
 	turns []int32
@@ -26,9 +29,25 @@ type miniBucket struct {
 	factors []*factor
 }
 
+// reduction is how a variable is taken out of a table.
+type reduction uint8
+
+const (
+	byMax reduction = iota
+	bySum
+)
+
+// power returns that to which each of some parts is raised. The greatest is the limit of a sum.
+func (r reduction) power(parts int) float64 {
+	if r == byMax {
+		return math.Inf(1)
+	}
+	return float64(parts)
+}
+
 // newMiniBuckets splits buckets into parts of up to maxCells cells. It returns nil if
 // their messages would hold more than maxStored numbers, or ctx ends.
-func newMiniBuckets(ctx context.Context, g *Graph, order *Order, factors []factor, maxCells, maxStored float64) *miniBuckets {
+func newMiniBuckets(ctx context.Context, g *Graph, order *Order, factors []factor, r reduction, maxCells, maxStored float64) *miniBuckets {
 	n := len(order.Steps) + 1
 	m := &miniBuckets{graph: g, turns: order.turns(), own: make([][]*factor, n), received: make([][]*factor, n), sent: make([][]*factor, n)}
 	for i := range factors {
@@ -45,11 +64,12 @@ func newMiniBuckets(ctx context.Context, g *Graph, order *Order, factors []facto
 		if stored > maxStored || ctx.Err() != nil {
 			return nil
 		}
+		power := r.power(len(parts))
 		if len(parts) > 1 {
-			m.match(parts)
+			m.match(parts, power)
 		}
 		for _, part := range parts {
-			message := &factor{part.scope[1:], m.product(part).eliminate(mergeByMax)}
+			message := &factor{scope: part.scope[1:], table: m.product(part).eliminate(mergeByPower(power))}
 			first := firstTurn(m.turns, message.scope)
 			m.received[first] = append(m.received[first], message)
 			m.sent[turn] = append(m.sent[turn], message)
@@ -90,14 +110,17 @@ func (m *miniBuckets) split(v int32, factors []*factor, maxCells float64) []mini
 			}
 		}
 	}
+	if parts == nil {
+		return []miniBucket{{scope: []int32{v}}}
+	}
 	for _, part := range parts {
 		slices.SortFunc(part.scope, func(a, b int32) int { return int(m.turns[a] - m.turns[b]) })
 	}
 	return parts
 }
 
-// match adds factors that cancel out, and give all parts the same max-marginals.
-func (m *miniBuckets) match(parts []miniBucket) {
+// match adds factors that cancel out, and give all parts the same marginals.
+func (m *miniBuckets) match(parts []miniBucket, power float64) {
 	shared := slices.Clone(parts[0].scope)
 	for _, part := range parts[1:] {
 		shared = slices.DeleteFunc(shared, func(v int32) bool { return !slices.Contains(part.scope, v) })
@@ -105,7 +128,7 @@ func (m *miniBuckets) match(parts []miniBucket) {
 	means := make([]float64, int(m.graph.Cells(shared)))
 	shifts := make([]*factor, len(parts))
 	for i, part := range parts {
-		shifts[i] = m.product(part).maxOnto(shared, len(means))
+		shifts[i] = m.product(part).onto(shared, len(means), power)
 		for cell, x := range shifts[i].table {
 			means[cell] += x / float64(len(parts))
 		}

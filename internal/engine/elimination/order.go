@@ -37,89 +37,99 @@ func (o *Order) turns() []int32 {
 const (
 	// cheapCells take less time to fill than a better order takes to find.
 	cheapCells = 1 << 17
-	// nearMiss is how far above a limit an order can be, with further tries still
-	// likely to come under it.
-	nearMiss = 1 << 7
 	// searchShare is the work spent on finding an order, for each cell of its tables:
 	// about a fifth of the time that filling them takes.
 	searchShare = 1
+	// nearMiss is how far above a limit the first orders can be, with a search still able
+	// to come under it. On pedigrees it has gained a factor of 2^15.
+	nearMiss = 1 << 16
+	// bitsPerDoubling is more than twice the work usually takes off the tables' size.
+	bitsPerDoubling = 3
 )
 
 // Order returns the best order that it finds, or nil if the tables of each would
 // hold more than maxCells numbers. The result depends on the arguments alone.
-func (g *Graph) Order(maxCells float64) *Order { return g.NearOrder(maxCells, 1) }
-
-// NearOrder is Order with the same effort, but also returns one that is some times too large.
-func (g *Graph) NearOrder(maxCells, times float64) *Order {
+func (g *Graph) Order(maxCells float64) *Order {
 	best := g.smallestFirst(maxCells, nil)
 	if maxCells <= cheapCells || best != nil && best.Cells <= cheapCells {
 		return best
 	}
-	best = g.improve(best, nearMiss*maxCells, searchShare*maxCells)
-	if best == nil || best.Cells > times*maxCells {
+	s := orderSearch{graph: g, maxCells: nearMiss * maxCells, goal: maxCells, maxWork: searchShare * maxCells, random: random.New(0, 0)}
+	s.keep(best)
+	s.run()
+	if s.best == nil || s.best.Cells > maxCells {
 		return nil
 	}
-	return best
+	return s.best
 }
 
-// WideOrder returns the best order that some work finds, however large its tables.
-// It returns nil if that work finds none.
-func (g *Graph) WideOrder(work float64) *Order { return g.improve(nil, math.MaxFloat64, work) }
-
-// Persist searches for an order that passes a test, given one that nearly does. It spends
-// up to some work, and returns the last and smallest that passed, or nil.
-func (g *Graph) Persist(near *Order, work float64, passes func(order *Order) bool) (best *Order) {
-	if g.Variables() > maxFillVariables {
-		return nil
-	}
-	f := newFiller(g, g.adjacency())
-	r := random.New(0, 1)
-	// An order with a few more cells may need less memory.
-	maxCells := 2 * near.Cells
-	for try := 1; f.work < work; try++ {
-		order := f.order(maxCells, work, try, &r)
-		if order == nil {
-			continue
-		}
-		if passes(order) {
-			best, maxCells = order, order.Cells
-			work = min(work, f.work+searchShare*order.Cells)
-		}
-		maxCells = min(maxCells, 2*order.Cells)
-	}
-	return best
+// WideOrder returns the best order that some work finds, or nil if the tables of each
+// would hold more than maxCells numbers. Each seed gives another.
+func (g *Graph) WideOrder(maxCells, work float64, seed uint64) *Order {
+	s := orderSearch{graph: g, maxCells: maxCells, goal: maxCells, maxWork: work, random: random.New(seed, 0)}
+	s.run()
+	return s.best
 }
 
-// improve tries a sweep, which suits grids, and then randomised min-fill (Kjærulff
-// 1990; Kask and others 2011), which suits most else.
-func (g *Graph) improve(best *Order, maxCells, maxWork float64) *Order {
-	keep := func(order *Order) {
-		if order != nil && (best == nil || order.Cells < best.Cells) {
-			best = order
-			maxCells = order.Cells
-			maxWork = min(maxWork, searchShare*maxCells)
-		}
+// orderSearch tries a sweep, which suits grids. Then randomised min-fill (Kjærulff 1990;
+// Kask and others 2011) and rotations of the best order take turns, with ever more work.
+type orderSearch struct {
+	graph  *Graph
+	random random.Source
+	best   *Order
+	// No order beyond maxCells is kept, and the search ends once goal is out of reach.
+	maxCells, goal float64
+	maxWork        float64
+}
+
+func (s *orderSearch) keep(order *Order) {
+	if order != nil && (s.best == nil || order.Cells < s.best.Cells) {
+		s.best, s.maxCells = order, order.Cells
+		s.maxWork = min(s.maxWork, searchShare*order.Cells)
 	}
-	if best != nil {
-		maxCells = best.Cells
-		maxWork = min(maxWork, searchShare*maxCells)
+}
+
+func (s *orderSearch) run() {
+	g := s.graph
+	if g.Variables() == 0 {
+		s.keep(&Order{})
+		return
 	}
-	if !g.isSparse(maxCells) {
-		return best
+	if !g.isSparse(s.maxCells) {
+		return
 	}
 	adjacent := g.adjacency()
-	keep(g.smallestFirst(min(maxCells, maxSweepCells), sweepLevels(adjacent)))
+	s.keep(g.smallestFirst(min(s.maxCells, maxSweepCells), sweepLevels(adjacent)))
 	if len(adjacent) > maxFillVariables {
-		return best
+		return
+	}
+	f, try := newFiller(g, adjacent), 0
+	fill := func() {
+		s.keep(f.order(s.maxCells, s.maxWork, try, &s.random))
+		try++
 	}
 	// The first tries show whether the limit is within reach.
 	const firstTries = 3
-	f := newFiller(g, adjacent)
-	r := random.New(0, 0)
-	for try := 0; len(adjacent) > 0 && f.work < maxWork && (best != nil || try < firstTries); try++ {
-		keep(f.order(maxCells, maxWork, try, &r))
+	for try == 0 || try < firstTries && f.work < s.maxWork {
+		fill()
 	}
-	return best
+	// Annealing for fewer passes than this only heats the tree.
+	const leastPasses, passWork = 300, 100
+	for spent := f.work; s.isWorthMore(spent); {
+		before, turn := f.work, min(spent, s.maxWork-spent)/2
+		for f.work < min(before+turn, s.maxWork) {
+			fill()
+		}
+		spent += max(1, f.work-before)
+		if turn >= leastPasses*passWork*float64(len(adjacent)) {
+			s.keep(newRotator(g, adjacent, s.best).anneal(2*turn, &s.random))
+			spent += 2 * turn
+		}
+	}
+}
+
+func (s *orderSearch) isWorthMore(spent float64) bool {
+	return s.best != nil && spent < s.maxWork && s.best.Cells < s.goal*math.Pow(s.maxWork/spent, bitsPerDoubling)
 }
 
 // maxSweepCells ends a sweep whose front has grown far beyond any table.

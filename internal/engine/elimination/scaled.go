@@ -27,7 +27,7 @@ func InRange(weight float64) bool {
 	return weight >= MinWeight && weight <= 1/MinWeight || weight == 0
 }
 
-func resized(buffer []float64, n int) []float64 { return slices.Grow(buffer[:0], n)[:n] }
+func resized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }
 
 // Load prepares the solver for a plan. It returns all factors' tables, one after another,
 // for the caller to fill with weights that are InRange.

@@ -55,7 +55,7 @@ func NewSearch(g *Graph, tables []float64) *Search {
 // large for any round to help.
 func (s *Search) Round(ctx context.Context, maxWork float64) bool {
 	effort := min(s.effort, maxWork)
-	order := s.graph.WideOrder(min(effort, maxOrderWork))
+	order := s.graph.WideOrder(math.MaxFloat64, min(effort, maxOrderWork), 0)
 	if order == nil {
 		return false
 	}
@@ -69,7 +69,7 @@ func (s *Search) Round(ctx context.Context, maxWork float64) bool {
 }
 
 func (s *Search) round(ctx context.Context, order *Order, maxCells, maxWork float64) bool {
-	if bounds := newMiniBuckets(ctx, s.graph, order, s.factors, maxCells, maxSearchCells); bounds != nil {
+	if bounds := newMiniBuckets(ctx, s.graph, order, s.factors, byMax, maxCells, maxSearchCells); bounds != nil {
 		s.order, s.bounds = order, bounds
 		s.maxCells *= roundGrowth
 	}

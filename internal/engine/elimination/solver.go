@@ -17,7 +17,7 @@ type Solver struct {
 	marginals    []float64
 }
 
-func zeroed(buffer []float64, n int) []float64 {
+func zeroed[T any](buffer []T, n int) []T {
 	buffer = slices.Grow(buffer[:0], n)[:n]
 	clear(buffer)
 	return buffer

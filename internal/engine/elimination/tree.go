@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Tree eliminates a graph once. It stores messages but no larger tables and, where
@@ -24,7 +26,7 @@ type Tree struct {
 	stored   float64
 }
 
-// NewTree prepares an order, and takes the factors' logarithms, one table after another.
+// NewTree prepares an order, and takes over the factors' logarithms, one table after another.
 func NewTree(g *Graph, order *Order, tables []float64) *Tree {
 	n := len(order.Steps)
 	t := &Tree{
@@ -37,6 +39,7 @@ func NewTree(g *Graph, order *Order, tables []float64) *Tree {
 			t.scalar += f.table[0]
 			continue
 		}
+		t.scalar += f.normalise()
 		first := firstTurn(turns, f.scope)
 		t.own[first] = append(t.own[first], &f)
 	}
@@ -87,8 +90,16 @@ func (t *Tree) cut(maxCells float64) (segments []int, stored float64) {
 		largest = max(largest, cells)
 		from = to
 	}
-	// The way back replaces each message by its belief, and holds both for a while.
-	return append(segments, len(t.steps)), kept + 2*largest
+	// The way back replaces the messages that a turn received by their beliefs, and holds both for a while.
+	beliefs := largest
+	for _, children := range t.children {
+		cells := 0.0
+		for _, child := range children {
+			cells += t.graph.Cells(t.steps[child].Neighbours)
+		}
+		beliefs = max(beliefs, cells)
+	}
+	return append(segments, len(t.steps)), kept + largest + beliefs
 }
 
 // Bytes estimates the most memory that the tree will hold.
@@ -105,18 +116,19 @@ func (t *Tree) inputs(turn int) []*factor {
 // send computes a turn's message, and returns what it took off to keep it near zero,
 // since a long chain would otherwise lose digits.
 func (t *Tree) send(turn int) float64 {
-	message := newProduct(t.graph.sizes, t.steps[turn], t.inputs(turn)).eliminate(mergeBySum)
-	peak := -math.MaxFloat64
-	for _, x := range message {
-		if x > peak {
-			peak = x
-		}
+	p, message := t.product(turn), t.messages[turn]
+	merge := mergeBySum
+	if p.hasWeights {
+		merge = floats.Add
 	}
-	for row := range message {
-		message[row] -= peak
-	}
-	t.messages[turn].table = message
-	return peak
+	message.table, message.hasWeights = p.eliminate(merge), p.hasWeights
+	return message.normalise()
+}
+
+func (t *Tree) product(turn int) *product {
+	inputs := t.inputs(turn)
+	agree(inputs)
+	return newProduct(t.graph.sizes, t.steps[turn], inputs)
 }
 
 // Sum returns the logarithm of the total weight of all assignments, which is minus
@@ -137,6 +149,7 @@ func (t *Tree) Sum(ctx context.Context) (float64, error) {
 		}
 	}
 	for _, root := range t.children[len(t.steps)] {
+		t.messages[root].useWeights(false)
 		total += t.messages[root].table[0]
 	}
 	return total, nil
@@ -175,10 +188,9 @@ func (t *Tree) Marginals(ctx context.Context) ([][]float64, error) {
 		var targets []*factor
 		for _, child := range t.children[turn] {
 			beliefs[child] = make([]float64, len(t.messages[child].table))
-			targets = append(targets, &factor{t.messages[child].scope, beliefs[child]})
+			targets = append(targets, &factor{scope: t.messages[child].scope, table: beliefs[child]})
 		}
-		step := t.steps[turn]
-		marginals[step.Variable] = newProduct(t.graph.sizes, step, t.inputs(turn)).distribute(beliefs[turn], targets)
+		marginals[t.steps[turn].Variable] = t.product(turn).distribute(beliefs[turn], targets)
 		beliefs[turn] = nil
 	})
 }
@@ -188,6 +200,9 @@ func (t *Tree) Sample(ctx context.Context, assignments [][]int32, uniform func()
 	var logs []float64
 	return t.backward(ctx, func(turn int) {
 		v, inputs := t.steps[turn].Variable, t.inputs(turn)
+		for _, f := range inputs {
+			f.useWeights(false)
+		}
 		for _, assignment := range assignments {
 			logs = weighValues(logs, t.graph.sizes, v, inputs, assignment)
 			Normalise(logs)

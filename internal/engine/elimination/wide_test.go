@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/random"
 )
 
 // wideGraph has tables of some thousands of cells, and forbids some cells.
@@ -43,9 +45,11 @@ func loaded(g *Graph, tables []float64) *Solver {
 func TestTreesMatchTheSolver(t *testing.T) {
 	for seed := range uint64(150) {
 		g, tables := wideGraph(seed)
+		// Some buckets are then beyond the range of weights.
+		floats.Scale([]float64{1, 10, 40}[seed%3], tables)
 		solver := loaded(g, tables)
 		want := solver.Sum()
-		tree := NewTree(g, g.WideOrder(1e4), tables)
+		tree := NewTree(g, g.WideOrder(math.MaxFloat64, 1e4, 0), tables)
 		tree.segments, _ = tree.cut(float64(1 + seed*seed))
 		got, _ := tree.Sum(t.Context())
 		if got != want && !(math.Abs(got-want) < 1e-9) {
@@ -79,7 +83,7 @@ func TestSearchMatchesTheSolver(t *testing.T) {
 		want := loaded(g, tables).Max(make([]int32, g.Variables()))
 		s := NewSearch(g, tables)
 		s.maxCells = 4
-		order := g.WideOrder(1e4)
+		order := g.WideOrder(math.MaxFloat64, 1e4, 0)
 		for s.Bound > s.LogWeight+slack {
 			if !s.round(t.Context(), order, s.maxCells, float64(1+seed*seed)) || s.Bound < want-1e-8 {
 				t.Fatalf("seed %d: the bound is %v, but the best is %v", seed, s.Bound, want)
@@ -122,5 +126,67 @@ func TestOrdersAreNarrow(t *testing.T) {
 		if order := g.Order(1 << 28); order == nil || order.Cells > plain.Cells/1.5 {
 			t.Errorf("%s: no order has two thirds of the %g cells of the plain one", name, plain.Cells)
 		}
+	}
+}
+
+// family has a table for each child and its parents.
+func family(seed uint64) *Graph {
+	const people, generation = 220, 30
+	g, r := &Graph{}, rand.New(rand.NewPCG(seed, 1))
+	for v := range int32(people) {
+		g.AddVariable(2 + r.Int32N(4))
+		if mother := v - 1 - r.Int32N(generation); mother > generation {
+			g.AddFactor(mother, mother-1-r.Int32N(generation), v)
+		}
+	}
+	return g
+}
+
+func TestRotationsImproveAnOrderAndKeepItTrue(t *testing.T) {
+	g, r := family(1), random.New(1, 0)
+	first := g.WideOrder(math.MaxFloat64, 1e6, 0)
+	order := newRotator(g, g.adjacency(), first).anneal(2e7, &r)
+	if order == nil || order.Cells > first.Cells/4 {
+		t.Fatalf("no order has a quarter of the %g cells of min-fill's", first.Cells)
+	}
+	f := newFiller(g, g.adjacency())
+	for _, step := range order.Steps {
+		if want := f.neighbours(step.Variable); !slices.Equal(slices.Sorted(slices.Values(step.Neighbours)), want) {
+			t.Fatalf("variable %d has the neighbours %v, want %v", step.Variable, step.Neighbours, want)
+		}
+		f.remove(step)
+	}
+}
+
+// Parts of eight cells guide badly, so the result rests on the particles' weights.
+func TestParticlesMatchTheSolver(t *testing.T) {
+	split := 0
+	for seed := range uint64(60) {
+		g, tables := wideGraph(seed)
+		floats.Scale(0.3, tables)
+		solver := loaded(g, tables)
+		want := solver.Sum()
+		guide := NewGuide(t.Context(), g, g.WideOrder(math.MaxFloat64, 1e4, 0), tables, 8, 1e6)
+		var p Population
+		r := random.New(seed, 0)
+		p.Run(guide, 40_000, &r)
+		if p.LogSum != want && !(math.Abs(p.LogSum-want) < 0.06) || guide.bounds.bound() < want-1e-9 {
+			t.Fatalf("seed %d: log Z is %v and its bound %v, want %v", seed, p.LogSum, guide.bounds.bound(), want)
+		}
+		if math.IsInf(want, -1) {
+			continue
+		}
+		solver.Distribute()
+		for v := range int32(g.Variables()) {
+			if !(floats.Distance(p.Marginal(v), solver.Marginal(v), math.Inf(1)) < 0.04) {
+				t.Fatalf("seed %d: the marginal is %v, want %v", seed, p.Marginal(v), solver.Marginal(v))
+			}
+		}
+		if guide.bounds.bound() > want+0.5 {
+			split++
+		}
+	}
+	if split < 15 {
+		t.Errorf("only %d guides were far from exact", split)
 	}
 }

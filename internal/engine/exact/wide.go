@@ -21,38 +21,27 @@ type Wide struct {
 }
 
 // maxWideBytes is fixed, so that the answers do not depend on the memory that is free.
-const maxWideBytes = 1 << 30
+const maxWideBytes = 2 << 30
+
+// maxTableBytes bounds the tables of the clauses themselves.
+const maxTableBytes = 1 << 28
 
 // NewWide prepares a network, or returns nil if its tables would hold more than
-// maxCells numbers, or need more than a gigabyte at once.
+// maxCells numbers, or need more than two gigabytes at once.
 func NewWide(n *network.Network, costs network.Costs, maxCells float64) *Wide {
 	tables := NewSparseTables(n, maxCells)
 	if tables == nil {
 		return nil
 	}
-	// An order that misses by this much is worth a longer search, since the other way is
-	// to sample a network that may not mix.
-	const nearMiss, persistence = 8, 2
-	order := tables.Graph.NearOrder(maxCells, nearMiss)
+	order := tables.Graph.Order(maxCells)
 	if order == nil {
 		return nil
 	}
-	w, logs := &Wide{tables: tables}, tables.Logs(costs)
-	fits := func(order *elimination.Order) bool {
-		if order.Cells > maxCells {
-			return false
-		}
-		tree := elimination.NewTree(&tables.Graph, order, logs)
-		if tree.Bytes() > maxWideBytes {
-			return false
-		}
-		w.Tree, w.Cells = tree, order.Cells
-		return true
-	}
-	if !fits(order) && tables.Graph.Persist(order, persistence*maxCells, fits) == nil {
+	tree := elimination.NewTree(&tables.Graph, order, tables.Logs(costs))
+	if tree.Bytes() > maxWideBytes {
 		return nil
 	}
-	return w
+	return &Wide{Tree: tree, Cells: order.Cells, tables: tables}
 }
 
 // NewSparseTables is NewTables, but returns nil for a network that is far from narrow.
@@ -60,7 +49,7 @@ func NewSparseTables(n *network.Network, maxCells float64) *Tables {
 	if isDense(n) {
 		return nil
 	}
-	return NewTables(n, int(min(maxCells, maxWideBytes/32)), maxDensity)
+	return NewTables(n, int(min(maxCells, maxTableBytes/8)), maxDensity)
 }
 
 // maxWidth is more neighbours than any table can span.

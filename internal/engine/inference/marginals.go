@@ -38,6 +38,8 @@ type Run struct {
 	Method mcmc.Method
 	// Steps is the most sweeps that a chain made.
 	Steps int
+	// Particles is the most that a component had in place of chains.
+	Particles int
 	// Stop is the worst reason for which the work on a component ended.
 	Stop mcmc.Stop
 	// Unsettled counts the wanted atoms on which the chains still disagreed at that time,
@@ -48,6 +50,7 @@ type Run struct {
 func (r *Run) add(other Run, copies int) {
 	r.Method = max(r.Method, other.Method)
 	r.Steps = max(r.Steps, other.Steps)
+	r.Particles = max(r.Particles, other.Particles)
 	r.Stop = max(r.Stop, other.Stop)
 	r.Unsettled += copies * other.Unsettled
 }

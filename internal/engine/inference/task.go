@@ -39,7 +39,7 @@ func (t *task) estimate(atom int) Estimate {
 		e.StandardError = t.errors[atom]
 		margin := leastSampled
 		if t.Run.Stop != mcmc.Precise {
-			margin = max(margin, 0.5/float64(1+t.Run.Steps*max(2, cmp.Or(t.Chains, mcmc.DefaultChains))))
+			margin = max(margin, 0.5/float64(1+t.Run.Particles+t.Run.Steps*max(2, cmp.Or(t.Chains, mcmc.DefaultChains))))
 		}
 		e.Probability = max(margin, min(e.Probability, 1-margin))
 	}
@@ -156,26 +156,6 @@ func (t *task) useWide(ctx context.Context, wide *exact.Wide) (err error) {
 		t.probabilities = probabilities
 	}
 	return err
-}
-
-func (t *task) sample(ctx context.Context, share float64) error {
-	ensemble, err := mcmc.NewEnsemble(ctx, t.net, t.costs, mcmc.Options{
-		Method: t.Method, Seed: t.Seed, Chains: t.Chains, Precision: t.Precision, BurnIn: t.BurnIn,
-		MinSteps: t.MinSteps, MaxSteps: t.MaxSteps, Stream: t.stream, Share: share, Log: t.logFor(share),
-	})
-	if err != nil {
-		return err
-	}
-	e := ensemble.Estimate(ctx, t.request)
-	t.probabilities, t.errors, t.logZ, t.logZError = e.Probabilities, e.Errors, e.LogZ, e.LogZError
-	t.Run = Run{Method: ensemble.Method(), Steps: e.Steps, Stop: e.Stop, Unsettled: e.Disputed}
-	if t.samples > 0 {
-		t.states = ensemble.Draw(ctx, t.samples, e)
-		if ctx.Err() != nil {
-			t.Run.Stop = mcmc.Cancelled
-		}
-	}
-	return nil
 }
 
 const (

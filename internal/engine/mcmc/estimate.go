@@ -20,6 +20,9 @@ type Request struct {
 	Events []func(state []network.Truth) bool
 	// LogZ asks for the logarithm of the total weight.
 	LogZ bool
+	// Instead, if not nil, is called once if the chains turn out slow, with the work that they
+	// still need. If it reports that the answers were found another way, they stop.
+	Instead func(work float64) bool
 }
 
 // Estimates is the result of sampling.
@@ -28,7 +31,9 @@ type Estimates struct {
 	LogZ, LogZError       float64
 	// Steps is the number of sweeps that each chain made after its burn-in.
 	Steps int
-	Stop  Stop
+	// Particles counts those that took the chains' place.
+	Particles int
+	Stop      Stop
 	// Disputed counts the wanted answers on which the chains still differ by more than
 	// chance, so that they may be further off than their errors say.
 	Disputed int
@@ -53,14 +58,18 @@ const (
 	maxSpareSteps = 1 << 14
 	// maxWork ends a run that would never be precise, after about 30 CPU seconds.
 	maxWork = 1.5e10
+	// leastShare leaves each of many networks enough to be worth its start.
+	leastShare = 0.01
+	// slowWork is a second or two, which is what another method takes to show its worth.
+	slowWork = 1e9
 	// stuckWork is when chains that come no closer are taken to be stuck for good.
 	stuckWork = 1e9
 	// cheapLadder is the Size up to which tempering takes under a second, and is always used.
 	cheapLadder = 1 << 13
 	// unwantedSlack is how many times the precision other atoms' errors may be.
 	unwantedSlack = 2
-	// logZSlack is how many times the precision the error of log Z may be.
-	logZSlack = 10
+	// LogZSlack is how many times the precision the error of log Z may be.
+	LogZSlack = 10
 )
 
 // Chains disagree if their means differ far more than their batches would
@@ -176,6 +185,9 @@ func (s *estimator) run(ctx context.Context) Stop {
 			return limit
 		}
 		needed := min(1.1*shortfall*shortfall*float64(steps), math.MaxInt32)
+		if s.yields((needed - float64(steps)) * s.stepWork) {
+			return WorkLimit
+		}
 		o.Log.Step("sampling", steps, max(steps, int(min(needed, float64(steps+left)))))
 		if s.Disputed == 0 && needed <= float64(steps+left) || left < steps {
 			steps = max(spare, min(max(int(needed), steps+steps/4), 4*steps))
@@ -197,6 +209,20 @@ func (s *estimator) run(ctx context.Context) Stop {
 	}
 }
 
+// yields gives Instead its turn, once the chains need much work, or have disagreed for some.
+func (s *estimator) yields(needed float64) bool {
+	limit := maxWork * max(s.options.Share, leastShare)
+	if s.Disputed > 0 && s.Work() > slowWork/4 {
+		needed = limit
+	}
+	if s.Instead == nil || needed < slowWork {
+		return false
+	}
+	instead := s.Instead
+	s.Instead = nil
+	return instead(min(needed, limit))
+}
+
 func (s *estimator) firstSteps() int {
 	if s.Method() == Tempering {
 		return max(firstSteps*s.Stride(), s.options.MinSteps)
@@ -214,8 +240,6 @@ func (s *estimator) stepsLeft() (int, Stop) {
 		}
 		return min(o.MaxSteps, math.MaxInt32)*sweepsPerStep - s.Steps, StepLimit
 	}
-	// Each of many networks keeps enough to be worth its start.
-	const leastShare = 0.01
 	affordable := (maxWork*max(o.Share, leastShare) - s.Work()) / max(1, s.stepWork)
 	return max(int(affordable), s.firstSteps()-s.trackers[0].steps), WorkLimit
 }
@@ -292,7 +316,7 @@ func (s *estimator) summarise() float64 {
 	}
 	if s.Request.LogZ {
 		s.summariseLogZ()
-		largest = max(largest, s.LogZError/logZSlack)
+		largest = max(largest, s.LogZError/LogZSlack)
 	}
 	return largest
 }

@@ -22,12 +22,14 @@ const (
 	MCSAT
 	// Tempering adds exchanges with a ladder of hotter chains to what Automatic uses.
 	Tempering
+	// Particles is sequential Monte Carlo, to which Automatic turns if chains are slow.
+	Particles
 	// BeliefPropagation passes messages instead of sampling. It has no error estimate.
 	BeliefPropagation
 )
 
 func (m Method) String() string {
-	return [...]string{"automatic", "Gibbs sampling", "Gibbs sampling with joint moves", "MC-SAT", "tempering", "belief propagation"}[m]
+	return [...]string{"automatic", "Gibbs sampling", "Gibbs sampling with joint moves", "MC-SAT", "tempering", "sequential Monte Carlo", "belief propagation"}[m]
 }
 
 // Defaults for the zero values of Options.
