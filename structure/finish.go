@@ -87,17 +87,6 @@ func (l *learner) result(ctx, limited context.Context) (*Result, error) {
 	if l.fitting.isSummed && !slices.ContainsFunc(l.groups, func(g *group) bool { return g.isTiedIn(s) }) && limited.Err() == nil {
 		stdDev, l.verdict = l.bestStdDev(stdDev, l.verdict, func(stdDev float64, near *verdict) *verdict { return l.crossFit(ctx, s, near, stdDev) })
 	}
-	isJudged := true
-	if !l.isPredictive() && len(l.changes) > 0 {
-		v, err := l.judge(limited, s, true)
-		if err != nil && limited.Err() == nil {
-			return nil, err
-		}
-		isJudged = err == nil
-		if isJudged {
-			l.verdict = v
-		}
-	}
 	whole, score, err := l.fitAll(ctx, stdDev)
 	if err != nil {
 		return nil, err
@@ -112,13 +101,9 @@ func (l *learner) result(ctx, limited context.Context) (*Result, error) {
 			spelled = retrained
 		}
 	}
-	var heldOut []HeldOut
-	if isJudged {
-		heldOut = l.heldOut()
-	}
 	return &Result{
 		Model: l.model.WithTheory(spelled.theory), Weights: spelled.weights[0], Evidence: l.likelihood.Evidence,
-		Changes: l.changes, Score: score, HeldOut: heldOut, Candidates: l.pool.counted, Skipped: l.pool.skipped,
+		Changes: l.changes, Score: score, HeldOut: l.heldOut(), Candidates: l.pool.counted, Skipped: l.pool.skipped,
 	}, nil
 }
 
@@ -205,9 +190,6 @@ func (l *learner) retrain(ctx context.Context, whole []float64) (best *spelling,
 	}
 	return best, ctx.Err()
 }
-
-// clearlyWorse is a ratio of losses beyond what fitting a few weights to few atoms costs.
-const clearlyWorse = 1.1
 
 // heldOut scores each target that has atoms.
 func (l *learner) heldOut() []HeldOut {

@@ -62,7 +62,7 @@ func (l *learner) newGroup(ctx context.Context, targets []*logic.Predicate, data
 			largest, most = db, atoms
 		}
 	}
-	g.isVast, g.maxGroundings = total > maxPredictedAtoms, max(baseGroundings, groundingsPerAtom*most)
+	g.isVast, g.maxGroundings = total > maxPredictedAtoms, max(baseGroundings, groundingsPerAtom*most)*float64(len(targets))/float64(len(l.language.targets))
 	var err error
 	if g.hidden, err = bind.Compile(bind.Theory{}).Bind(ctx, model.Hide(largest, targets, l.QueryEvidence, true)); err != nil {
 		return nil, err
@@ -96,6 +96,15 @@ func (g *group) literalsOf(c *logic.Clause) int {
 	return g.count(logic.Feature{Clause: c}.Predicates())
 }
 
+// canHide reports whether messages can predict the group after each change.
+func (g *group) canHide() bool { return !g.isVast && !g.isCrowded }
+
+// isNamedIn reports whether a clause that an edit adds or drops has a literal of the group.
+func (g *group) isNamedIn(e edit) bool {
+	return e.added != nil && g.literalsOf(e.added.clause) > 0 ||
+		slices.ContainsFunc(e.dropped, func(m *member) bool { return g.literalsOf(m.clause) > 0 })
+}
+
 // isTiedIn reports whether a state has a tie of the group.
 func (g *group) isTiedIn(s *state) bool {
 	return slices.ContainsFunc(g.givenTies, func(weight int32) bool { return !slices.Contains(s.dropped, weight) }) ||
@@ -119,5 +128,7 @@ func (g *group) groundings(ctx context.Context, clause *logic.Clause, measure fu
 
 // canQuery reports whether every group that a clause ties could still be queried with it.
 func canQuery(ctx context.Context, groups []*group, c *logic.Clause, measure func(context.Context, join.Query) float64) bool {
-	return !slices.ContainsFunc(groups, func(g *group) bool { return g.literalsOf(c) > 1 && g.groundings(ctx, c, measure) > g.maxGroundings })
+	return !slices.ContainsFunc(groups, func(g *group) bool {
+		return g.literalsOf(c) > 1 && (!g.canHide() || g.groundings(ctx, c, measure) > g.maxGroundings)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
@@ -11,6 +12,7 @@ import (
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/sparse"
+	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/score"
 	"github.com/athanor/athanor/weights"
 )
@@ -22,6 +24,8 @@ type verdict struct {
 	folds [][]float64
 	// chances holds each atom's held-out probability.
 	chances map[*panel][]float64
+	// isRough says that some messages were not passed again, or not from every start.
+	isRough bool
 }
 
 // fitting says how the weights that are written get fitted.
@@ -142,22 +146,26 @@ func (l *learner) crossFit(ctx context.Context, s *state, earlier *verdict, stdD
 	return v
 }
 
-// judge cross-validates a state. weighsModes is as for weights.Predictor.
-func (l *learner) judge(ctx context.Context, s *state, weighsModes bool) (*verdict, error) {
+// judge cross-validates a state. Passing messages is costly, so after an edit the tied groups that
+// it does not name keep their chances. weighsModes is as for weights.Predictor.
+func (l *learner) judge(ctx context.Context, s *state, e *edit, weighsModes bool) (*verdict, error) {
 	v := l.crossFit(ctx, s, l.verdict, l.fitting.stdDev)
-	var spelled *spelling
+	spelled := sync.OnceValue(func() *spelling { return l.spell(s, v.folds...) })
 	for _, g := range l.groups {
 		switch {
-		case g.isVast || g.isCrowded || !g.isTiedIn(s):
-		default:
-			if spelled == nil {
-				spelled = l.spell(s, v.folds...)
+		case !g.canHide() || !g.isTiedIn(s):
+		case e != nil && !g.isNamedIn(*e):
+			v.isRough = true
+			for _, p := range g.panels {
+				v.chances[p] = l.verdict.chances[p]
 			}
-			predictor, err := l.predictor(ctx, g, spelled.theory)
+		default:
+			predictor, err := l.predictor(ctx, g, spelled().theory)
 			if err != nil {
 				return nil, err
 			}
-			v.record(g, predictor.Predict(ctx, spelled.weights, weighsModes))
+			v.record(g, predictor.Predict(ctx, spelled().weights, weighsModes))
+			v.isRough = v.isRough || !weighsModes
 		}
 	}
 	return v, ctx.Err()
@@ -209,43 +217,114 @@ func (l *learner) slack(loss, nat float64) float64 {
 }
 
 // review returns the verdict on a trial, or nil if that refuses it.
-//
-// Without named targets nothing says what will be hidden together, so the score alone decides.
 func (l *learner) review(ctx context.Context, t *trial) (*verdict, error) {
-	if !l.isPredictive() {
-		return l.verdict, nil
-	}
-	v, err := l.judge(ctx, t.state, false)
+	v, err := l.judge(ctx, t.state, &t.edit, false)
 	// Only a new tie can make one value take over. Most fail before that has to be tried.
-	if err == nil && t.added != nil && t.added.isTie && l.approves(t.edit, v) {
-		v, err = l.judge(ctx, t.state, true)
+	if err == nil && t.added != nil && t.added.stage != untied && l.approves(t.edit, v) {
+		v, err = l.judge(ctx, t.state, &t.edit, true)
 	}
-	if err != nil || !l.approves(t.edit, v) {
+	if err != nil {
 		return nil, err
 	}
-	return v, nil
+	if l.approves(t.edit, v) {
+		return v, nil
+	}
+	l.noteConflict(t, v)
+	return nil, nil
 }
 
 // approves reports whether the verdict on an edit lets it pass. A new clause must predict
 // better. A tie, or a shorter model, need only predict as well as the best so far: the tie
 // pays where some of its group is known, as the edit's gain has shown.
 func (l *learner) approves(e edit, v *verdict) bool {
-	for _, p := range l.panels {
-		bar := max(l.loss(l.verdict, p), p.loss(p.baseRates(len(v.folds)), l.fitting))
-		if !(l.loss(v, p) <= bar+l.slack(bar, p.leastWeight)) {
-			return false
-		}
+	if l.harmedBy(v) != nil {
+		return false
 	}
 	loss := l.loss(v, l.panels...)
-	if e.penalty > 0 && !e.added.isTie {
+	if e.penalty > 0 && !e.added.isTie() {
 		return loss < l.loss(l.verdict, l.panels...)
 	}
 	return loss <= l.leastLoss+l.slack(l.leastLoss, e.nat)
 }
 
+// noteConflict tells, once for each target, of a refused clause that would have predicted it far better.
+func (l *learner) noteConflict(t *trial, v *verdict) {
+	harmed := l.harmedBy(v)
+	if t.added == nil || harmed == nil {
+		return
+	}
+	helped := t.added.mainly
+	if helped == nil || helped.group == harmed.group || helped.hasConflict || l.loss(v, helped)*clearlyWorse >= l.loss(l.verdict, helped) {
+		return
+	}
+	helped.hasConflict = true
+	l.Log.Warnf("%s is left out, since %s would be predicted worse than by its base rate. It predicts %s well: to keep it, name that in Options.Targets.",
+		t.added.clause, harmed.pred.Name, helped.pred.Name)
+}
+
+// harmedBy returns a panel that a verdict takes below its base rate, or nil.
+func (l *learner) harmedBy(v *verdict) *panel {
+	for _, p := range l.panels {
+		bar := max(l.loss(l.verdict, p), p.loss(p.baseRates(len(v.folds)), l.fitting))
+		if !(l.loss(v, p) <= bar+l.slack(bar, p.leastWeight)) {
+			return p
+		}
+	}
+	return nil
+}
+
+// clearlyWorse is a ratio of losses beyond what fitting a few weights to few atoms costs.
+const clearlyWorse = 1.1
+
+// confirm makes up for the work that the search spared itself. Where learned clauses then leave a
+// target clearly worse than its base rate, the latest ones go.
+func (l *learner) confirm(ctx context.Context) error {
+	if l.verdict.isRough {
+		v, err := l.judge(ctx, l.state, nil, true)
+		if err != nil {
+			return err
+		}
+		l.advance(l.state, v)
+	}
+	for m := l.suspect(); m != nil; m = l.suspect() {
+		t := l.try(ctx, edit{dropped: []*member{m}})
+		if l.isSampled {
+			if err := l.countExactly(ctx, t.state, l.state.exact.Weights); err != nil {
+				return err
+			}
+		}
+		v, err := l.judge(ctx, t.state, nil, true)
+		if err != nil {
+			return err
+		}
+		l.advance(t.state, v)
+		l.record(Change{Removed: []*logic.Clause{m.clause}, Gain: t.gain})
+	}
+	return nil
+}
+
+// suspect returns the latest learned clause about a target that is clearly worse than both by
+// its base rate and by the given model, or nil. Ties come first.
+func (l *learner) suspect() *member {
+	for _, p := range l.panels {
+		bar := max(l.loss(l.given, p), p.loss(p.baseRates(len(l.given.folds)), l.fitting))
+		if l.loss(l.verdict, p) <= clearlyWorse*bar+l.slack(bar, p.leastWeight) {
+			continue
+		}
+		for _, literals := range []int{2, 1} {
+			for _, m := range slices.Backward(l.state.members) {
+				if !m.isGiven && p.group.literalsOf(m.clause) >= literals {
+					return m
+				}
+			}
+		}
+	}
+	return nil
+}
+
 // advance makes a state the current one.
 func (l *learner) advance(s *state, v *verdict) {
-	l.state, l.screen, l.verdict = s, newScreen(s, l.prior.StdDev), v
+	l.state, l.screen, l.verdict = s, newScreen(s, l.prior.StdDev, l.language.stage), v
 	l.leastLoss = min(l.leastLoss, l.loss(v, l.panels...))
 }
 

@@ -19,8 +19,10 @@ type language struct {
 	// constants lists, by type, those that a clause may hold.
 	constants            [][]string
 	maxVars, maxLiterals int
-	// isJoint says that the targets are one group, and allowsTies that the search has come to those.
-	isJoint, allowsTies bool
+	// isJoint says that the targets are one group.
+	isJoint bool
+	// stage is the last that the search has come to.
+	stage stage
 }
 
 const (
@@ -40,7 +42,7 @@ const (
 
 func newLanguage(m *model.Model, targets []*logic.Predicate, o *Options) *language {
 	l := &language{targets: targets, isTarget: make([]bool, len(m.Signature.Predicates)), maxVars: o.MaxVars, maxLiterals: o.MaxLiterals}
-	l.isJoint, l.allowsTies = o.isPredictive(), !o.isPredictive()
+	l.isJoint = o.isPredictive()
 	for _, p := range targets {
 		l.isTarget[p.ID] = true
 	}
@@ -133,6 +135,39 @@ func (l *language) isTie(c *logic.Clause) bool {
 	return l.isJoint && len(preds) > 1 || slices.ContainsFunc(literals, func(n int) bool { return n > 1 })
 }
 
+// stage orders the kinds of clause as the search comes to them. If ties came first, targets that
+// determine each other would leave the evidence nothing to explain.
+type stage uint8
+
+const (
+	// untied clauses have at most one literal of each group.
+	untied stage = iota
+	// chained ones predict one group from a chain of another's facts, which they thus tie.
+	// Named targets are one group, so they have none.
+	chained
+	tied
+)
+
+func (l *language) stageOf(c *logic.Clause) stage {
+	if !l.isTie(c) {
+		return untied
+	}
+	preds, literals := l.targetsOf(c)
+	breaksChain := func(literal logic.Literal) bool {
+		return l.predicts(literal) && !literal.Negated && literals[slices.Index(preds, literal.Pred)] > 1
+	}
+	if l.isJoint || !slices.Contains(literals, 1) || slices.ContainsFunc(c.Literals, breaksChain) {
+		return tied
+	}
+	return chained
+}
+
+// joinsUnusable reports whether a target that has no facts, or spells "=", stands beside another predicate.
+func (l *language) joinsUnusable(c *logic.Clause) bool {
+	preds := logic.Feature{Clause: c}.Predicates()
+	return len(preds) > 1 && slices.ContainsFunc(preds, func(p *logic.Predicate) bool { return !slices.Contains(l.usable, p) })
+}
+
 func (l *language) predicts(literal logic.Literal) bool {
 	return literal.Pred != nil && l.isTarget[literal.Pred.ID]
 }
@@ -165,20 +200,19 @@ func sameAtom(a, b logic.Literal) bool {
 	return logic.CompareLiterals(a, b) == 0
 }
 
-// allows reports whether a clause is within the limits, connected, and about a
-// target. A variable that no negated literal ties to facts must be in every target
-// literal. Otherwise a flip would count the size of a domain, which differs between
-// databases. For the same reason, the negated literals alone connect a clause that
-// has a target twice. Held-out items of the same database could not show that fault.
+// allows reports whether a clause is within the limits, connected, and about a target.
+// Two forms are left out because held-out atoms cannot refute them.
+//
+// A variable that no negated literal binds to facts must be in every target literal. Otherwise a
+// flip counts the size of a domain less what the negated form counts, which says nothing new.
 //
 // A tie does not connect things by an attribute alone. Each atom would be tied to a large share
-// of the others, whose total then gives it away, and a tie may pass without predicting better.
+// of the others, whose total gives it away, so that such ties are found even in noise.
 func (l *language) allows(c *logic.Clause) bool {
-	if len(c.Literals) > l.maxLiterals || !l.allowsTies && l.isTie(c) {
+	if len(c.Literals) > l.maxLiterals || l.stageOf(c) > l.stage || l.joinsUnusable(c) {
 		return false
 	}
-	var all, tied uint64
-	isRecursive := false
+	var all, bound uint64
 	for i, literal := range c.Literals {
 		all |= varsOf(literal)
 		repeats := 1
@@ -188,35 +222,32 @@ func (l *language) allows(c *logic.Clause) bool {
 			}
 			if other.Pred == literal.Pred {
 				repeats++
-				isRecursive = isRecursive || l.predicts(literal)
 			}
 		}
 		if repeats > maxRepeats {
 			return false
 		}
 		if literal.Pred != nil && literal.Negated {
-			tied |= varsOf(literal)
+			bound |= varsOf(literal)
 		}
 	}
-	countsDomain := func(literal logic.Literal) bool { return l.predicts(literal) && all&^tied&^varsOf(literal) != 0 }
+	countsDomain := func(literal logic.Literal) bool { return l.predicts(literal) && all&^bound&^varsOf(literal) != 0 }
 	things := all
 	for v, variable := range c.Vars {
 		if l.constants[variable.Type.ID] != nil {
 			things &^= 1 << v
 		}
 	}
-	return links(c.Literals, all, false) && (!l.isTie(c) || links(c.Literals, things, false)) && (!isRecursive || links(c.Literals, all, true)) &&
-		bits.OnesCount64(all) <= l.maxVars &&
+	return links(c.Literals, all) && (!l.isTie(c) || links(c.Literals, things)) && bits.OnesCount64(all) <= l.maxVars &&
 		slices.ContainsFunc(c.Literals, l.predicts) && !slices.ContainsFunc(c.Literals, countsDomain)
 }
 
-// links reports whether the predicate literals, or the negated ones alone, connect
-// some variables without passing through others.
-func links(literals []logic.Literal, all uint64, negatedOnly bool) bool {
+// links reports whether the predicate literals connect some variables without passing through others.
+func links(literals []logic.Literal, all uint64) bool {
 	linked := all & -all
 	for range literals {
 		for _, literal := range literals {
-			if literal.Pred != nil && (literal.Negated || !negatedOnly) && varsOf(literal)&linked != 0 {
+			if literal.Pred != nil && varsOf(literal)&linked != 0 {
 				linked |= varsOf(literal) & all
 			}
 		}

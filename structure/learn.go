@@ -42,7 +42,8 @@ type learner struct {
 	state   *state
 	screen  *screen
 	changes []Change
-	verdict *verdict
+	// verdict is that on the state, and given that on the given model.
+	verdict, given *verdict
 	// leastLoss is that of the best verdict so far.
 	leastLoss float64
 	// refuted counts the new clauses that were refused, and doubted lists the first ties among them.
@@ -146,12 +147,7 @@ func newLearner(ctx context.Context, m *model.Model, options Options, limits sam
 		return nil, err
 	}
 	l.tariff, l.nursery.met = tariff{fixed: l.Penalty, literal: l.language.literalNats()}, map[string]bool{}
-	// Only named targets say which queries a clause must stay small enough for.
-	var queried []*group
-	if l.isPredictive() {
-		queried = l.groups
-	}
-	l.pool = newPool(l.language, l.sources, queried, l.panels)
+	l.pool = newPool(l.language, l.sources, l.groups, l.panels)
 	return l, nil
 }
 
@@ -283,7 +279,8 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 	s := &state{tallyings: map[*panel]*tallying{}, summaries: map[*panel]int32{}}
 	for i, p := range l.panels {
 		s.tallyings[p], s.summaries[p], l.isSampled = tallyings[i], -1, l.isSampled || p.isSampled
-		groupOf(i).panels = append(groupOf(i).panels, p)
+		p.group = groupOf(i)
+		p.group.panels = append(p.group.panels, p)
 	}
 	s.fit = weights.FitChoices(ctx, l.choicesOf(s), l.prior, l.prior.Means, trialTolerance)
 	if l.isSampled {
@@ -292,8 +289,9 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 		s.exact = weights.FitChoices(ctx, []*flips.Choices{all}, l.prior, s.fit.Weights, 0)
 	}
 	l.verdict, l.leastLoss = &verdict{folds: slices.Repeat([][]float64{l.prior.Means}, l.groups[0].folds.Len())}, math.Inf(1)
-	v, err := l.judge(ctx, s, true)
+	v, err := l.judge(ctx, s, nil, true)
 	if err == nil {
+		l.given = v
 		l.advance(s, v)
 	}
 	return err

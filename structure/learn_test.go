@@ -222,7 +222,7 @@ func TestEstimatesAreCloseToRefits(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l.language.allowsTies = true
+	l.language.stage = tied
 	if err := l.seed(t.Context()); err != nil || len(l.pool.live) < 50 {
 		t.Fatal(err)
 	}

@@ -108,8 +108,7 @@ type Result struct {
 	Changes []Change
 	// Score is the weighted pseudo-log-likelihood, less the prior's penalty.
 	Score float64
-	// HeldOut says how well each target is predicted. Without named targets, a search that
-	// was stopped has none.
+	// HeldOut says how well each target is predicted.
 	HeldOut []HeldOut
 	// Candidates is the number of clauses that were counted, and Skipped the number
 	// that would have taken too long to count, or to ground for a query.

@@ -42,6 +42,7 @@ type source struct {
 // of a block lie together, and those without a label are left out.
 type panel struct {
 	pred    *logic.Predicate
+	group   *group
 	sources []source
 	atoms   []atom
 	blocks  []block
@@ -50,6 +51,8 @@ type panel struct {
 	isSampled bool
 	// refuted counts the clauses in a row that gained mainly here, but were refused. Ties have their own count.
 	refuted map[bool]int
+	// hasConflict says that a good clause for it was refused for the sake of another.
+	hasConflict bool
 	// rates is nil until baseRates has run.
 	rates []float64
 	// leastWeight is the smallest that one term has in the score.

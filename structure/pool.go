@@ -19,12 +19,13 @@ import (
 type candidate struct {
 	clause      *logic.Clause
 	description float64 // in nats
+	stage       stage
 	// parts is nil once the cache has let the counts go.
 	parts []part
 	estimate
 	// isExpanded marks a clause whose neighbours are in the pool, and isSpent one
 	// that has been in the model or was refused.
-	isExpanded, isSpent, isTie bool
+	isExpanded, isSpent bool
 }
 
 // part is a clause's counts on the cells of one target predicate.
@@ -38,8 +39,11 @@ type part struct {
 // maxRefuted refusals in a row end the search for a predicate's ties, its other clauses, or families.
 const maxRefuted = 5
 
+// isTie reports whether the clause has several literals of the group that it gains most on.
+func (c *candidate) isTie() bool { return c.mainly != nil && c.mainly.group.literalsOf(c.clause) > 1 }
+
 func (c *candidate) isAvailable() bool {
-	return !c.isSpent && c.parts != nil && (c.mainly == nil || c.mainly.refuted[c.isTie] < maxRefuted)
+	return !c.isSpent && c.parts != nil && (c.mainly == nil || c.mainly.refuted[c.isTie()] < maxRefuted)
 }
 
 func (c *candidate) partOn(p *panel) *part {
@@ -231,7 +235,7 @@ func (p *pool) count(ctx context.Context, clause *logic.Clause, sum *accumulator
 			return nil // each error is a limit on the size of a clause
 		}
 	}
-	c := &candidate{clause: clause, description: p.description(clause), isTie: p.isTie(clause)}
+	c := &candidate{clause: clause, description: p.description(clause), stage: p.stageOf(clause)}
 	for k, pred := range preds {
 		v := p.panels[pred].whole
 		if !pred.HasBlocks() {
@@ -251,6 +255,9 @@ func (p *pool) count(ctx context.Context, clause *logic.Clause, sum *accumulator
 		if counts := sum.take(); counts.Len() > 0 {
 			c.parts = append(c.parts, part{v, counts.Clone(), literals[k]})
 		}
+	}
+	if c.stage == chained && !slices.ContainsFunc(c.parts, func(own part) bool { return own.literals == 1 }) {
+		c.stage = tied
 	}
 	return c
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/query"
 	"github.com/athanor/athanor/score"
 )
@@ -16,7 +17,7 @@ import (
 func predict(t *testing.T, r *Result, data string, targets ...string) score.Measures {
 	t.Helper()
 	labels := regexp.MustCompile(`(?m)^!?(` + strings.Join(targets, "|") + `)\(.*\n`)
-	m := load(t, written(t, r), labels.ReplaceAllString(data, ""))
+	m := load(t, written(t, r)+typeLists(load(t, written(t, r), data)), labels.ReplaceAllString(data, ""))
 	asked, err := m.ParseQueries(strings.Join(targets, ","))
 	if err != nil {
 		t.Fatal(err)
@@ -34,6 +35,14 @@ func predict(t *testing.T, r *Result, data string, targets ...string) score.Meas
 		predictions = append(predictions, score.Prediction{P: a.Probability, True: isTrue[a.Pred.Name+"("+strings.Join(a.Args, ",")+")"]})
 	}
 	return score.Measure(predictions, score.DefaultThreshold)
+}
+
+// typeLists names all constants, since some may be in the targets alone.
+func typeLists(m *model.Model) (text string) {
+	for _, t := range m.Signature.Types {
+		text += fmt.Sprintf("%s = {%s}\n", t.Name, strings.Join(m.Databases[0].Domains[t.ID].Names(), ", "))
+	}
+	return text
 }
 
 func hasFamily(r *Result) bool {
@@ -194,5 +203,65 @@ func TestTiesMustBeSmallEnoughToQuery(t *testing.T) {
 		if canQuery(t.Context(), l.groups, m.Theory.Features[0].Clause, estimated) != want {
 			t.Errorf("%s: want %v", text, want)
 		}
+	}
+}
+
+// clubs puts each member in one club, and each under its chair.
+func clubs(seed uint64) string {
+	w := newWorld(seed)
+	const count = 4
+	for x := range 40 {
+		club := x
+		if !w.state(x < count, "Chair(P%d)", x) {
+			club = w.IntN(count)
+			w.state(true, "Under(P%d,P%d)", x, club)
+		}
+		w.state(true, "In(P%d,C%d_%d)", x, seed, club)
+	}
+	return w.String()
+}
+
+// The rule that two in one club are under one another would put everyone in every club.
+func TestWithoutTargetsNoPredicateFallsBelowItsBaseRate(t *testing.T) {
+	t.Parallel()
+	m := load(t, "Chair(person)\nUnder(person,person)\nIn(person,club)\n", clubs(1), clubs(2), clubs(3))
+	var warnings []string
+	options := Options{MaxLiterals: 3}
+	options.Log.OnWarning = func(text string) { warnings = append(warnings, text) }
+	r := mustLearn(t, m, options)
+	for _, own := range r.HeldOut {
+		if got := predict(t, r, clubs(4), own.Predicate.Name); got.CLL < clearlyWorse*own.BaseRate.CLL {
+			t.Errorf("%s has a CLL of %v on new data, and held out %+v, with %v", own.Predicate.Name, got.CLL, own, learned(r))
+		}
+	}
+	if len(r.HeldOut) != 3 || !slices.ContainsFunc(warnings, func(text string) bool { return strings.Contains(text, "It predicts Under well") }) {
+		t.Errorf("the scores are %v, and the warnings %q", r.HeldOut, warnings)
+	}
+}
+
+func TestWithoutTargetsChainsOfFactsAreFound(t *testing.T) {
+	t.Parallel()
+	r := mustLearn(t, load(t, officeDeclarations, office(1, 60, 3, 3), office(2, 50, 3, 3)), Options{MaxLiterals: 4})
+	own := r.HeldOut[len(r.HeldOut)-1]
+	if got := predict(t, r, office(3, 50, 3, 3), "Advises"); got.AUCPR < 3*own.BaseRate.AUCPR || got.CLL < own.BaseRate.CLL {
+		t.Errorf("new data score %+v, and held-out ones %+v, with %v", got, own, learned(r))
+	}
+}
+
+func TestAHarmfulTieIsDroppedAtTheEnd(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	m := load(t, "Chair(person)\nUnder(person,person)\nIn(person,club)\nIn(x,c) ^ In(y,c) => !Under(x,y)", clubs(1), clubs(2))
+	l, err := newLearner(ctx, m, Options{FromEmpty: true}, defaultSampling)
+	if err != nil {
+		t.Fatal(err)
+	}
+	found, err := l.propose(ctx, l.seeds)
+	if err != nil {
+		t.Fatal(err)
+	}
+	l.state, l.verdict.isRough = l.apply(ctx, l.state, edit{added: found[0]}), true
+	if err := l.confirm(ctx); err != nil || len(l.state.members) > 0 || len(l.changes) != 1 {
+		t.Errorf("%v, with the changes %v", err, l.changes)
 	}
 }

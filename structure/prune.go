@@ -40,7 +40,7 @@ func (l *learner) prune(ctx context.Context) error {
 }
 
 // merges returns edits that put one clause in the place of several that each lack
-// one of its atoms. Plain clauses enter first, so the parts of a real rule may have
+// at most one of its atoms. Plain clauses enter first, so the parts of a real rule may have
 // taken most of its gain.
 func (l *learner) merges(ctx context.Context) ([]edit, error) {
 	byAtoms := map[string][]*member{}
@@ -54,15 +54,16 @@ func (l *learner) merges(ctx context.Context) ([]edit, error) {
 	met := map[string]bool{}
 	for _, m := range l.state.members {
 		for _, r := range m.revisions {
-			if m.isGiven || len(r.clause.Literals) <= len(m.clause.Literals) || r.parts == nil || r.gain < minMergeNats*r.nat {
+			if m.isGiven || len(r.clause.Literals) <= len(m.clause.Literals) || r.parts == nil {
 				continue
 			}
 			key := atomsKey(r.clause)
-			if met[key] {
+			// Beside the same atoms under other signs, a whole may have nothing to add but brevity.
+			parts := slices.Clone(byAtoms[key])
+			if met[key] || parts == nil && r.gain < minMergeNats*r.nat {
 				continue
 			}
 			met[key] = true
-			var parts []*member
 			for i := range r.clause.Literals {
 				for _, part := range byAtoms[atomsKey(without(r.clause, i))] {
 					if !slices.Contains(parts, part) {

@@ -20,7 +20,7 @@ type estimate struct {
 	nat float64
 	// weight is where a refit starts.
 	weight float64
-	// mainly is the panel that the gradient varies most with, or nil.
+	// mainly is the panel that would gain most by itself, or nil.
 	mainly *panel
 }
 
@@ -30,6 +30,9 @@ type screen struct {
 	precision float64
 	// covariance is nil for a model too large to have one.
 	covariance [][]float64
+	// stage is the search's. Until ties have their turn, a chained clause is ranked by the target
+	// that it predicts, and not by what true neighbours say of the chain's.
+	stage stage
 
 	mutex   sync.Mutex
 	moments map[*view]func() *moments
@@ -38,8 +41,8 @@ type screen struct {
 // maxCoupledWeights bounds a covariance, whose size is the cost of each estimate.
 const maxCoupledWeights = 400
 
-func newScreen(s *state, stdDev float64) *screen {
-	return &screen{state: s, precision: 1 / (stdDev * stdDev), covariance: s.fit.Covariance(maxCoupledWeights), moments: map[*view]func() *moments{}}
+func newScreen(s *state, stdDev float64, stage stage) *screen {
+	return &screen{state: s, stage: stage, precision: 1 / (stdDev * stdDev), covariance: s.fit.Covariance(maxCoupledWeights), moments: map[*view]func() *moments{}}
 }
 
 // moments holds the score's derivatives in the log-odds of each cell of a view.
@@ -164,11 +167,15 @@ const minFreeShare = 1e-3
 // of the clause's curvature that they would take up if they were free.
 func (s *screen) estimate(c *candidate, cross *accumulator) estimate {
 	var along profile
-	var curvature, withinBlocks, spread, deviation, loudest float64
+	var curvature, withinBlocks, spread, deviation, most float64
 	var mainly *panel
 	cross.resize(len(s.state.fit.Weights))
 	for _, p := range c.parts {
+		if p.literals > 1 && c.stage == chained && s.stage == chained {
+			continue
+		}
 		m, noise := s.momentsOf(p.view), 0.0
+		gradientBefore, spreadBefore := along.gradient, spread
 		for k, i := range p.Index {
 			cell, count := &m.cells[i], p.Value[k]
 			along.add(count, cell)
@@ -179,8 +186,9 @@ func (s *screen) estimate(c *candidate, cross *accumulator) estimate {
 				cross.addVector(cell.coupling, count*cell.scale)
 			}
 		}
-		if noise > loudest {
-			mainly, loudest = p.view.panel, noise
+		gradient := along.gradient - gradientBefore
+		if gain := gradient * gradient / (spread - spreadBefore); gain > most {
+			mainly, most = p.view.panel, gain
 		}
 		withinBlocks += m.covariances(p.Vector)
 		// Pseudo-likelihood sees a ground clause once from each of its atoms, which

@@ -7,32 +7,50 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/logic"
+	"github.com/athanor/athanor/progress"
 )
 
-// search first finds what the evidence says of named targets, and then their ties. If ties
-// came first, targets that determine each other would leave the evidence nothing to explain.
+// search improves the model with the clauses of each stage in turn.
 func (l *learner) search(ctx context.Context) error {
 	if err := l.adopt(ctx); err != nil {
 		return err
 	}
-	if !l.isPredictive() {
-		return l.improve(ctx)
+	for _, stage := range l.stages() {
+		l.language.stage, l.screen.stage = stage, stage
+		for _, c := range l.pool.live {
+			c.isExpanded = false
+		}
+		for _, m := range l.state.members {
+			m.isRevised = false
+		}
+		for _, p := range l.panels {
+			clear(p.refuted)
+		}
+		if err := l.improve(ctx); err != nil {
+			return err
+		}
 	}
-	if err := l.improve(ctx); err != nil {
-		return err
+	return l.confirm(ctx)
+}
+
+// stages returns those that can have clauses, and names the targets that can have no tie.
+func (l *learner) stages() []stage {
+	var tooLarge []string
+	for _, p := range l.panels {
+		if !p.group.canHide() {
+			tooLarge = append(tooLarge, p.pred.Name)
+		}
 	}
-	if g := l.groups[0]; g.isVast || g.isCrowded {
-		l.Log.Notef("No new clause has two target literals: predicting all the targets is too much work to check such clauses.")
-		return nil
+	if len(tooLarge) > 0 {
+		l.Log.Notef("No new clause has two literals of %s: predicting all such atoms is too much work to check it.", progress.Some(tooLarge))
 	}
-	l.language.allowsTies = true
-	for _, c := range l.pool.live {
-		c.isExpanded = false
+	switch {
+	case len(tooLarge) == len(l.panels):
+		return []stage{untied}
+	case len(l.groups) == 1:
+		return []stage{untied, tied}
 	}
-	for _, m := range l.state.members {
-		m.isRevised = false
-	}
-	return l.improve(ctx)
+	return []stage{untied, chained, tied}
 }
 
 // maxPrunings ends a search that goes round in circles. Beside a rule without exceptions, one

@@ -9,6 +9,7 @@ import (
 
 	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/progress"
 )
 
@@ -167,9 +168,7 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 		return err
 	}
 	if v == nil {
-		if t.added != nil && t.added.isTie && t.dropped == nil && len(l.doubted) < maxDoubted {
-			l.doubted = append(l.doubted, t.added.clause)
-		}
+		l.doubt(t)
 		l.refuse(t)
 		return nil
 	}
@@ -180,7 +179,7 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 	if c := t.added; c != nil {
 		change.Added = c.clause
 		if c.mainly != nil && isBetter {
-			c.mainly.refuted[c.isTie] = 0
+			c.mainly.refuted[c.isTie()] = 0
 		}
 	}
 	for _, m := range t.dropped {
@@ -192,11 +191,21 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 
 func (l *learner) refuse(t *trial) {
 	if c := t.added; c != nil && c.mainly != nil {
-		c.mainly.refuted[c.isTie]++
+		c.mainly.refuted[c.isTie()]++
 		l.refuted++
 	}
 	if t.added == nil {
 		t.dropped[0].isNeeded = true
+	}
+}
+
+// doubt keeps a refused tie for a second chance, unless one with the same atoms has that.
+func (l *learner) doubt(t *trial) {
+	if t.added == nil || !t.added.isTie() || t.dropped != nil || len(l.doubted) == maxDoubted {
+		return
+	}
+	if !slices.ContainsFunc(l.doubted, func(c *logic.Clause) bool { return atomsKey(c) == atomsKey(t.added.clause) }) {
+		l.doubted = append(l.doubted, t.added.clause)
 	}
 }
 
