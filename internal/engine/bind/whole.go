@@ -15,6 +15,10 @@ import (
 // about a minute's work.
 const maxWholeSize = 5e8
 
+// maxCircuitSize bounds the unknown atoms in one grounding. They take about a hundred
+// bytes each, and chains read them at every sweep.
+const maxCircuitSize = 1e7
+
 // Circuit is a ground formula with the evidence taken out: a literal, or a
 // conjunction or disjunction of two or more circuits.
 type Circuit struct {
@@ -75,6 +79,8 @@ type instantiator struct {
 
 	binding        []int32
 	touchesMissing bool
+	// open counts the unknown atoms of the present grounding. Estimates can be far too low.
+	open int
 }
 
 // Numbering says which atoms of a circuit stay open.
@@ -127,8 +133,11 @@ func (w *World) EachCircuit(f logic.Feature, numbering Numbering, visit func(c *
 			return err
 		}
 		facts.Place(in.binding, values, free)
-		in.touchesMissing = false
+		in.touchesMissing, in.open = false, 0
 		c := in.build(f.Whole.Body, false)
+		if in.open > maxCircuitSize {
+			return w.Program.Blame(int32(f.Weight), fmt.Errorf("one grounding has more than the limit of %.0g unknown atoms", maxCircuitSize))
+		}
 		times := 1.0
 		if term != nil && c != AlwaysTrue && c != AlwaysFalse {
 			if err := term.check(in.binding); err != nil {
@@ -215,6 +224,9 @@ func (in *instantiator) build(f *logic.Formula, negated bool) *Circuit {
 	case logic.Exists, logic.ForAll:
 		var instances []*Circuit
 		for values := range in.valuesOf(f.Bound, in.deciding[f]) {
+			if in.open > maxCircuitSize {
+				break
+			}
 			facts.Place(in.binding, values, f.Bound)
 			instances = append(instances, in.build(f.Operands[0], negated))
 		}
@@ -261,6 +273,7 @@ func (in *instantiator) leaf(l logic.Literal, negated bool) *Circuit {
 		in.touchesMissing = true
 	}
 	if atom := in.Number(l.Pred, args); atom >= 0 {
+		in.open++
 		return &Circuit{Op: logic.Atom, Literal: network.NewLit(atom, negated)}
 	}
 	return Constant(r.Truth.Has(args) != negated)

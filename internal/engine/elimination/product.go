@@ -54,7 +54,7 @@ func newProduct(sizes []int32, step Step, factors []*factor) *product {
 		p.hasWeights = true
 		floats.AddConst(1, p.base)
 	}
-	for _, f := range factors {
+	for _, f := range p.grouped(factors) {
 		w := p.view(f)
 		switch {
 		case w.outer[len(w.outer)-1] == 0:
@@ -68,6 +68,48 @@ func newProduct(sizes []int32, step Step, factors []*factor) *product {
 		}
 	}
 	return p
+}
+
+// groupBlocks is the size of a table that several factors are multiplied into: one that stays in cache.
+const groupBlocks = 64
+
+// grouped multiplies together the factors that vary with the same few outer variables. A
+// dense bucket has hundreds, which would each be read for every cell.
+func (p *product) grouped(factors []*factor) (result []*factor) {
+	const leastGain = 4
+	if p.blocks < leastGain*groupBlocks {
+		return factors
+	}
+	outer, inner := p.Neighbours[:len(p.Neighbours)-p.inner], p.Neighbours[len(p.Neighbours)-p.inner:]
+	graph := Graph{sizes: p.sizes}
+	for len(factors) > 0 {
+		var group, rest []*factor
+		var varying []int32
+		for _, f := range factors {
+			wider := slices.DeleteFunc(slices.Clone(outer), func(v int32) bool { return !slices.Contains(varying, v) && !slices.Contains(f.scope, v) })
+			if graph.Cells(wider) <= groupBlocks {
+				group, varying = append(group, f), wider
+			} else {
+				rest = append(rest, f)
+			}
+		}
+		// One or two cost little as they are, and may be alike in all rows.
+		if len(group) <= 2 {
+			return slices.Concat(result, group, rest)
+		}
+		result = append(result, newProduct(p.sizes, Step{p.Variable, slices.Concat(varying, inner)}, group).whole())
+		factors = rest
+	}
+	return result
+}
+
+// whole returns the product as one table.
+func (p *product) whole() *factor {
+	f := &factor{scope: append([]int32{p.Variable}, p.Neighbours...), table: make([]float64, p.values()*p.blocks*p.rows), hasWeights: p.hasWeights}
+	for i := range p.values() * p.blocks {
+		p.fill(f.table[i*p.rows:][:p.rows], i%p.blocks, i/p.blocks)
+	}
+	return f
 }
 
 func (p *product) values() int { return int(p.sizes[p.Variable]) }

@@ -76,6 +76,26 @@ func TestTreesMatchTheSolver(t *testing.T) {
 	}
 }
 
+func TestDenseBucketsMatchTheSolver(t *testing.T) {
+	const variables = 19
+	g, r := &Graph{}, rand.New(rand.NewPCG(1, 5))
+	var tables []float64
+	for v := range int32(variables) {
+		g.AddVariable(2)
+		for u := range v {
+			g.AddFactor(u, v)
+			tables = append(tables, 0, r.NormFloat64(), r.NormFloat64(), 0)
+		}
+	}
+	for _, scale := range []float64{1, 30} {
+		floats.Scale(scale, tables)
+		want := loaded(g, tables).Sum()
+		if got, _ := NewTree(g, g.Order(1<<21), slices.Clone(tables)).Sum(t.Context()); math.Abs(got-want) > 1e-9 {
+			t.Errorf("log Z is %v, want %v", got, want)
+		}
+	}
+}
+
 func TestSearchMatchesTheSolver(t *testing.T) {
 	branched := 0
 	for seed := range uint64(400) {

@@ -132,9 +132,7 @@ func (c *Chain) flip(atom int32) {
 	couplings := c.couplings[c.couplingStarts[atom]:c.couplingStarts[atom+1]]
 	c.Work += flipWork + len(couplings)
 	if drift := c.kindDrift; drift == nil {
-		for _, b := range couplings {
-			fields[b.atom] += change * gains[b.kind]
-		}
+		spread(fields, couplings, gains, change)
 	} else {
 		drift[c.atomKinds[atom]] += step
 		for _, b := range couplings {
@@ -150,6 +148,13 @@ func (c *Chain) flip(atom int32) {
 	if len(c.supports) > 0 {
 		c.moveLong(nowTrue, -1)
 		c.moveLong(nowTrue.Not(), 1)
+	}
+}
+
+// spread follows an atom's change in the fields of the atoms that it is coupled to.
+func spread(fields []float64, couplings []coupling, gains []float64, change float64) {
+	for _, b := range couplings {
+		fields[b.atom] += change * gains[b.kind]
 	}
 }
 
@@ -228,9 +233,11 @@ func (c *Chain) MoveTo(state []network.Truth) {
 // draw itself.
 func (c *Chain) Sweep(sums []float64) {
 	c.Work += visitWork * len(c.State)
-	table, scale := logisticTable(), c.Beta*logisticSteps
+	table, edges, scale := logisticTable(), binEdges(), c.Beta*logisticSteps
 	state, fields, r := c.State, c.fields[:len(c.State)], c.Random
 	classOf, classFields := c.classes.of[:len(state)], c.classFields
+	isPairwise := c.kindDrift == nil && len(c.triples)+len(c.supports) == 0
+	starts, couplings, gains := c.couplingStarts[:len(state)+1], c.couplings, c.gains
 	for atom := 0; atom < len(state); atom++ {
 		if c.hasBlocks {
 			if from, to := c.Net.AtomsOf(c.Net.VariableOf(int32(atom))); to-from > 1 {
@@ -239,11 +246,25 @@ func (c *Chain) Sweep(sums []float64) {
 				continue
 			}
 		}
-		p := table.at((fields[atom] + classFields[classOf[atom]]) * scale)
-		if sums != nil {
-			sums[atom] += p
+		logOdds, bits := (fields[atom]+classFields[classOf[atom]])*scale, r.Next()
+		// The draw need not wait for the probability, unless that lies in the same bin.
+		bin := bits >> (64 - binBits)
+		truth := network.TruthOf(logOdds > edges[bin+1])
+		if truth != network.TruthOf(logOdds > edges[bin]) {
+			truth = network.TruthOf(float64(bits>>11)*0x1p-53 < table.at(logOdds))
 		}
-		if network.TruthOf(r.Uniform() < p) != state[atom] {
+		if sums != nil {
+			sums[atom] += table.at(logOdds)
+		}
+		switch {
+		case truth == state[atom]:
+		case isPairwise && classOf[atom] == untied:
+			state[atom] = truth // as flip would do, without the call
+			change, own := float64(2*int(truth)-1), couplings[starts[atom]:starts[atom+1]]
+			c.LogWeight += change * fields[atom]
+			c.Work += flipWork + len(own)
+			spread(fields, own, gains, change)
+		default:
 			c.flip(int32(atom))
 		}
 	}

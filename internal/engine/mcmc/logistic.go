@@ -36,3 +36,15 @@ func (table *logistics) at(x float64) float64 {
 	cell := int(x)
 	return table[cell] + (x-float64(cell))*(table[cell+1]-table[cell])
 }
+
+// binBits cuts the probabilities into so many bins that a draw seldom needs a closer look.
+const binBits = 9
+
+// binEdges holds the log-odds at which each bin starts, times logisticSteps.
+var binEdges = sync.OnceValue(func() *[1<<binBits + 1]float64 {
+	var edges [1<<binBits + 1]float64
+	for bin := range edges {
+		edges[bin] = logisticSteps * math.Log(float64(bin)/float64(1<<binBits-bin))
+	}
+	return &edges
+})
