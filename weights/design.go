@@ -111,7 +111,7 @@ func (d *design) at(x []float64) []float64 {
 
 // combine adds each tally times its coefficient.
 func (d *design) combine(dst, coefficients []float64) {
-	d.panels.combine(dst, coefficients)
+	d.panels.combine(dst, coefficients, &d.panels.byGroup)
 	d.shards.sum(dst, func(_, from, to int, into []float64) {
 		for _, id := range d.others[from:to] {
 			if coefficients[id] != 0 {
@@ -123,7 +123,8 @@ func (d *design) combine(dst, coefficients []float64) {
 
 // combineSquares adds the squares of each tally's counts times its coefficient.
 func (d *design) combineSquares(dst, coefficients []float64) {
-	for id := range int32(d.tallies.Len()) {
+	d.panels.combine(dst, coefficients, &d.panels.squares)
+	for _, id := range d.others {
 		addSquares(dst, d.tallies.Row(id), coefficients[id])
 	}
 }

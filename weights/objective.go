@@ -1,6 +1,8 @@
 package weights
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/minimize"
@@ -83,6 +85,14 @@ func (o *objective) Work() float64 {
 		}
 	}
 	return work
+}
+
+// HasCheapProducts implements minimize.Bounded. Other terms measure theirs by an evaluation.
+func (o *objective) HasCheapProducts() bool {
+	return !slices.ContainsFunc(o.terms, func(t term) bool {
+		_, isChoices := t.(*choiceTerm)
+		return !isChoices
+	})
 }
 
 func (o *objective) curvatureAlong(direction []float64) float64 {

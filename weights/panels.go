@@ -3,6 +3,8 @@ package weights
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/sparse"
 )
@@ -16,8 +18,9 @@ import (
 type panels struct {
 	// members lists the variables of one group after another.
 	members []int32
-	// byPanel leads from members to tallies, and byGroup back.
-	byPanel, byGroup wideMatrix
+	// byPanel leads from members to tallies, and byGroup back. squares is byGroup with its
+	// entries squared.
+	byPanel, byGroup, squares wideMatrix
 }
 
 // wideMatrix is a sparse matrix whose entries each multiply a run of the input.
@@ -58,6 +61,10 @@ func findPanels(tallies *sparse.Set, variables int) (p *panels, others []int32) 
 	p.transpose()
 	p.byPanel.cut()
 	p.byGroup.cut()
+	p.squares = p.byGroup
+	if counts := p.byGroup.entries.Value; slices.ContainsFunc(counts, func(count float64) bool { return count != 1 }) {
+		p.squares.entries.Value = floats.MulTo(make([]float64, len(counts)), counts, counts)
+	}
 	return p, others
 }
 
@@ -132,11 +139,11 @@ func (p *panels) times(products, direction []float64) {
 	p.byPanel.multiply(products, *byMember)
 }
 
-// combine adds each of the panels' tallies times its coefficient.
-func (p *panels) combine(dst, coefficients []float64) {
+// combine adds each of the panels' tallies times its coefficient, as byGroup or squares has them.
+func (p *panels) combine(dst, coefficients []float64, tallies *wideMatrix) {
 	byMember := borrow(len(p.members))
 	defer spare.Put(byMember)
-	p.byGroup.multiply(*byMember, coefficients)
+	tallies.multiply(*byMember, coefficients)
 	for i, sum := range *byMember {
 		dst[p.members[i]] += sum
 	}
@@ -147,7 +154,7 @@ func (m *wideMatrix) cut() {
 }
 
 // multiply keeps the sums of several places in registers, and so goes through a row's entries
-// once for each six, three, two or one of them.
+// once for each six, four, three or one of them.
 func (m *wideMatrix) multiply(output, input []float64) {
 	m.shards.each(func(_, from, to int) {
 		for _, row := range m.rows[from:to] {
@@ -173,20 +180,20 @@ func multiplySome(out, in []float64, index []int32, value []float64) int {
 		}
 		out[0], out[1], out[2], out[3], out[4], out[5] = a, b, c, d, e, f
 		return 6
-	case len(out) >= 3:
+	case len(out) >= 4:
+		for k, i := range index {
+			run, v := in[i:int(i)+4], value[k]
+			a, b, c, d = a+v*run[0], b+v*run[1], c+v*run[2], d+v*run[3]
+		}
+		out[0], out[1], out[2], out[3] = a, b, c, d
+		return 4
+	case len(out) == 3:
 		for k, i := range index {
 			run, v := in[i:int(i)+3], value[k]
 			a, b, c = a+v*run[0], b+v*run[1], c+v*run[2]
 		}
 		out[0], out[1], out[2] = a, b, c
 		return 3
-	case len(out) == 2:
-		for k, i := range index {
-			run, v := in[i:int(i)+2], value[k]
-			a, b = a+v*run[0], b+v*run[1]
-		}
-		out[0], out[1] = a, b
-		return 2
 	}
 	out[0] = sparse.Vector{Index: index, Value: value}.Dot(in)
 	return 1

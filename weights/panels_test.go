@@ -57,7 +57,11 @@ func TestPanelsMultiplyAsTheirTallies(t *testing.T) {
 		}
 		got, want := slices.Clone(direction), slices.Clone(direction)
 		d.combine(got, coefficients)
+		d.combineSquares(got, coefficients)
 		tallies.Combine(want, coefficients)
+		for id, coefficient := range coefficients {
+			addSquares(want, tallies.Row(int32(id)), coefficient)
+		}
 		if !floats.EqualApprox(got, want, 1e-12) {
 			t.Errorf("%d classes: the sum is %v, want %v", classes, got, want)
 		}

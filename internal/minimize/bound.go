@@ -16,6 +16,8 @@ type Bounded interface {
 	LeastCurvature() float64
 	// Work estimates the operations of one evaluation.
 	Work() float64
+	// HasCheapProducts reports whether AddProduct costs much less than an evaluation.
+	HasCheapProducts() bool
 }
 
 const (
@@ -98,7 +100,7 @@ func (s *search) quasiNewtonByBound(b Bounded) bool {
 			return false
 		}
 	}
-	if !s.isWellConditioned(b) {
+	if s.isLarge && b.HasCheapProducts() || !s.isWellConditioned(b) {
 		return false
 	}
 	end, isClose := s.Iterations+iterations, false

@@ -107,8 +107,13 @@ func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 	if s.cholesky != nil {
 		return s.substitute(make([]float64, s.size), right)
 	}
+	return s.solveWithin(right, accuracy, math.Inf(1))
+}
+
+// solveWithin is an iterative Solve that also stops once an entry of the solution passes a radius.
+func (s *Solver) solveWithin(right []float64, accuracy, radius float64) []float64 {
 	scales := preconditioner(slices.Clone(s.diagonal))
-	solution, _ := s.conjugate(right, accuracy, func(scaled, residual []float64) []float64 { return floats.DivTo(scaled, residual, scales) })
+	solution, _ := s.conjugate(right, accuracy, radius, func(scaled, residual []float64) []float64 { return floats.DivTo(scaled, residual, scales) })
 	return solution
 }
 
@@ -124,10 +129,10 @@ func (s *Solver) substitute(solution, right []float64) []float64 {
 // refine is Solve for the Hessian at the point last evaluated, of which the factorised one is
 // only a guess. It also returns the steps of conjugate gradients that it took.
 func (s *Solver) refine(right []float64, accuracy float64) (solution []float64, steps int) {
-	return s.conjugate(right, accuracy, s.substitute)
+	return s.conjugate(right, accuracy, math.Inf(1), s.substitute)
 }
 
-func (s *Solver) conjugate(right []float64, accuracy float64, precondition func(scaled, residual []float64) []float64) (solution []float64, steps int) {
+func (s *Solver) conjugate(right []float64, accuracy, radius float64, precondition func(scaled, residual []float64) []float64) (solution []float64, steps int) {
 	n := len(right)
 	solution, residual := make([]float64, n), slices.Clone(right)
 	scaled, direction, product := make([]float64, n), make([]float64, n), make([]float64, n)
@@ -150,6 +155,9 @@ func (s *Solver) conjugate(right []float64, accuracy float64, precondition func(
 			break
 		}
 		floats.AddScaled(solution, size/curvature, direction)
+		if slices.ContainsFunc(solution, func(entry float64) bool { return math.Abs(entry) > radius }) {
+			break
+		}
 		floats.AddScaled(residual, -size/curvature, product)
 		previous = size
 	}

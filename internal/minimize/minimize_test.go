@@ -121,6 +121,8 @@ type bounded struct {
 
 func (*bounded) LeastCurvature() float64 { return 1 }
 
+func (*bounded) HasCheapProducts() bool { return false }
+
 func (b *bounded) Work() float64 { return float64(len(b.rows) * 4 * blockSize * blockSize) }
 
 func (b *bounded) AddProduct(product, direction []float64) {
