@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -148,6 +149,30 @@ func (db *Database) Tidy() {
 	}
 	m.uses, m.used = nil, nil
 	*db.lookups = lookups{}
+	db.renumberAll(numbers)
+}
+
+// Adopt gives a view other domains, by type, each of which is nil or includes its own. Many
+// databases can then share the constants of a type, and whatever is worked out from those.
+func (db *Database) Adopt(domains []*Domain) {
+	numbers := make([][]int32, len(db.Domains))
+	for id, domain := range domains {
+		if domain == nil {
+			continue
+		}
+		if own := db.Domains[id]; !domain.StartsWith(own) {
+			for constant := range int32(own.Len()) {
+				numbers[id] = append(numbers[id], domain.Find(own.Name(constant)))
+			}
+		}
+		db.Domains[id] = domain
+	}
+	db.Values, db.Soft = maps.Clone(db.Values), slices.Clone(db.Soft)
+	db.renumberAll(numbers)
+}
+
+// renumberAll takes the new number of each constant, for the types in which any changes.
+func (db *Database) renumberAll(numbers [][]int32) {
 	for _, p := range db.Signature.Predicates {
 		if slices.ContainsFunc(p.Args, func(t *logic.Type) bool { return numbers[t.ID] != nil }) {
 			db.renumber(p, numbers)
@@ -196,9 +221,9 @@ func (db *Database) renumber(p *logic.Predicate, numbers [][]int32) {
 			db.AddValue(p, rewrite(slices.Clone(values.Row(row))), values.Weight(row))
 		}
 	}
-	for _, fact := range db.Soft {
+	for i, fact := range db.Soft {
 		if fact.Pred == p {
-			rewrite(fact.Args)
+			db.Soft[i].Args = rewrite(slices.Clone(fact.Args))
 		}
 	}
 }

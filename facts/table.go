@@ -26,6 +26,7 @@ type Table struct {
 	mutex   sync.Mutex
 	indexes []*Index
 	members []uint64
+	finder  *Finder
 }
 
 // MaxArity is the most columns that a Table can index.
@@ -97,8 +98,8 @@ func (t *Table) AddWeight(tuple []int32, weight float64) {
 }
 
 func (t *Table) changed() {
-	if t.indexes != nil || t.members != nil {
-		t.indexes, t.members = nil, nil
+	if t.indexes != nil || t.members != nil || t.finder != nil {
+		t.indexes, t.members, t.finder = nil, nil, nil
 	}
 }
 

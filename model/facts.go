@@ -34,11 +34,16 @@ type factReader struct {
 	mistakes  logic.Errors
 	// seen counts the facts so far, and roomFor those at the last look at memory.
 	seen, roomFor int
+	// serial numbers the fact at hand, and firstRepeatSerial that of firstRepeat.
+	serial, firstRepeatSerial int
+	path                      string
+	plain                     *plainFacts
 
 	last       *logic.Predicate
-	predicates []*logic.Predicate // of each fact in the batch; nil if it is passed over
+	predicates []*logic.Predicate // of each fact in the batch; nil if it is passed over or plain
 	constants  facts.NameBatch
 	tuples     facts.TupleBatch
+	others     []int32 // the arguments of the facts that are not plain
 }
 
 type keyTable struct {
@@ -79,6 +84,7 @@ func (r *factReader) use() error {
 		return nil
 	}
 	r.isSeparated = false
+	r.awaitPlain()
 	r.start(lineOf(r.begins).String())
 	if len(r.databases)%databasesPerMemoryCheck != 0 {
 		return nil
@@ -102,7 +108,10 @@ func (r *factReader) addTypeList(list *parser.Statement) error {
 }
 
 func (r *factReader) readAll(paths []string) error {
+	r.plain = newPlainFacts(len(r.Signature.Predicates))
 	err := gather(len(paths), func(i int) error {
+		r.path = paths[i]
+		defer r.awaitPlain()
 		return r.read(paths[i], func(file io.Reader) error {
 			return r.options.Dialect.ReadDatabase(file, paths[i], parser.DatabaseVisitor{Facts: r.addBatch, TypeList: r.addTypeList, Separator: r.separate})
 		})
@@ -120,7 +129,8 @@ func (r *factReader) addBatch(batch []parser.Fact) error {
 	if err := r.use(); err != nil {
 		return err
 	}
-	if r.seen += len(batch); r.seen >= r.roomFor+factsPerCheck {
+	r.seen += len(batch)
+	if r.seen >= r.roomFor+factsPerCheck {
 		if err := r.checkRoom(); err != nil {
 			return fmt.Errorf("%s: %w", lineOf(batch[0].At.Pos()), err)
 		}
@@ -138,16 +148,26 @@ func (r *factReader) addBatch(batch []parser.Fact) error {
 	}
 	ids := r.constants.Add()
 	r.tuples.Reset()
+	r.others = r.others[:0]
 	rest := ids
 	for i, p := range r.predicates {
-		if p != nil {
-			r.tuples.Queue(r.tableFor(p, batch[i].Truth), rest[:len(p.Args)])
-			rest = rest[len(p.Args):]
+		if p == nil {
+			continue
 		}
+		tuple := rest[:len(p.Args)]
+		rest = rest[len(tuple):]
+		if r.handOver(&batch[i], p, tuple, r.seen-len(batch)+i) {
+			r.predicates[i] = nil
+			continue
+		}
+		r.tuples.Queue(r.tableFor(p, batch[i].Truth), tuple)
+		r.others = append(r.others, tuple...)
 	}
 	r.tuples.Warm()
+	ids = r.others
 	for i, p := range r.predicates {
 		if p != nil {
+			r.serial = r.seen - len(batch) + i
 			r.addFact(&batch[i], p, ids[:len(p.Args)])
 			ids = ids[len(p.Args):]
 		}
@@ -161,6 +181,7 @@ const factsPerCheck = 1 << 18
 
 // checkRoom makes sure that the largest table or domain could double.
 func (r *factReader) checkRoom() error {
+	r.awaitPlain()
 	r.roomFor = r.seen
 	largest := 0
 	for _, relation := range r.db.Relations {
@@ -277,9 +298,10 @@ func (r *factReader) repeat(f *parser.Fact, p *logic.Predicate, tuple []int32) {
 		r.contradict(f, p, tuple, parser.Unknown)
 		return
 	}
-	if r.repeats++; r.repeats == 1 {
-		r.firstRepeat = fmt.Sprintf("%s at %s", f.Atom(), lineOf(f.At.Pos()))
+	if r.repeats == 0 || r.serial < r.firstRepeatSerial {
+		r.firstRepeat, r.firstRepeatSerial = fmt.Sprintf("%s at %s", f.Atom(), lineOf(f.At.Pos())), r.serial
 	}
+	r.repeats++
 }
 
 func (r *factReader) contradict(f *parser.Fact, p *logic.Predicate, tuple []int32, earlier parser.Truth) {

@@ -45,7 +45,7 @@ func TestSeveralDatabases(t *testing.T) {
 	checkDump(t, files.mustLoad(t, options), "t={OnlyA,OnlyB,D,A,B,C} u={Z,X,Y} S(A,X) S(B,Y) S(B,Z) S(C,X) !S(D,Z)")
 	options.MultipleDatabases = true
 	m := files.mustLoad(t, options)
-	checkDump(t, m, "t={OnlyA,A,B} u={X,Y,Z} S(A,X) S(B,Y)", "t={OnlyB,D,B,C} u={Z,X,Y} S(B,Z) S(C,X) !S(D,Z)")
+	checkDump(t, m, "t={OnlyA,A,B} u={X,Y,Z} S(A,X) S(B,Y)", "t={OnlyB,D,B,C} u={X,Y,Z} S(B,Z) S(C,X) !S(D,Z)")
 	if len(m.Theory.Weights) != 3 {
 		t.Errorf("got %d weights for three constants", len(m.Theory.Weights))
 	}

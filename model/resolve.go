@@ -16,33 +16,18 @@ import (
 // type. The + formulas are filled in for those. Without a database it gets an empty one.
 func (m *Model) Resolve(ctx context.Context) (*Model, error) {
 	resolved, err := m.resolve(ctx)
-	if err == nil && resolved.template != nil {
-		err = resolved.shareConstants()
-	}
 	if err != nil {
 		return nil, err
 	}
 	for _, db := range resolved.Databases {
+		if resolved.template != nil && len(resolved.Databases) > 1 {
+			db.Adopt(resolved.template.constants)
+		}
 		if err := resolved.applyRules(ctx, db); err != nil {
 			return nil, err
 		}
 	}
 	return resolved, nil
-}
-
-func (m *Model) shareConstants() error {
-	for id, constants := range m.template.constants {
-		if constants == nil {
-			continue
-		}
-		if err := roomForCopies(len(m.Databases)-1, constants); err != nil {
-			return err
-		}
-		for _, db := range m.Databases {
-			db.Domains[id] = db.Domains[id].With(constants)
-		}
-	}
-	return nil
 }
 
 // resolve leaves out the sharing of constants between databases.
@@ -162,8 +147,10 @@ func (m *MLN) filledFor(ctx context.Context, databases []*facts.Database) (*MLN,
 // allConstants returns a new domain of a type's constants in all the databases.
 func allConstants(databases []*facts.Database, t *logic.Type) *facts.Domain {
 	all := &facts.Domain{}
-	for _, db := range databases {
-		all.AddAll(db.Domains[t.ID])
+	for i, db := range databases {
+		if i == 0 || db.Domains[t.ID] != databases[i-1].Domains[t.ID] {
+			all.AddAll(db.Domains[t.ID])
+		}
 	}
 	return all
 }

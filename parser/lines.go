@@ -37,6 +37,9 @@ func (p Place) Pos() logic.Pos {
 	return logic.Pos{File: p.file, Line: int(p.line), Column: utf8.RuneCountInString(p.source[:p.offset]) + 1}
 }
 
+// LineNumber is the line of Pos, which is quicker to tell.
+func (p Place) LineNumber() int { return int(p.line) }
+
 // Line returns the source line, or nothing if it is too long to show.
 func (p Place) Line() string {
 	if len(p.source) > maxShownBytes {

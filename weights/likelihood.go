@@ -63,7 +63,8 @@ func (l *likelihood) express(s *space) {
 	if l.choices != nil {
 		l.terms = []term{s.termOf(l.choices)}
 	}
-	if l.startTerms = slices.Clone(l.terms); l.pseudo != nil {
+	l.startTerms = slices.Clone(l.terms)
+	if l.pseudo != nil {
 		l.startTerms = append(l.startTerms, s.termOf(l.pseudo))
 	}
 	if l.tallies != nil {
@@ -148,7 +149,8 @@ func (l *learner) groundAll(ctx context.Context, databases []*facts.Database) (*
 	err := eachDatabase(ctx, l, "grounding", databases,
 		func(db *facts.Database) (groundedDatabase, error) { return l.groundDatabase(ctx, db) },
 		func(g groundedDatabase) {
-			if data = append(data, g.data...); whole == nil {
+			data = append(data, g.data...)
+			if whole == nil {
 				whole = g.Network
 			} else {
 				whole.Append(g.Network)
@@ -216,17 +218,26 @@ func (l *learner) divide(ctx context.Context, whole *network.Network, data []net
 		}
 		return true
 	})
-	result.choices = flips.InNetwork(net, data, costs.IsHard, func(v int32) bool { return alone[v] })
+	countAlone := func() {
+		result.choices = flips.InNetwork(net, data, costs.IsHard, func(v int32) bool { return alone[v] })
+	}
 	if len(parts) == 0 {
+		countAlone()
 		return &likelihood{choices: result.choices}, nil
 	}
-	result.pseudo = flips.InNetwork(net, data, costs.IsHard, func(v int32) bool { return !alone[v] })
 	for _, part := range parts {
 		for origins := range slices.Chunk(part.Origins, part.Atoms()) {
 			part.CountFalse(result.observed, statesOf(origins, data), 1)
 		}
 	}
-	return result, l.addComponents(ctx, result, parts, costs, data, 1)
+	parallel.Do(
+		func() { err = l.addComponents(ctx, result, parts, costs, data, 1) },
+		countAlone,
+		func() {
+			result.pseudo = flips.InNetwork(net, data, costs.IsHard, func(v int32) bool { return !alone[v] })
+		},
+	)
+	return result, err
 }
 
 func statesOf(atoms []int32, state []network.Truth) []network.Truth {

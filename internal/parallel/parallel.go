@@ -32,6 +32,9 @@ func Each(n int, run func(worker, job int)) {
 	others.Wait()
 }
 
+// Do runs a few different jobs and waits for them.
+func Do(jobs ...func()) { Each(len(jobs), func(_, job int) { jobs[job]() }) }
+
 // Try is Each for jobs that can fail. It starts no job after a failure or after
 // ctx ends, and returns the error of the lowest-numbered job that failed, or else
 // that of ctx: a job that it cut short may not have noticed.

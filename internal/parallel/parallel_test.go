@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"testing"
 )
 
@@ -33,6 +34,36 @@ func TestInOrderUsesResultsInOrderUntilItStops(t *testing.T) {
 		cancel()
 		if !errors.Is(err, want) || (next == jobs) != (want == nil) {
 			t.Errorf("%v after %d jobs, want %v", err, next, want)
+		}
+	}
+}
+
+func TestPipeUsesEveryItemInOrderUntilAnError(t *testing.T) {
+	errFull := errors.New("full")
+	for _, cores := range []int{1, 2} {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+		for _, room := range []int{3, 500, 1000} {
+			var got, want []int
+			pipe := NewPipe(func(batch *[]int) error {
+				got, *batch = append(got, *batch...), (*batch)[:0]
+				if len(got) > room {
+					return errFull
+				}
+				return nil
+			})
+			var err error
+			for item := 0; item < 1000 && err == nil; item++ {
+				*pipe.Batch, want = append(*pipe.Batch, item), append(want, item)
+				if item == 700 {
+					err = pipe.Wait()
+				} else if item%7 == 0 {
+					err = pipe.Send()
+				}
+			}
+			err = pipe.Wait()
+			if errors.Is(err, errFull) != (room < 1000) || len(got) < room || len(got) > room+7 || !slices.Equal(got, want[:len(got)]) {
+				t.Errorf("%d cores, room for %d: got %d items and %v", cores, room, len(got), err)
+			}
 		}
 	}
 }

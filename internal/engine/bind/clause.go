@@ -19,11 +19,8 @@ type Clause struct {
 	// Side is what a grounding must meet, whatever its atoms, to count as false:
 	// its tests fail, its blocks are present and its slots name a member. The
 	// size of an existential variable is 1 here.
-	Side  join.Query
-	Slots []join.Arg
-	// memberRows finds the member for a choice of the slots.
-	memberRows  *facts.Table
-	rowMembers  []Member
+	Side join.Query
+	*slotting
 	comparisons []comparison
 	// factors is the table in Side, if any, that holds the values of a real-valued term.
 	factors *facts.Table
@@ -93,7 +90,7 @@ func (w *World) bindFamily(f *family) (*Clause, error) {
 // BindClause binds a clause that need not be in the program. It counts towards
 // weight 0, and is nil if it has no groundings.
 func (w *World) BindClause(clause *logic.Clause) (*Clause, error) {
-	return w.bindFamily(&family{*clause, len(clause.Vars), []Member{{Scale: 1}}})
+	return w.bindFamily(familyOfOne(logic.Feature{Scale: 1, Clause: clause}))
 }
 
 // addLiteral spells out an existential over a block's values, so that no literal
@@ -116,56 +113,6 @@ func (c *Clause) addLiteral(l Literal) {
 		return
 	}
 	c.Literals = append(c.Literals, l)
-}
-
-// denseFamily is the share of its slots' combinations from which a family is
-// cheaper to test after the join than to join with.
-const denseFamily = 0.25
-
-func (w *World) bindSlots(c *Clause) {
-	slotVars := c.clause.Vars[c.firstSlot:]
-	if len(slotVars) == 0 {
-		return
-	}
-	c.memberRows = facts.NewTable(len(slotVars))
-	tuple := make([]int32, len(slotVars))
-members:
-	for _, m := range c.Members {
-		for i, v := range slotVars {
-			tuple[i] = w.DB.Domains[v.Type.ID].Find(m.slots[i])
-			if tuple[i] < 0 {
-				continue members
-			}
-		}
-		c.memberRows.Add(tuple)
-		c.rowMembers = append(c.rowMembers, m)
-	}
-	var columns []join.Atom
-	combinations := 1.0
-	for i := range slotVars {
-		slot, values := join.Arg(c.firstSlot+i), c.memberRows.Project([]int{i})
-		c.Slots = append(c.Slots, slot)
-		combinations *= float64(values.Len())
-		if values.Len() < int(c.Domains[slot]) {
-			columns = append(columns, join.Atom{Table: values, Args: []join.Arg{slot}})
-		}
-	}
-	if float64(c.memberRows.Len()) < denseFamily*combinations {
-		columns = []join.Atom{{Table: c.memberRows, Args: c.Slots}}
-	}
-	c.Side.Atoms = append(c.Side.Atoms, columns...)
-}
-
-// MemberAt returns the member that a binding selects, or nil.
-func (c *Clause) MemberAt(slots []join.Arg, binding []int32) *Member {
-	if len(slots) == 0 {
-		return &c.Members[0]
-	}
-	var key [maxSlots]int32
-	if row := c.memberRows.Find(join.Values(key[:0], slots, binding)); row >= 0 {
-		return &c.rowMembers[row]
-	}
-	return nil
 }
 
 // Every returns the atom that holds if all of a literal's instances are in a set.

@@ -34,10 +34,10 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 			scales[m.Weight] += m.Scale
 		}
 		// A test that holds makes a grounding true; it does not remove it.
-		untested := *c.family
+		untested := &family{clause: c.clause, firstSlot: c.firstSlot, Members: c.Members}
 		untested.clause.Factor = nil
 		untested.clause.Literals = slices.DeleteFunc(slices.Clone(c.clause.Literals), func(l logic.Literal) bool { return l.Test != nil })
-		all, err := w.bindFamily(&untested)
+		all, err := w.bindFamily(untested)
 		if err == nil {
 			err = w.countByMember(all, all.Side, func(m *Member, n float64) { counts[m.Weight].Groundings += m.Scale * n })
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
@@ -44,6 +45,12 @@ type family struct {
 	clause    logic.Clause
 	firstSlot int
 	Members   []Member
+	// lastSlotting is that of the database that was bound last.
+	lastSlotting atomic.Pointer[slotting]
+}
+
+func familyOfOne(f logic.Feature) *family {
+	return &family{clause: *f.Clause, firstSlot: len(f.Clause.Vars), Members: []Member{{Weight: int32(f.Weight), Scale: f.Scale}}}
 }
 
 // Member is one clause of a family.
@@ -118,8 +125,7 @@ func group(all []logic.Feature) features {
 			grouped.families = append(grouped.families, joined)
 		}
 		for _, f := range alike {
-			only := Member{Weight: int32(f.Weight), Scale: f.Scale}
-			grouped.families = append(grouped.families, &family{*f.Clause, len(f.Clause.Vars), []Member{only}})
+			grouped.families = append(grouped.families, familyOfOne(f))
 		}
 	}
 	return grouped
@@ -177,7 +183,7 @@ func newFamily(alike []logic.Feature) (joined *family, left []logic.Feature) {
 				joined.clause.Vars = append(joined.clause.Vars, logic.Variable{Type: typeAt(at)})
 			}
 			if len(slots) > maxSlots {
-				return &family{*first, len(first.Vars), []Member{{Weight: int32(alike[0].Weight), Scale: alike[0].Scale}}}, alike[1:]
+				return familyOfOne(alike[0]), alike[1:]
 			}
 			l.Args[j] = logic.Var(joined.firstSlot + slot)
 		}

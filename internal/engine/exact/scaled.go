@@ -56,9 +56,13 @@ func NewRepeated(e *Solver) *Repeated {
 	for f := range spellings {
 		spellings[f].Append(int32(starts[f+1]-starts[f]), 0)
 	}
+	last := 0
 	spell := func(place, tally int32) {
-		f, _ := slices.BinarySearch(starts, int(place)+1)
-		spellings[f-1].Append(place-int32(starts[f-1]), float64(tally))
+		if int(place) < starts[last] || int(place) >= starts[last+1] {
+			next, _ := slices.BinarySearch(starts, int(place)+1)
+			last = next - 1
+		}
+		spellings[last].Append(place-int32(starts[last]), float64(tally))
 	}
 	for _, c := range e.charges {
 		spell(c.place, c.tally)

@@ -9,6 +9,7 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -117,17 +118,31 @@ func flipTerms(w *bind.World, c *bind.Clause, decisions []decision, pred *logic.
 		return nil, fmt.Errorf("a clause has too many literals of %s that can name the same atom (the limit is about 11)", pred.Name)
 	}
 
-	var terms []flipTerm
-	for _, product := range e.products {
-		if product.Coefficient == 0 {
-			continue
-		}
-		for _, term := range join.Reduce(w.Context, product.Query, join.First(len(e.head))|join.SetOf(product.slots...), 0) {
+	return e.reduce(), nil
+}
+
+// minSharedRows is the size of a clause's tables from which its sums are worth a second core.
+const minSharedRows = 1 << 17
+
+// reduce sums out of each product what its flip counts do not depend on.
+func (e *flipExpansion) reduce() []flipTerm {
+	products := slices.DeleteFunc(e.products, func(product flipTerm) bool { return product.Coefficient == 0 })
+	terms := make([][]flipTerm, len(products))
+	reduceOne := func(_, i int) {
+		product := products[i]
+		for _, term := range join.Reduce(e.w.Context, product.Query, join.First(len(e.head))|join.SetOf(product.slots...), 0) {
 			term.Coefficient *= product.Coefficient
-			terms = append(terms, flipTerm{term, c, product.slots})
+			terms[i] = append(terms[i], flipTerm{term, e.c, product.slots})
 		}
 	}
-	return terms, nil
+	if len(products) > 0 && products[0].Query.Rows() >= minSharedRows {
+		parallel.Each(len(products), reduceOne)
+		return slices.Concat(terms...)
+	}
+	for i := range products {
+		reduceOne(0, i)
+	}
+	return slices.Concat(terms...)
 }
 
 func (e *flipExpansion) summandsOf(c *bind.Clause, l bind.Literal) []summand {

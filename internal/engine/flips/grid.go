@@ -24,9 +24,10 @@ type grid struct {
 	axes           [2]*axis
 	lines, columns tree
 	// lineEntries lists entries by node, columnEnds ends by link, and columnEntries entries by end.
-	lineEntries, columnEnds, columnEntries network.Lists
-	unlinked                               *agenda
-	trueAtoms                              *join.Plan
+	lineEntries, columnEntries entryLists
+	columnEnds                 network.Lists
+	unlinked                   *agenda
+	trueAtoms                  *join.Plan
 	// steps walks the tree of the lines, parents first. Each is a node or, as ^position, a line.
 	steps []int32
 }
@@ -85,9 +86,14 @@ func (g *grid) chooseAxes() error {
 func (g *grid) arrange() {
 	trees := g.trees(g.axes)
 	g.lines, g.columns = trees[lineSide], trees[columnSide]
-	g.lineEntries = listBy(len(g.lines.parents), g.lines.entries, func(e entry) int32 { return e.position })
-	g.columnEnds = listBy(len(g.links), g.ends[columnSide], func(e end) int32 { return e.link })
-	g.columnEntries = listBy(len(g.ends[columnSide]), g.columns.entries, func(e entry) int32 { return e.end })
+	g.lineEntries = sortEntries(len(g.lines.parents), g.lines.entries, func(e entry) int32 { return e.position })
+	g.columnEnds = network.NewLists(len(g.links), func(add func(key, item int32)) {
+		for i, e := range g.ends[columnSide] {
+			add(e.link, int32(i))
+		}
+	})
+	g.columnEntries = sortEntries(len(g.ends[columnSide]), g.columns.entries, func(e entry) int32 { return e.end })
+	g.lines.entries, g.columns.entries = g.lineEntries.entries, g.columnEntries.entries
 	children := network.NewLists(len(g.lines.parents), func(add func(key, item int32)) {
 		for position, leaf := range g.lines.leaves {
 			add(leaf, ^int32(position))
@@ -108,14 +114,30 @@ func (g *grid) arrange() {
 	walk(0)
 }
 
-// listBy lists the indexes of some items by a key.
-func listBy[T any](keys int, items []T, keyOf func(T) int32) network.Lists {
-	return network.NewLists(keys, func(add func(key, item int32)) {
-		for i, item := range items {
-			add(keyOf(item), int32(i))
-		}
-	})
+// entryLists holds the entries of each key together, since the walk reads them again and again.
+type entryLists struct {
+	starts  []int32
+	entries []entry
 }
+
+func sortEntries(keys int, entries []entry, keyOf func(entry) int32) entryLists {
+	// Counts are stored two places on, so that filling leaves the starts behind.
+	l := entryLists{make([]int32, keys+2), make([]entry, len(entries))}
+	for _, e := range entries {
+		l.starts[keyOf(e)+2]++
+	}
+	for key := 2; key < len(l.starts); key++ {
+		l.starts[key] += l.starts[key-1]
+	}
+	for _, e := range entries {
+		next := &l.starts[keyOf(e)+1]
+		l.entries[*next] = e
+		*next++
+	}
+	return l
+}
+
+func (l *entryLists) of(key int32) []entry { return l.entries[l.starts[key]:l.starts[key+1]] }
 
 // Each job builds its own tallies, so jobs are few and large. Tests make them small.
 const maxGridJobs = 16
@@ -264,20 +286,16 @@ func (w *walker) tally(node int32) int32 {
 	return w.tallyOf[node]
 }
 
-// eachLinkCredit reports what the links of a node of the lines add to the nodes of the columns.
-func (g *grid) eachLinkCredit(node int32, binding []int32, visit func(ofColumns, weight int32, amount float64)) {
-	for _, i := range g.lineEntries.Of(node) {
-		e := g.lines.entries[i]
+// eachLinkCredit reports what the links of a node of the lines add to the nodes of the columns:
+// an amount times the value of each of some entries.
+func (g *grid) eachLinkCredit(node int32, binding []int32, visit func(ofColumns []entry, weight int32, amount float64)) {
+	for _, e := range g.lineEntries.of(node) {
 		own := g.ends[lineSide][e.end]
 		g.bind(binding, lineSide, own)
 		for _, other := range g.columnEnds.Of(own.link) {
 			g.bind(binding, columnSide, g.ends[columnSide][other])
-			weight, amount := g.links[own.link].term.credit(binding, e.value)
-			if amount == 0 {
-				continue
-			}
-			for _, j := range g.columnEntries.Of(other) {
-				visit(g.columns.entries[j].position, weight, amount*g.columns.entries[j].value)
+			if weight, amount := g.links[own.link].term.credit(binding, e.value); amount != 0 {
+				visit(g.columnEntries.of(other), weight, amount)
 			}
 		}
 	}
@@ -286,7 +304,11 @@ func (g *grid) eachLinkCredit(node int32, binding []int32, visit func(ofColumns,
 // enter adds the links of a node, for the given number of its lines.
 func (w *walker) enter(node int32, lines cardinal) {
 	w.path = append(w.path, visit{node, len(w.given)})
-	w.eachLinkCredit(node, w.binding, w.add)
+	w.eachLinkCredit(node, w.binding, func(ofColumns []entry, weight int32, amount float64) {
+		for _, e := range ofColumns {
+			w.add(e.position, weight, amount*e.value)
+		}
+	})
 	for _, cell := range w.touched {
 		before := w.tally(cell)
 		w.tallyOf[cell] = w.plus(before, &w.ledger, cell)

@@ -10,6 +10,7 @@ import (
 	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/memory"
+	"github.com/athanor/athanor/internal/parallel"
 )
 
 // A term such as "A(x,k) ^ A(y,k)" is a sum, over the values of k, of a part for the line x
@@ -186,10 +187,10 @@ func (k *linkage) trees(axes [2]*axis) (trees [2]tree) {
 			k.linkOf(side, e).entries[side]++
 		}
 	}
-	for side, a := range axes {
-		trees[side] = k.tree(side, a)
+	parallel.Each(len(axes), func(_, side int) {
+		trees[side] = k.tree(side, axes[side])
 		k.entries[side] = nil
-	}
+	})
 	return trees
 }
 

@@ -133,13 +133,21 @@ func (g *grid) sample() (*Choices, error) {
 	path := []int32{0}
 	for i, step := range g.steps {
 		for ; path[len(path)-1] != g.parentOf(step); path = path[:len(path)-1] {
-			g.eachLinkCredit(path[len(path)-1], s.binding, func(node, _ int32, _ float64) { s.ofNode[node] = 0 })
+			g.eachLinkCredit(path[len(path)-1], s.binding, func(ofColumns []entry, _ int32, _ float64) {
+				for _, e := range ofColumns {
+					s.ofNode[e.position] = 0
+				}
+			})
 		}
 		if step < 0 {
 			s.scan(^step)
 		} else {
 			path = append(path, step)
-			g.eachLinkCredit(step, s.binding, func(node, weight int32, amount float64) { s.ofNode[node] += s.weights[weight] * amount })
+			g.eachLinkCredit(step, s.binding, func(ofColumns []entry, weight int32, amount float64) {
+				for _, e := range ofColumns {
+					s.ofNode[e.position] += s.weights[weight] * amount * e.value
+				}
+			})
 		}
 		if err := g.Context.Err(); err != nil {
 			return nil, err

@@ -30,6 +30,7 @@ type builder struct {
 	definitions []definition
 	defined     map[string]network.Lit
 	key         []int32
+	tuples      facts.TupleBatch
 }
 
 type clauseTable struct {
@@ -56,6 +57,37 @@ type definition struct {
 
 func newBuilder(net *network.Network, hard []bool) *builder {
 	return &builder{net: net, hard: hard, baselines: make([]baseline, len(hard)), defined: map[string]network.Lit{}}
+}
+
+// warmedClauses is enough to overlap their cache misses, and few enough to stay in the cache.
+const warmedClauses = 128
+
+// addBatch adds groundings whose literals are in order.
+func (b *builder) addBatch(full *batch) {
+	start := int32(0)
+	for some := range slices.Chunk(full.groundings, warmedClauses) {
+		b.tuples.Reset()
+		from := start
+		for _, g := range some {
+			if literals := full.literals[from:g.end]; len(literals) > 1 && len(literals) < len(b.byLength) {
+				b.tuples.Queue(b.byLength[len(literals)].rows, b.keyOf(literals))
+			}
+			from = g.end
+		}
+		b.tuples.Warm()
+		for _, g := range some {
+			b.addGroundings(full.literals[start:g.end:g.end], g.weight, g.count)
+			start = g.end
+		}
+	}
+}
+
+func (b *builder) keyOf(literals []network.Lit) []int32 {
+	b.key = b.key[:0]
+	for _, l := range literals {
+		b.key = append(b.key, int32(l))
+	}
+	return b.key
 }
 
 // addGroundings counts groundings of a formula's clause. It reorders the literals.
@@ -102,12 +134,8 @@ func (b *builder) add(literals []network.Lit, weight int32, count float64) {
 	for len(b.byLength) <= len(literals) {
 		b.byLength = append(b.byLength, clauseTable{rows: facts.NewTable(len(b.byLength))})
 	}
-	b.key = b.key[:0]
-	for _, l := range literals {
-		b.key = append(b.key, int32(l))
-	}
 	table := &b.byLength[len(literals)]
-	row, isNew := table.rows.Add(b.key)
+	row, isNew := table.rows.Add(b.keyOf(literals))
 	if isNew {
 		table.numbers = append(table.numbers, b.net.Clauses())
 		b.net.AddClause(sparse.Empty, literals...)

@@ -24,6 +24,7 @@ type Grounding struct {
 	// The open ground atoms, or names, are numbered by predicate from firstNames.
 	// Several names may be one atom, whose nameOf is the first.
 	firstNames     []int32
+	open           []*facts.Finder
 	atomOf, nameOf []int32
 	definitions    []definition
 	baselines      []baseline
@@ -128,7 +129,7 @@ func bindPruned(ctx context.Context, p *bind.Program, db *facts.Database, scope 
 
 // Number returns an atom's number in the network, or -1 if it is not there.
 func (g *Grounding) Number(pred *logic.Predicate, args []int32) int32 {
-	if row := g.w.Relations[pred.ID].Open.Find(args); row >= 0 {
+	if row := g.open[pred.ID].Find(args); row >= 0 {
 		return g.atomOf[int(g.firstNames[pred.ID])+row]
 	}
 	return -1

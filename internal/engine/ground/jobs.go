@@ -1,14 +1,17 @@
 package ground
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/memory"
+	"github.com/athanor/athanor/internal/parallel"
 )
 
 // groundingJob lists groundings of a clause, with the literals that may be open.
@@ -102,38 +105,62 @@ func groundingJobs(w *bind.World, c *bind.Clause) []groundingJob {
 // the estimates can miss on skewed data.
 const literalsPerCheck = 1 << 18
 
-// runAll adds the groundings of some jobs to a builder.
+// batch holds groundings on their way from the joins to the builder.
+type batch struct {
+	groundings []grounding
+	literals   []network.Lit
+}
+
+// grounding is some equal groundings of a clause. Its literals end at a place in the batch's.
+type grounding struct {
+	end, weight int32
+	count       float64
+}
+
+// batchLiterals takes far longer to ground than to hand over.
+const batchLiterals = 1 << 13
+
+// runAll adds the groundings of some jobs to a builder. One core joins while another builds.
 func (g *Grounding) runAll(ctx context.Context, jobs []groundingJob, b *builder) (err error) {
 	expected := 0.0
 	for _, job := range jobs {
 		expected += job.plan.Matches
 	}
-	binding, args := make([]int32, join.MaxVars), make([]int32, 0, facts.MaxArity)
-	var literals []network.Lit
 	done, sinceCheck := 0, 0
+	pipe := parallel.NewPipe(func(full *batch) error {
+		b.addBatch(full)
+		groundings := full.groundings
+		done, sinceCheck = done+len(groundings), sinceCheck+len(full.literals)
+		full.groundings, full.literals = groundings[:0], full.literals[:0]
+		if sinceCheck < literalsPerCheck {
+			return nil
+		}
+		sinceCheck = 0
+		g.w.Program.Log.Step("grounding", done, max(done+1, int(expected)))
+		return g.w.Program.Blame(groundings[0].weight, b.checkRoom())
+	})
+	binding, args := make([]int32, join.MaxVars), make([]int32, 0, facts.MaxArity)
 	for _, job := range jobs {
 		c := job.clause
 		job.plan.Each(binding, func(matches float64) bool {
-			m := c.MemberAt(c.Slots, binding)
+			m, next := c.MemberAt(c.Slots, binding), pipe.Batch
 			if m == nil {
 				return true
 			}
-			literals = g.appendOpen(literals[:0], c, job.open, binding, args)
-			b.addGroundings(literals, m.Weight, job.coefficient*m.Scale*matches)
-			done++
-			sinceCheck += len(literals)
-			if sinceCheck >= literalsPerCheck {
-				sinceCheck = 0
-				g.w.Program.Log.Step("grounding", done, max(done+1, int(expected)))
-				err = g.w.Program.Blame(m.Weight, b.checkRoom())
+			start := len(next.literals)
+			next.literals = g.appendOpen(next.literals, c, job.open, binding, args)
+			slices.Sort(next.literals[start:])
+			next.groundings = append(next.groundings, grounding{int32(len(next.literals)), m.Weight, job.coefficient * m.Scale * matches})
+			if len(next.literals) >= batchLiterals {
+				err = pipe.Send()
 			}
 			return err == nil
 		})
 		if err != nil {
-			return err
+			break
 		}
 	}
-	return ctx.Err()
+	return cmp.Or(pipe.Wait(), ctx.Err())
 }
 
 // appendOpen appends the open instances of some of a clause's literals.

@@ -19,6 +19,7 @@ func (g *Grounding) nameAtoms() {
 	for _, pred := range g.w.DB.Signature.Predicates {
 		g.firstNames = append(g.firstNames, int32(g.Atoms()))
 		open, keyArgs := g.w.Relations[pred.ID].Open, pred.KeyArgs()
+		g.open = append(g.open, open.Finder())
 		isTransitive := g.w.IsTransitive(pred)
 		for from := 0; from < open.Len(); {
 			to, hint := from+1, network.Hint{Label: int32(pred.ID)}

@@ -110,7 +110,7 @@ func (c *checks) weight(binding []int32) float64 {
 	var key [stackKey]int32
 	for i := range c.atoms {
 		a := &c.atoms[i]
-		row := a.Table.Find(Values(key[:0], a.Args, binding))
+		row := a.finder.Find(Values(key[:0], a.Args, binding))
 		if (row < 0) != a.Negated {
 			return 0
 		}

@@ -35,9 +35,16 @@ type step struct {
 // checks are the atoms and filters whose last variable has just been bound.
 type checks struct {
 	members []membership
-	atoms   []Atom
+	atoms   []lookup
 	filters []Filter
 }
+
+type lookup struct {
+	Atom
+	finder *facts.Finder
+}
+
+func lookupOf(a Atom) lookup { return lookup{a, a.Table.Finder()} }
 
 // membership is a check of one variable against a table without weights.
 type membership struct {
@@ -84,7 +91,7 @@ func (p *Plan) takeChecks(pending *Query, bound Set) checks {
 		if len(a.Args) == 1 && a.Args[0].IsVar() && !a.Table.Weighted() {
 			taken.members = append(taken.members, membership{a.Table.Members(), a.Args[0], !a.Negated})
 		} else {
-			taken.atoms = append(taken.atoms, a)
+			taken.atoms = append(taken.atoms, lookupOf(a))
 		}
 		passing := min(1, fanOut(a, pending.Sizes, bound))
 		if a.Negated {

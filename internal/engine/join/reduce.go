@@ -74,7 +74,7 @@ func (t *Term) simplify() bool {
 	atoms := t.Query.Atoms[:0]
 	for _, a := range t.Query.Atoms {
 		if SetOf(a.Args...) == 0 {
-			t.Coefficient *= (&checks{atoms: []Atom{a}}).weight(nil)
+			t.Coefficient *= (&checks{atoms: []lookup{lookupOf(a)}}).weight(nil)
 			continue
 		}
 		if a.Table.Len() == 0 {
