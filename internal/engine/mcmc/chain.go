@@ -54,9 +54,6 @@ func (t *Target) NewChain(state []network.Truth, r random.Source) *Chain {
 	return c
 }
 
-// falsity is 1 if a literal is false and 0 if it is true.
-func falsity(l network.Lit, state []network.Truth) int32 { return int32(state[l>>1]) ^ int32(l&1) ^ 1 }
-
 // Aim gives the chain another target over the same network.
 func (c *Chain) Aim(t *Target) {
 	c.Target = t
@@ -82,13 +79,12 @@ func (c *Chain) refresh() {
 		own, coupled := c.gains[c.atomKinds[atom]], c.coupled(atom)
 		c.fields[atom] = own + coupled
 		c.LogWeight += (own + coupled/2) * float64(c.State[atom])
-		for l := network.NewLit(atom, false); l.Atom() == atom; l++ {
-			atStake := 0.0
-			for _, t := range c.triples[c.tripleStarts[l]:c.tripleStarts[l+1]] {
-				atStake += c.finite[t.tally] * float64(falsity(t.first, c.State)&falsity(t.second, c.State))
+		for _, run := range c.triples.runsOf(atom) {
+			atStake := c.finite[run.tally] * float64(c.triples.atStake(run, c.State))
+			c.fields[atom] += away(run.own) * atStake
+			if c.State[atom] == run.own {
+				c.LogWeight -= atStake / 3
 			}
-			c.fields[atom] += sign(l) * atStake
-			c.LogWeight -= atStake / 3 * float64(falsity(l, c.State))
 		}
 	}
 	for place, clause := range c.longClauses {
@@ -140,12 +136,11 @@ func (c *Chain) flip(atom int32) {
 			drift[b.kind] += step * int32(state[b.atom])
 		}
 	}
-	nowTrue := network.NewLit(atom, step < 0)
-	if len(c.triples) > 0 {
-		c.moveTriples(nowTrue, -1)
-		c.moveTriples(nowTrue.Not(), 1)
+	if len(c.triples.runs) > 0 {
+		c.moveTriples(atom)
 	}
 	if len(c.supports) > 0 {
+		nowTrue := network.NewLit(atom, step < 0)
 		c.moveLong(nowTrue, -1)
 		c.moveLong(nowTrue.Not(), 1)
 	}
@@ -164,23 +159,6 @@ func (c *Chain) field(atom int32) float64 { return c.fields[atom] + c.classField
 // gainOfFlip returns the log-weight that an atom's flip would gain.
 func (c *Chain) gainOfFlip(atom int32) float64 {
 	return c.field(atom) * float64(1-2*int(c.State[atom]))
-}
-
-// moveTriples follows a literal whose falsity has changed by step. Clauses of
-// three keep no state, so their lists are read in order and the rest stays in cache.
-func (c *Chain) moveTriples(l network.Lit, step int32) {
-	state, fields, costs, drift := c.State, c.fields, c.finite, c.tallyDrift
-	triples := c.triples[c.tripleStarts[l]:c.tripleStarts[l+1]]
-	c.Work += clauseWork * len(triples)
-	for _, t := range triples {
-		first, second := step*falsity(t.first, state), step*falsity(t.second, state)
-		cost := costs[t.tally]
-		fields[t.first>>1] += cost * float64(second*int32(1-2*(t.first&1)))
-		fields[t.second>>1] += cost * float64(first*int32(1-2*(t.second&1)))
-		if first&second != 0 && drift != nil {
-			drift[t.tally] += step
-		}
-	}
 }
 
 // moveLong follows a literal whose falsity has changed by step.
@@ -236,7 +214,7 @@ func (c *Chain) Sweep(sums []float64) {
 	table, edges, scale := logisticTable(), binEdges(), c.Beta*logisticSteps
 	state, fields, r := c.State, c.fields[:len(c.State)], c.Random
 	classOf, classFields := c.classes.of[:len(state)], c.classFields
-	isPairwise := c.kindDrift == nil && len(c.triples)+len(c.supports) == 0
+	isPairwise := c.kindDrift == nil && len(c.triples.runs)+len(c.supports) == 0
 	starts, couplings, gains := c.couplingStarts[:len(state)+1], c.couplings, c.gains
 	for atom := 0; atom < len(state); atom++ {
 		if c.hasBlocks {

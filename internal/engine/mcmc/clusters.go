@@ -15,7 +15,7 @@ func (s *layout) findMovable() bool {
 	s.movable = slices.Repeat([]bool{true}, int(n.Variables()))
 	for atom := range int32(n.Atoms()) {
 		l := network.NewLit(atom, false)
-		if s.classes.of[atom] != untied || s.tripleStarts[l] < s.tripleStarts[l+2] || len(s.long.Of(int32(l)))+len(s.long.Of(int32(l.Not()))) > 0 {
+		if s.classes.of[atom] != untied || len(s.triples.runsOf(atom)) > 0 || len(s.long.Of(int32(l)))+len(s.long.Of(int32(l.Not()))) > 0 {
 			s.movable[n.VariableOf(atom)] = false
 		}
 	}

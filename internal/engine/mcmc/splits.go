@@ -23,11 +23,16 @@ func (m *splitMove) Apply(c *Chain) {
 		m.sides, m.placed = make([]int8, len(c.stars)), make([]int8, len(c.stars))
 	}
 	const constantsPerOffer = 4
-	for range 1 + len(c.stars)/constantsPerOffer {
+	offers := 1 + len(c.stars)/constantsPerOffer
+	for range offers {
 		a := int32(c.Random.Below(len(c.stars)))
 		link := c.stars[a][c.Random.Below(len(c.stars[a]))]
 		m.gather(c, a, link.key/2)
-		if isMerged := c.State[link.atom] == network.True; m.areGroups(c, isMerged) {
+		// Large offers are passed over at random, so that all together flip each atom about once
+		// at most. A split and its merge have the same members, and so the same chance.
+		flips := float64(len(m.members)*len(m.members)) / 2
+		isMerged := c.State[link.atom] == network.True
+		if c.Random.Uniform()*flips*float64(offers) < float64(len(c.stars)*len(c.stars)) && m.areGroups(c, isMerged) {
 			m.offer(c, isMerged)
 		}
 		for _, member := range m.members {

@@ -23,9 +23,8 @@ func (s *layout) findStars() {
 	constants, pairs := facts.NewTable(2), facts.NewTable(2)
 	var atoms []int32
 	for atom := range int32(n.Atoms()) {
-		l := network.NewLit(atom, false)
 		h := n.Hint(n.VariableOf(atom))
-		if h.From == h.To || s.tripleStarts[l] == s.tripleStarts[l+2] {
+		if h.From == h.To || len(s.triples.runsOf(atom)) == 0 {
 			continue
 		}
 		from, _ := constants.Add([]int32{h.Label, h.From})

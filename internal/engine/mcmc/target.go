@@ -37,9 +37,7 @@ type layout struct {
 	couplingStarts []int32
 	couplings      []coupling
 	classes        classes
-	// triples lists, from tripleStarts of each literal, its clauses of three.
-	tripleStarts []int32
-	triples      []triple
+	triples        triples
 	// long lists, for each literal, places in longClauses.
 	long        network.Lists
 	longClauses []int32
@@ -56,12 +54,6 @@ type layout struct {
 
 type coupling struct{ atom, kind int32 }
 
-// triple is a clause of three literals, as one of them sees it.
-type triple struct {
-	first, second network.Lit
-	tally         int32
-}
-
 // sign is the change in a literal's truth as its atom turns true.
 func sign(l network.Lit) float64 { return float64(1 - 2*(l&1)) }
 
@@ -74,7 +66,7 @@ func NewTarget(n *network.Network, costs network.Costs) *Target {
 	})
 	s.addPolynomial()
 	s.findClasses()
-	s.addTriples()
+	s.triples = newTriples(n)
 	s.clauses, s.joint = make([]int32, len(costs)), make([]int32, len(costs))
 	for clause := range n.Clauses() {
 		s.clauses[n.Tally(clause)]++
@@ -138,21 +130,6 @@ func (s *layout) addPolynomial() {
 	}
 }
 
-func (s *layout) addTriples() {
-	n := s.Net
-	three := n.Occurrences(func(clause int32) bool { return len(n.Clause(clause)) == 3 })
-	s.tripleStarts = make([]int32, 1, 2*n.Atoms()+1)
-	s.triples = make([]triple, 0, three.Len())
-	for l := range network.Lit(2 * n.Atoms()) {
-		for _, clause := range three.Of(int32(l)) {
-			literals := n.Clause(clause)
-			at := slices.Index(literals, l)
-			s.triples = append(s.triples, triple{literals[(at+1)%3], literals[(at+2)%3], n.Tally(clause)})
-		}
-		s.tripleStarts = append(s.tripleStarts, int32(len(s.triples)))
-	}
-}
-
 // hugeCost is the size beyond which costs keep only their order. Larger ones would
 // round the small ones out of the fields.
 const hugeCost = 1e9
@@ -208,7 +185,7 @@ const (
 
 // Size returns the work of drawing and flipping every atom once.
 func (s *layout) Size() int {
-	return (visitWork+flipWork)*s.Net.Atoms() + len(s.couplings) + clauseWork*(len(s.triples)+s.long.Len())
+	return (visitWork+flipWork)*s.Net.Atoms() + len(s.couplings) + clauseWork*(len(s.triples.others)+s.long.Len())
 }
 
 // eachNeighbour visits the atoms with which one shares a clause, apart from its class's ties.
@@ -216,11 +193,13 @@ func (s *layout) eachNeighbour(atom int32, visit func(other int32)) {
 	for _, b := range s.couplings[s.couplingStarts[atom]:s.couplingStarts[atom+1]] {
 		visit(b.atom)
 	}
-	for l := network.NewLit(atom, false); l.Atom() == atom; l++ {
-		for _, t := range s.triples[s.tripleStarts[l]:s.tripleStarts[l+1]] {
-			visit(t.first.Atom())
-			visit(t.second.Atom())
+	for _, run := range s.triples.runsOf(atom) {
+		for _, p := range s.triples.others[run.from:run.to] {
+			visit(p.first)
+			visit(p.second)
 		}
+	}
+	for l := network.NewLit(atom, false); l.Atom() == atom; l++ {
 		for _, place := range s.long.Of(int32(l)) {
 			for _, other := range s.Net.Clause(s.longClauses[place]) {
 				visit(other.Atom())
