@@ -95,6 +95,8 @@ type problem struct {
 	weights []float64
 	costs   network.Costs
 	asked   []question
+	// unasked counts the queried atoms that cannot reach MinProbability.
+	unasked int
 	why     *ground.Atom
 }
 
@@ -179,14 +181,14 @@ func newProblem(ctx context.Context, m *model.Model, options Options) (*problem,
 	if p.scope.Hard, err = p.readWeights(); err != nil {
 		return nil, err
 	}
-	if p.scope.Wanted, err = p.readQueries(); err != nil {
+	p.program = bind.Of(m.Theory)
+	p.program.Log = p.Log
+	if p.scope.Wanted, err = p.readQueries(ctx); err != nil {
 		return nil, err
 	}
 	if p.LogZ {
 		p.scope.Wanted = nil
 	}
-	p.program = bind.Of(m.Theory)
-	p.program.Log = p.Log
 	if p.isExcerpt {
 		return p, nil
 	}

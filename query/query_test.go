@@ -212,3 +212,27 @@ func TestStructuredModelsMatchEnumeration(t *testing.T) {
 		})
 	}
 }
+
+func TestMinProbabilityLosesNoAnswer(t *testing.T) {
+	turn := 0
+	eachProblem(t, 400, func(p problem, options query.Options) {
+		all := p.run(t, options)
+		if all == nil {
+			return
+		}
+		turn++
+		options.MinProbability = []float64{0.3, 0.55, 0.7, 0.9, 1}[turn%5]
+		want := slices.DeleteFunc(slices.Clone(all.Answers), func(a query.Answer) bool { return a.Probability < options.MinProbability-1e-9 })
+		got := p.run(t, options)
+		want = slices.DeleteFunc(want, func(a query.Answer) bool {
+			isListed := slices.ContainsFunc(got.Answers, func(b query.Answer) bool { return a.Text() == b.Text() })
+			return !isListed && a.Probability < options.MinProbability+1e-9 // by rounding
+		})
+		isSame := func(a, b query.Answer) bool {
+			return a.Text() == b.Text() && math.Abs(a.Probability-b.Probability) < 1e-9
+		}
+		if !slices.EqualFunc(got.Answers, want, isSame) || got.Omitted != len(all.Answers)-len(want) {
+			t.Fatalf("from %v: got %v and %d omitted, want %v of %d\n%s", options.MinProbability, got.Answers, got.Omitted, want, len(all.Answers), p.Case)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -25,12 +26,16 @@ const bytesPerAnswer = 400
 
 // readQueries applies the world assumptions, lists the questions, and returns the
 // atoms that they need.
-func (p *problem) readQueries() (*ground.Wanted, error) {
+func (p *problem) readQueries(ctx context.Context) (*ground.Wanted, error) {
 	m := p.model
 	if len(m.Queries) == 0 && !p.LogZ {
 		return nil, logic.OptionErrorf("Model.Queries", "there is no query: give Model.Queries")
 	}
 	if err := p.assume(m.Queries); err != nil {
+		return nil, err
+	}
+	candidates, err := p.findCandidates(ctx)
+	if err != nil {
 		return nil, err
 	}
 
@@ -45,23 +50,31 @@ func (p *problem) readQueries() (*ground.Wanted, error) {
 		if seen[pred] == nil {
 			seen[pred] = facts.NewTable(len(pred.Args))
 		}
-		whole, r := len(q.Vars) == len(pred.Args), p.evidence.Relations[pred.ID]
-		if whole {
+		few, isSparse := candidates[pred]
+		wantsAll, r := isWhole(q) && !isSparse, p.evidence.Relations[pred.ID]
+		if wantsAll {
 			wanted.Predicates = append(wanted.Predicates, pred)
 		}
-		err := p.eachInstance(q, func(atom ground.Atom) {
+		ask := func(atom ground.Atom) {
 			if r.True.Has(atom.Args) || r.False.Has(atom.Args) || !r.Open && !r.Unknown.Has(atom.Args) {
 				listed += int(network.TruthOf(len(q.Vars) == 0))
 			} else if _, isNew := seen[pred].Add(atom.Args); isNew {
 				p.asked = append(p.asked, question{Atom: atom})
-				if !whole {
+				if !wantsAll {
 					wanted.Atoms = append(wanted.Atoms, atom)
 				}
 			}
-		})
-		if err != nil {
+		}
+		if isWhole(q) && isSparse {
+			for _, atom := range few {
+				ask(atom)
+			}
+		} else if err := p.eachInstance(q, ask); err != nil {
 			return nil, err
 		}
+	}
+	for pred := range candidates {
+		p.unasked += p.unknownAtoms(pred) - seen[pred].Len()
 	}
 	if listed > 0 {
 		p.Log.Notef("The results leave out %s that the evidence lists.", progress.Count(listed, "queried atom"))

@@ -49,7 +49,7 @@ func (p *problem) finish(ctx context.Context, result *Result) (*Result, error) {
 	}
 	answered := len(result.Answers)
 	result.Answers = slices.DeleteFunc(result.Answers, func(a Answer) bool { return a.Probability < p.MinProbability })
-	result.Omitted = answered - len(result.Answers)
+	result.Omitted = p.unasked + answered - len(result.Answers)
 	return result, ctx.Err()
 }
 

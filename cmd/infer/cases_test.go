@@ -79,3 +79,20 @@ func TestBestStatesAreProved(t *testing.T) {
 		acceptance.Mentions(t, f.Run("infer", args+"-m -r out.result -q "+query), fmt.Sprintf("cost is %v. ", test.cost), "it is optimal")
 	}
 }
+
+func TestASparseAnswerCostsNoMoreThanItsFacts(t *testing.T) {
+	const links = "p = {1,...,200000}; Link(p,p); Met(p,p); Young(p); -6 Link(x,y); 1 Young(x) => Link(x,y); 7 Met(x,y) => Link(x,y); -1 Link(x,y) ^ Link(y,x)"
+	f, args := scenario(t, links, "Met(5,9); Young(7); Met(7,3); 0.999 Link(8,1)")
+	// The reverse link takes back a factor of e where it holds.
+	chance := func(logOdds float64) float64 {
+		odds := math.Exp(logOdds) * (1 + math.Exp(-8)) / (1 + math.Exp(-6))
+		return odds / (1 + odds)
+	}
+	log := check(t, f, args+"-q Link -minProbability 0.1", fmt.Sprintf("Link(5,9) %v\nLink(7,3) %v\nLink(8,1) %v", chance(1), chance(2), chance(math.Log(999)-6)), 1e-6)
+	acceptance.Mentions(t, log, "39999999997 answers")
+}
+
+func TestAFormulaTooLargeToHoldIsRefused(t *testing.T) {
+	f, args := scenario(t, "s = {1,...,1000}; R(s,s,s); EXIST a FORALL b EXIST c R(a,b,c).", "")
+	f.Refuse("infer", args+"-q R(1,1,1) -r out.result", "limit of 1e+07 unknown atoms")
+}

@@ -30,7 +30,7 @@ func (m *splitMove) Apply(c *Chain) {
 		m.gather(c, a, link.key/2)
 		// Large offers are passed over at random, so that all together flip each atom about once
 		// at most. A split and its merge have the same members, and so the same chance.
-		flips := float64(len(m.members)*len(m.members)) / 2
+		flips := float64(len(m.members) * len(m.members))
 		isMerged := c.State[link.atom] == network.True
 		if c.Random.Uniform()*flips*float64(offers) < float64(len(c.stars)*len(c.stars)) && m.areGroups(c, isMerged) {
 			m.offer(c, isMerged)
