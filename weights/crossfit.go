@@ -43,9 +43,13 @@ func (p *passing) solve(ctx context.Context) *solution {
 	best := p.choosePrior(ctx, p.newLocalModel(nil), s)
 	whole := best.fitAll(ctx)
 	best.prediction.plan(best.X, passingSteps)
+	narrow := p.fitNarrowRules(best)
 	shiftStdDev := p.chooseShiftPrior(ctx, best)
 	best.Result = best.prediction.minimize(best.X, shiftStdDev, allFolds)
 	s.iterations = best.Iterations
+	if narrow != nil && best.isSettled() {
+		best.X = best.prediction.hedge(narrow, best.X)
+	}
 
 	// The neighbours say much about an unlabelled item, from which its words can learn in
 	// turn. Each fold's guesses are made without its labels, so these can still judge that.
@@ -101,8 +105,26 @@ func (p *passing) fitFolds(ctx context.Context, local *localModel, start [][]flo
 	for fold, x := range s.variables {
 		weights[fold] = local.space.weightsAt(x)
 	}
+	p.poolShifted(weights)
 	s.prediction = p.newPrediction(ctx, weights)
 	return s
+}
+
+// poolShifted gives the weights that have shifts their mean in every fold. A bias fitted without
+// a fold is lowest where that fold has most true atoms, and a negative scale would read that off.
+func (p *passing) poolShifted(folds [][]float64) {
+	for weight, shift := range p.shiftOf {
+		if shift < 0 || p.scaleOf[weight] < 0 {
+			continue
+		}
+		mean := 0.0
+		for _, weights := range folds {
+			mean += weights[weight] / float64(len(folds))
+		}
+		for _, weights := range folds {
+			weights[weight] = mean
+		}
+	}
 }
 
 // choosePrior returns the local weights that predict best by themselves, once they are scaled.

@@ -1,6 +1,7 @@
 package weights
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -55,26 +56,51 @@ func (f itemFolds) items(dst []int32, p *logic.Predicate, args []int32) []int32 
 	return dst
 }
 
-func (f itemFolds) deal(db *facts.Database, targets []*logic.Predicate, t *logic.Type) []int {
+// group joins the items that true atoms link, into groups no larger than a fold. The pairs
+// with the most links go first: an author's papers must not split the records of one paper.
+func (f itemFolds) group(db *facts.Database, targets []*logic.Predicate, t *logic.Type) (groups network.Partition, sizes []int) {
+	links := facts.NewTable(2)
+	f.eachFact(db, targets, t, func(_ *logic.Predicate, _, items []int32) {
+		links.AddWeight([]int32{slices.Min(items), slices.Max(items)}, 1)
+	})
+	order := network.UpTo(int32(links.Len()))
+	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(links.Weight(int(b)), links.Weight(int(a))) })
 	count := db.Domains[t.ID].Len()
-	groups, sizes, labels := network.NewPartition(int32(count)), slices.Repeat([]int{1}, count), make([]int, count)
+	groups, sizes = network.NewPartition(int32(count)), slices.Repeat([]int{1}, count)
+	for _, row := range order {
+		pair := links.Row(int(row))
+		a, b := groups.Root(pair[0]), groups.Root(pair[1])
+		if joint := sizes[a] + sizes[b]; a != b && joint <= count/heldOutFolds {
+			groups.Join(a, b)
+			sizes[min(a, b)] = joint
+		}
+	}
+	return groups, sizes
+}
+
+// eachFact visits the true atoms of the targets whose items have some type.
+func (f itemFolds) eachFact(db *facts.Database, targets []*logic.Predicate, t *logic.Type, visit func(p *logic.Predicate, args, items []int32)) {
 	var items []int32
 	for _, p := range targets {
 		truth := db.Relations[p.ID].True
 		for row := 0; row < truth.Len() && f.types[p.ID] == t; row++ {
 			items = f.items(items[:0], p, truth.Row(row))
-			labels[items[0]] = 1 + p.ID
-			for _, arg := range p.Exclusive {
-				labels[items[0]] += len(db.Relations) * int(truth.Row(row)[arg])
-			}
-			// No group may outgrow a fold.
-			a, b := groups.Root(items[0]), groups.Root(items[len(items)-1])
-			if joint := sizes[a] + sizes[b]; a != b && joint <= count/heldOutFolds {
-				groups.Join(a, b)
-				sizes[min(a, b)] = joint
-			}
+			visit(p, truth.Row(row), items)
 		}
 	}
+}
+
+// deal returns the fold of each item of a type.
+func (f itemFolds) deal(db *facts.Database, targets []*logic.Predicate, t *logic.Type) []int {
+	count := db.Domains[t.ID].Len()
+	groups, sizes := f.group(db, targets, t)
+	labels := make([]int, count)
+	f.eachFact(db, targets, t, func(p *logic.Predicate, args, items []int32) {
+		labels[items[0]] = 1 + p.ID
+		for _, arg := range p.Exclusive {
+			labels[items[0]] += len(db.Relations) * int(args[arg])
+		}
+	})
 	// Dealing like groups in turn, the largest first, gives each fold its share of every label.
 	order := rand.New(rand.NewPCG(1, 1)).Perm(count)
 	slices.SortStableFunc(order, func(a, b int) int {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/messages"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
@@ -32,6 +33,8 @@ type passing struct {
 	scales, parameters int
 	// isBias marks the weights of unit clauses.
 	isBias []bool
+	// scratch holds each worker's, for one prediction at a time.
+	scratch []messages.Scratch
 }
 
 // passingSteps is the length of a run of messages. With half as many, weights come to rely

@@ -18,9 +18,8 @@ import (
 // labels, as a function of the parameters, plus their prior's penalty.
 type prediction struct {
 	*passing
-	ctx     context.Context
-	runs    []*run
-	scratch []messages.Scratch
+	ctx  context.Context
+	runs []*run
 	// metrics holds a guess at each fold's Hessian, and squaredPulls the mean square of what
 	// each parameter adds to an atom's log-odds.
 	metrics      [][]float64
@@ -31,6 +30,8 @@ type prediction struct {
 	scores foldSet
 	// frozen, unless it is nil, marks the parameters that stay as they are.
 	frozen []bool
+	// offset is added to every atom's log-odds.
+	offset float64
 }
 
 // run is one passing of messages over a database.
@@ -135,8 +136,8 @@ func (r *run) inputsAt(x []float64) []float64 {
 
 // eachRun passes the messages of every run, and lets visits add to a vector.
 func (o *prediction) eachRun(x []float64, steps int, dst []float64, visit func(r *run, s *messages.Scratch, into []float64)) {
-	if o.scratch == nil {
-		o.scratch = make([]messages.Scratch, parallel.Workers(len(o.runs)))
+	if workers := parallel.Workers(len(o.runs)); len(o.scratch) < workers {
+		o.scratch = make([]messages.Scratch, workers)
 	}
 	// Runs are added in batches of a fixed size, so the sum is the same on any number of cores.
 	const batch = 16
@@ -147,7 +148,9 @@ func (o *prediction) eachRun(x []float64, steps int, dst []float64, visit func(r
 			if o.scores != allFolds && len(runs[i].scored(o.scores)) == 0 {
 				return
 			}
-			runs[i].graph.Run(o.ctx, &o.scratch[worker], runs[i].inputsAt(x), steps)
+			inputs := runs[i].inputsAt(x)
+			floats.AddConst(o.offset, inputs[:runs[i].net.Atoms()])
+			runs[i].graph.Run(o.ctx, &o.scratch[worker], inputs, steps)
 			visit(runs[i], &o.scratch[worker], parts[i])
 		})
 		for _, part := range parts {

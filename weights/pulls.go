@@ -22,7 +22,7 @@ func (o *prediction) measurePulls(x []float64) {
 		cells = size * size
 	}
 	sums := make([]float64, 2*size+o.folds*cells)
-	o.eachRun(x, 0, sums, func(r *run, s *messages.Scratch, into []float64) {
+	o.eachRun(x, o.steps, sums, func(r *run, s *messages.Scratch, into []float64) {
 		q, pulls := r.graph.Probabilities(s), make([]sparse.Vector, r.net.Atoms())
 		if o.steps > 0 {
 			r.graph.EachPull(q, func(atom, input int32, pull float64) { pulls[atom].Append(r.rowOf[input], pull) })

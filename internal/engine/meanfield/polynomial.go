@@ -36,7 +36,10 @@ type summand struct {
 type product [2][]summand
 
 // Scratch is working memory. The zero value is ready to use.
-type Scratch struct{ values, slopes [3]matrix }
+type Scratch struct {
+	values, slopes [3]matrix
+	computed       []float64
+}
 
 func total(sum []summand, x []float64) float64 {
 	value := 0.0

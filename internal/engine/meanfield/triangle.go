@@ -132,9 +132,10 @@ func (t *triangle) fill(matrices *[3]matrix, x []float64) {
 const entriesPerJob = 1 << 11
 
 // each computes a number for every entry side by side, and hands them over in order.
-func (t *triangle) each(compute func(next, last int, row, column span) float64, use func(e entry, value float64)) {
+func (t *triangle) each(scratch *Scratch, compute func(next, last int, row, column span) float64, use func(e entry, value float64)) {
 	for i, s := range t {
-		values := make([]float64, len(s.entries))
+		values := slices.Grow(scratch.computed[:0], len(s.entries))[:len(s.entries)]
+		scratch.computed = values
 		parallel.Each((len(values)+entriesPerJob-1)/entriesPerJob, func(_, job int) {
 			for k := job * entriesPerJob; k < min(len(values), (job+1)*entriesPerJob); k++ {
 				row, column := t.lines(i, s.entries[k])
@@ -149,7 +150,7 @@ func (t *triangle) each(compute func(next, last int, row, column span) float64, 
 
 func (t *triangle) addGradient(s *Scratch, q []float64, scale float64, into []float64) {
 	t.fill(&s.values, q)
-	t.each(func(next, last int, row, column span) float64 {
+	t.each(s, func(next, last int, row, column span) float64 {
 		return floats.Dot(row.of(s.values[next][0]), column.of(s.values[last][1]))
 	}, func(e entry, value float64) { into[e.atom] += scale * value })
 }
@@ -157,7 +158,7 @@ func (t *triangle) addGradient(s *Scratch, q []float64, scale float64, into []fl
 func (t *triangle) addCurvature(s *Scratch, q, direction []float64, scale float64, into []float64) (slope float64) {
 	t.fill(&s.values, q)
 	t.fill(&s.slopes, direction)
-	t.each(func(next, last int, row, column span) float64 {
+	t.each(s, func(next, last int, row, column span) float64 {
 		return floats.Dot(row.of(s.slopes[next][0]), column.of(s.values[last][1])) + floats.Dot(row.of(s.values[next][0]), column.of(s.slopes[last][1]))
 	}, func(e entry, value float64) {
 		into[e.atom] += scale * value

@@ -25,11 +25,11 @@ func LabelOf(n *network.Network, state []network.Truth, variable int32) (Label, 
 
 // Loss returns minus the log-probability of some labels at the end of a run.
 func (g *Graph) Loss(s *Scratch, labels []Label) float64 {
-	loss, beliefs := 0.0, s.beliefs[len(s.beliefs)-1]
+	loss := 0.0
 	for _, l := range labels {
+		// The belief itself may have underflowed.
 		from, to := g.starts[l.Variable], g.starts[l.Variable+1]
-		// The likeliest value has the logarithm 0, so its belief is one over the total.
-		loss -= s.logs[from+l.Value] + math.Log(slices.Max(beliefs[from:to]))
+		loss += slices.Max(s.logs[from:to]) - s.logs[from+l.Value] + math.Log(s.total(from, to)/s.products[from+l.Value])
 	}
 	return loss
 }
@@ -40,12 +40,11 @@ type adjoints struct {
 	outgoing, cavities                                []float64
 }
 
-// Gradient returns the derivative of Loss in each input.
+// Gradient returns the derivative of Loss in each input, until the next use of s.
 func (g *Graph) Gradient(ctx context.Context, s *Scratch, labels []Label) []float64 {
-	a := &adjoints{
-		inputs: make([]float64, g.Inputs()), tables: make([]float64, g.cells), messages: make([]float64, g.messages),
-		beliefs: make([]float64, g.values()), logs: make([]float64, g.values()), pulls: make([]float64, g.net.Atoms()+1),
-	}
+	a := &s.adjoints
+	a.inputs, a.tables, a.messages = filled(a.inputs, g.Inputs(), 0), filled(a.tables, g.cells, 0), filled(a.messages, g.messages, 0)
+	a.beliefs, a.logs, a.pulls = resized(a.beliefs, g.values()), filled(a.logs, g.values(), 0), filled(a.pulls, g.net.Atoms()+1, 0)
 	step := len(s.beliefs) - 1
 	for _, l := range labels {
 		from, to := g.starts[l.Variable], g.starts[l.Variable+1]

@@ -12,7 +12,7 @@ import (
 // Freeman and Weiss 2005), and tells which of two settled runs found the likelier mode.
 func (g *Graph) LogWeight(s *Scratch) float64 {
 	last := len(s.beliefs) - 1
-	beliefs, messages, total := s.beliefs[last], s.messages[last], s.logScale
+	beliefs, messages, total := s.beliefs[last], s.messages[last], 0.0
 	for _, c := range g.long {
 		allFalse := 1.0
 		for i, l := range c.literals {
@@ -38,7 +38,8 @@ func (g *Graph) LogWeight(s *Scratch) float64 {
 		messages = messages[size:]
 	}
 	for v := range g.net.Variables() {
-		total -= math.Log(slices.Max(beliefs[g.starts[v]:g.starts[v+1]]))
+		from, to := g.starts[v], g.starts[v+1]
+		total += slices.Max(s.logs[from:to]) + math.Log(s.total(from, to))
 	}
 	q := g.probabilities(s, last)
 	total -= floats.Dot(s.pulls[:g.net.Atoms()], q[:g.net.Atoms()])

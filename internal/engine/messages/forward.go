@@ -25,10 +25,13 @@ type Scratch struct {
 	messages, beliefs [][]float64
 	// shares holds what renew returned for each message of a pair, step by step.
 	shares []float64
-	// logs holds the last beliefs' logarithms, and pulls the mean fields by atom.
+	// A value's belief is in proportion to the exponential of its log, times its product of
+	// messages. pulls holds the mean fields by atom.
 	logs, products, pulls []float64
-	// logScale is the logarithm of all that was divided out of those beliefs' largest values.
-	logScale float64
+	// weights holds the exponentials of weighed, over the largest of each variable's. Most
+	// logs stay the same from step to step, so those are kept.
+	weights, weighed []float64
+	adjoints         adjoints
 	// q holds the atoms' probabilities, as polynomials read them.
 	q                          []float64
 	cavities, outgoing, others []float64
@@ -64,6 +67,7 @@ func (g *Graph) Resume(ctx context.Context, s *Scratch, inputs []float64) {
 
 func (g *Graph) pass(ctx context.Context, s *Scratch, inputs []float64) {
 	s.inputs = inputs
+	s.weights, s.weighed = resized(s.weights, g.values()), filled(s.weighed, g.values(), math.NaN())
 	g.fillTables(s)
 	g.believe(s, 0)
 	for step := 0; step+1 < len(s.messages) && ctx.Err() == nil; step++ {
@@ -110,7 +114,8 @@ func (g *Graph) believe(s *Scratch, step int) {
 	s.logs, s.products = filled(s.logs, g.values(), 0), filled(s.products, g.values(), 1)
 	logs, products, messages := s.logs, s.products, s.messages[step]
 	absorb := func(value int32, message float64) {
-		const least, most = 1e-200, 1e200
+		// No product within these can make up for a weight that has underflowed.
+		const least, most = 1e-100, 1e100
 		product := products[value] * message
 		if product < least || product > most {
 			logs[value] += math.Log(product)
@@ -141,42 +146,35 @@ func (g *Graph) believe(s *Scratch, step int) {
 	for atom, value := range g.valueOf {
 		logs[value] += s.inputs[atom] + s.pulls[atom]
 	}
-	s.logScale = 0
+	beliefs := s.beliefs[step]
 	for v := range g.net.Variables() {
 		from, to := g.starts[v], g.starts[v+1]
-		if step == len(s.beliefs)-1 {
-			s.logScale += math.Log(products[from])
+		if !slices.Equal(logs[from:to], s.weighed[from:to]) {
+			s.weigh(from, to)
 		}
-		s.logScale += normalise(s.beliefs[step][from:to], logs[from:to], products[from:to])
+		share := 1 / s.total(from, to)
+		for value := from; value < to; value++ {
+			beliefs[value] = s.weights[value] * products[value] * share
+		}
 	}
 }
 
-// normalise sets the beliefs in proportion to the exponentials of logs times products. It
-// returns the logarithm of the largest of those, over the first product.
-func normalise(beliefs, logs, products []float64) (top float64) {
-	top = math.Inf(-1)
-	for i, product := range products {
-		// Relative to the first value, an ordinary atom takes one logarithm and one exponential.
-		if ratio := product / products[0]; ratio == 0 || ratio > math.MaxFloat64 {
-			logs[i] += math.Log(product) - math.Log(products[0])
-		} else if ratio != 1 {
-			logs[i] += math.Log(ratio)
+// weigh renews the weights of one variable's values.
+func (s *Scratch) weigh(from, to int32) {
+	top := slices.Max(s.logs[from:to])
+	for value := from; value < to; value++ {
+		s.weighed[value], s.weights[value] = s.logs[value], 1
+		if s.logs[value] != top {
+			s.weights[value] = math.Exp(s.logs[value] - top)
 		}
-		top = max(top, logs[i])
 	}
-	total := 0.0
-	for i := range logs {
-		logs[i] -= top
-		beliefs[i] = 1
-		if logs[i] != 0 {
-			beliefs[i] = math.Exp(logs[i])
-		}
-		total += beliefs[i]
+}
+
+func (s *Scratch) total(from, to int32) (total float64) {
+	for value := from; value < to; value++ {
+		total += s.weights[value] * s.products[value]
 	}
-	for i := range beliefs {
-		beliefs[i] /= total
-	}
-	return top
+	return total
 }
 
 // penalty returns the share of its weight that a world loses by breaking a long clause.
@@ -273,6 +271,8 @@ func (g *Graph) passMeanFields(s *Scratch, step int) {
 	}
 	q := g.probabilities(s, step)
 	for i, cost := range g.polynomialInputs(s.inputs) {
-		g.polynomials[i].AddGradient(&s.polynomials, q, -renewal*cost, s.pulls)
+		if cost != 0 {
+			g.polynomials[i].AddGradient(&s.polynomials, q, -renewal*cost, s.pulls)
+		}
 	}
 }
