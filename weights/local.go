@@ -50,8 +50,12 @@ type localModel struct {
 // each fold, and last with all.
 type guesses map[*arranged][][]float64
 
+// guessesPerLabel is the most that a target's guesses together weigh, for each of its labels.
+// With 1 the words learn too little from them, and without a bound they learn their own mistakes.
+const guessesPerLabel = 4
+
 // newLocalModel takes the labels and, if there are guesses, the likeliest value of each
-// variable without one. A target's guesses together weigh as much as its labels.
+// variable without one.
 func (p *passing) newLocalModel(guessed guesses) *localModel {
 	tallies, choices := sparse.NewSet(), make([]*flips.Choices, p.folds+1)
 	for fold := range choices {
@@ -76,7 +80,7 @@ func (p *passing) newLocalModel(guessed guesses) *localModel {
 			for _, tally := range a.units[from:to] {
 				options = append(options, localOf(tally))
 			}
-			share := p.labels[target] / max(p.labels[target], p.variables[target]-p.labels[target])
+			share := min(1, guessesPerLabel*p.labels[target]/(p.variables[target]-p.labels[target]))
 			for fold, outside := range choices {
 				if seen != nil && !seen.touched.has(fold) {
 					outside.Observe(options, int(seen.Value), 1)
