@@ -43,6 +43,9 @@ type Input struct {
 	graph.Options
 	// Parts selects the triples to mine. If empty, all are.
 	Parts []Part
+	// ForLearning makes an empty Parts mean the training part, if there is one, so that no
+	// held-out triple reaches a model or its facts.
+	ForLearning bool
 	// TrainVocabulary drops the triples whose entities or relation do not occur
 	// in training, as PyKEEN's loaders do.
 	TrainVocabulary bool
@@ -88,6 +91,10 @@ func New(listing *graph.Listing, parts []Part, input Input) (*Dataset, error) {
 		}
 	}
 	selected := parts
+	if len(input.Parts) == 0 && input.ForLearning && slices.Contains(parts, Training) && len(d.files(Validation, Testing)) > 0 {
+		selected = []Part{Training}
+		input.Log.Notef("Only the training triples are used, so that the others can judge the model. Input.Parts selects more.")
+	}
 	if len(input.Parts) > 0 {
 		absent := slices.DeleteFunc(slices.Clone(input.Parts), func(part Part) bool { return slices.Contains(parts, part) })
 		if selected = input.Parts; len(absent) == len(selected) {

@@ -125,19 +125,19 @@ func (c *Conversion) declareAttributes(t *table) {
 			continue // a blank has no value, and that is missing
 		}
 		// An atom that is not listed is false, so only a block can be missing.
-		if col.role == YesNo && col.blanks == 0 && t.rows() == key.of.members.Len() {
+		switch absent := col.blanks + key.of.members.Len() - t.rows(); {
+		case col.role == YesNo && absent == 0:
 			p.args, p.truth = p.args[:1], col
-		} else {
-			p.isBlock = col.role != Reference && col.role != Text
-		}
-		if absent := col.blanks + key.of.members.Len() - t.rows(); !p.isBlock && p.truth == nil && absent > 0 {
+		case col.role != Reference && col.role != Text && absent > 0 && col.of.members.Len() == 1:
+			// A block of one value would give it to every row.
+			c.options.Log.Notef("%s has one value or none, so %s is false for the %s without it.", col, p.name, progress.Count(absent, "row"))
+		case col.role != Reference && col.role != Text:
+			p.isBlock = true
+		case absent > 0:
 			block := *p
 			block.isBlock = true
 			c.options.Log.Warnf("%s is blank for %s, which reads as having none: %s is false there. If a blank means unknown, declare it as %s",
 				col, progress.Count(absent, "row"), p.name, &block)
-		}
-		if p.isBlock && col.of.members.Len() == 1 && col.blanks > 0 {
-			c.options.Log.Warnf("%s has one value, which inference will give to its blank cells too; if they mean no, use tables.Text %q", col, col.String())
 		}
 	}
 }

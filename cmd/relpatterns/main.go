@@ -37,11 +37,11 @@ func main() {
 		Details: "FOLDER holds train, valid and test files of triples. A FILE is a table of triples, HDT, N-Triples, N-Quads, Turtle, RDF/XML or a .db file.",
 		Examples: []string{
 			"relpatterns -min-support 10 kinships/",
-			"relpatterns -parts training -mln rules.mln -db facts.db kinships/",
+			"relpatterns -mln rules.mln -db facts.db kinships/",
 		},
 		Args: cli.Args{Usage: "FOLDER|FILE...", Min: 1, Max: cli.Many},
 		Groups: []cli.Group{{Title: "Triples", Flags: []*cli.Flag{
-			cli.Func("parts", "mine only this `LIST` of training, validation and testing (default all)", s.setParts),
+			cli.Func("parts", "mine only this `LIST` of training, validation and testing (default all; with -mln or -db, training)", s.setParts),
 			cli.Switch(&s.input.TrainVocabulary, "train-vocabulary", "drop triples with labels that are not in training, as PyKEEN does"),
 			cli.Func("columns", "the `ORDER` of a table's columns, as in head,tail,relation, or the places or names of these three", func(text string) (err error) {
 				s.input.Columns, err = graph.ParseColumns(text)
@@ -88,7 +88,9 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 	if s.rules && s.cardinality || s.leakage && (s.rules || s.cardinality) {
 		return errors.New("-rules, -cardinality and -leakage each print a table of their own; give one of them")
 	}
-	if s.input.Log, s.mining.Log = env.Log, env.Log; s.cache {
+	s.input.Log, s.mining.Log = env.Log, env.Log
+	s.input.ForLearning = s.modelFile != "" || s.factsFile != ""
+	if s.cache {
 		s.mining.CacheFolder = patterns.CacheFolder()
 	}
 	data, err := patterns.Load(ctx, env.Args, s.input)
