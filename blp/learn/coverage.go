@@ -87,12 +87,16 @@ func newJudge(w *world, e examples, listLimit float64) *judge {
 	j := &judge{world: w, examples: e, others: e.excluded, known: map[body]*part{}}
 	atoms := w.total(join.Query{Sizes: w.sizes})
 	j.negatives = atoms - float64(e.positives.Len()+e.excluded.Len())
-	if j.listNegatives = atoms <= listLimit; j.listNegatives {
+	j.listNegatives = e.listed != nil || atoms <= listLimit
+	if e.listed != nil {
+		j.others, j.negatives = e.listed, float64(e.listed.Len())
+	} else if j.listNegatives {
 		j.others = facts.NewTable(len(w.target.Args))
 		var placed []int32
 		for d, db := range w.databases {
 			for tuple := range facts.Tuples(db.Sizes(w.target)) {
-				if placed = w.place(placed, d, w.target.Args, tuple); !e.positives.Has(placed) && !e.excluded.Has(placed) {
+				placed = w.place(placed, d, w.target.Args, tuple)
+				if e.isNegative(placed) {
 					j.others.Add(placed)
 				}
 			}

@@ -29,7 +29,7 @@ type Result struct {
 }
 
 // Learn learns from databases that share a signature. Each is a world of its own,
-// in which the target's unlisted atoms are false. If ctx ends after a clause has been
+// in which the target's unlisted atoms are false, unless the options leave them out. If ctx ends after a clause has been
 // found, Learn returns a program of the clauses so far together with the error.
 func Learn(ctx context.Context, databases []*facts.Database, options Options) (*Result, error) {
 	t, err := train(ctx, databases, nil, &options)
@@ -60,10 +60,12 @@ func train(ctx context.Context, databases []*facts.Database, heldOut []*facts.Ta
 		return nil, err
 	}
 	w := newWorld(ctx, l, databases)
-	j := newJudge(w, w.examples(heldOut), maxListed)
+	j := newJudge(w, w.examples(heldOut, options.QueryEvidence), maxListed)
 	switch {
 	case j.positives.Len() == 0:
 		return nil, fmt.Errorf("the training data have no true atom of %s", l.target.Name)
+	case j.listed != nil && j.negatives == 0:
+		return nil, fmt.Errorf("only listed atoms are learned from, but no false atom of %s is listed", l.target.Name)
 	case len(l.templates) == 0:
 		return nil, fmt.Errorf("the training data have no facts, beside those of %s, to build clauses from", l.target.Name)
 	}

@@ -127,7 +127,7 @@ func TestCoverageMatchesEnumeration(t *testing.T) {
 	options := quick("Advises")
 	l := must(newLanguage(databases, &options))
 	w := newWorld(t.Context(), l, databases)
-	listing, counting := newJudge(w, w.examples(nil), maxListed).newMemo(), newJudge(w, w.examples(nil), 0).newMemo()
+	listing, counting := newJudge(w, w.examples(nil, false), maxListed).newMemo(), newJudge(w, w.examples(nil, false), 0).newMemo()
 	s := &seeker{templates: len(l.templates), random: rand.New(rand.NewPCG(1, 1))}
 	for checked := 0; checked < 60; {
 		b := l.decode([]int32{s.randomSlot(), s.randomSlot(), s.randomSlot(), s.randomSlot()})

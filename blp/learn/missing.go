@@ -90,7 +90,7 @@ func (j *judge) doubtful(bodies []body, kind Causes) *facts.Table {
 		hopeful.eachSum(q, covered, func(row int, causes float64) { more[row] = causes })
 		j.eachSum(j.causes(b, kind), covered, func(row int, causes float64) { more[row] -= causes })
 		for row, causes := range more {
-			if causes > 0 && !j.excluded.Has(covered.Row(row)) {
+			if causes > 0 && (j.positives.Has(covered.Row(row)) || j.isNegative(covered.Row(row))) {
 				heads.Add(covered.Row(row))
 			}
 		}
@@ -115,7 +115,7 @@ func (j *judge) newSample(bodies []body, kind Causes) (sample, error) {
 	if err := memory.Check(float64(heads.Len()*completions*(len(bodies)+1))*bytesPerShare, "summing over the unknown evidence of %d atoms", heads.Len()); err != nil {
 		return sample{}, err
 	}
-	certain := examples{facts.NewTable(heads.Arity()), facts.Union(j.excluded, heads)}
+	certain := examples{positives: facts.NewTable(heads.Arity()), listed: j.listed, excluded: facts.Union(j.excluded, heads)}
 	for row := range j.positives.Len() {
 		if !heads.Has(j.positives.Row(row)) {
 			certain.positives.Add(j.positives.Row(row))

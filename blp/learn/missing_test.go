@@ -83,6 +83,31 @@ func TestMeanChanceHasItsSlopes(t *testing.T) {
 	}
 }
 
+// Half the labels are withheld. Reading them as false would halve every probability.
+func TestUnlistedAtomsMayBeLeftOut(t *testing.T) {
+	const effect, leak = 0.8, 0.1
+	db, random := newDatabase(t, "Day(day)\nWet(day)\nSlow(day)\n"), rand.New(rand.NewPCG(1, 1))
+	const days = 4000
+	for i := range days {
+		day, isWet := fmt.Sprint("D", i), random.IntN(2) == 0
+		must(0, db.Set(facts.NewAtom("Day", day), true))
+		must(0, db.Set(facts.NewAtom("Wet", day), isWet))
+		if i%2 == 0 {
+			must(0, db.Set(facts.NewAtom("Slow", day), random.Float64() < leak || isWet && random.Float64() < effect))
+		}
+	}
+	options, databases := quick("Slow"), []*facts.Database{db}
+	options.QueryEvidence = true
+	got := answer(t, text(t, must(Learn(t.Context(), databases, options)).Program), "Day(A)\nDay(B)\nWet(A)\n", "Slow")
+	if math.Abs(got["Slow(A)"]-(1-(1-effect)*(1-leak))) > 0.03 || math.Abs(got["Slow(B)"]-leak) > 0.03 {
+		t.Errorf("the answers are %v", got)
+	}
+	c := must(CrossValidate(t.Context(), databases, 2, []Search{Swarm}, options))
+	if scored := c.folds[0].atoms[0].Len() + c.folds[1].atoms[0].Len(); scored != days/2 {
+		t.Errorf("%d atoms are scored", scored)
+	}
+}
+
 // No evidence names a tag, and no clause is found.
 func TestProgramAnswersWhatOnlyTheTargetNames(t *testing.T) {
 	const items, tags = 150, 30

@@ -54,6 +54,14 @@ func (w *world) tally(e examples, bodies []body, kind Causes) []rule {
 		}
 		q := w.causes(r.body, kind)
 		w.eachSum(q, e.positives, func(row int, causes float64) { r.positives = append(r.positives, share{row, causes}) })
+		if e.listed != nil {
+			w.eachSum(q, e.listed, func(row int, causes float64) {
+				if e.isNegative(e.listed.Row(row)) {
+					r.failures += causes
+				}
+			})
+			return
+		}
 		r.failures = w.total(q) - r.successes()
 		w.eachSum(q, e.excluded, func(_ int, causes float64) { r.failures -= causes })
 	})

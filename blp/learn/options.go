@@ -58,6 +58,8 @@ const MaxSlots = 8
 type Options struct {
 	// Target names the predicate to learn.
 	Target string
+	// QueryEvidence leaves out the target's unlisted atoms, instead of taking them to be false.
+	QueryEvidence bool
 	// Attributes names the types whose constants appear in clauses. If it is nil,
 	// they are found from the data.
 	Attributes []string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -73,7 +74,7 @@ func CrossValidate(ctx context.Context, databases []*facts.Database, folds int, 
 		}
 	}
 	c := &Comparison{databases: databases, target: l.target}
-	if err := c.divide(folds, len(methods), options.Seed); err != nil {
+	if err := c.divide(folds, len(methods), &options); err != nil {
 		return nil, err
 	}
 	log := options.Log
@@ -93,10 +94,17 @@ func CrossValidate(ctx context.Context, databases []*facts.Database, folds int, 
 	return c, nil
 }
 
-func (c *Comparison) divide(folds, methods int, seed uint64) error {
+func (c *Comparison) divide(folds, methods int, options *Options) error {
 	atoms, positives := 0.0, 0
+	onlyListed := options.QueryEvidence && !c.target.HasBlocks()
 	for _, db := range c.databases {
-		atoms, positives = atoms+facts.CountTuples(db.Sizes(c.target)), positives+db.Relations[c.target.ID].True.Len()
+		r := db.Relations[c.target.ID]
+		positives += r.True.Len()
+		if onlyListed {
+			atoms += float64(r.True.Len() + r.False.Len())
+		} else {
+			atoms += facts.CountTuples(db.Sizes(c.target))
+		}
 	}
 	switch {
 	case folds == ByDatabase && len(c.databases) < 2:
@@ -123,15 +131,11 @@ func (c *Comparison) divide(folds, methods int, seed uint64) error {
 		}
 	}
 	// True and false atoms are each dealt from a pack of folds, shuffled when it runs out.
-	random := rand.New(rand.NewPCG(seed, foldStream))
+	random := rand.New(rand.NewPCG(options.Seed, foldStream))
 	packs := map[bool][]int{}
 	for d, db := range c.databases {
-		unknown := unknownAtoms(db, c.target)
-		for tuple := range facts.Tuples(db.Sizes(c.target)) {
+		for tuple := range labelled(db, c.target, onlyListed) {
 			f := d
-			if unknown.Has(tuple) {
-				continue
-			}
 			if folds != ByDatabase {
 				truth := db.Relations[c.target.ID].True.Has(tuple)
 				if len(packs[truth]) == 0 {
@@ -143,6 +147,27 @@ func (c *Comparison) divide(folds, methods int, seed uint64) error {
 		}
 	}
 	return nil
+}
+
+// labelled yields the atoms of a target whose truth is known.
+func labelled(db *facts.Database, target *logic.Predicate, onlyListed bool) iter.Seq[[]int32] {
+	return func(yield func([]int32) bool) {
+		if onlyListed {
+			listed := facts.Union(db.Relations[target.ID].True, db.Relations[target.ID].False)
+			for row := range listed.Len() {
+				if !yield(listed.Row(row)) {
+					return
+				}
+			}
+			return
+		}
+		unknown := unknownAtoms(db, target)
+		for tuple := range facts.Tuples(db.Sizes(target)) {
+			if !unknown.Has(tuple) && !yield(tuple) {
+				return
+			}
+		}
+	}
 }
 
 // foldStream keeps the dealing apart from the coverings' random numbers.

@@ -145,33 +145,45 @@ func (w *world) eachSum(q join.Query, heads *facts.Table, visit func(row int, su
 	}
 }
 
-// examples divides the target's atoms. Those in neither table are the negatives.
+// examples divides the target's atoms.
 type examples struct {
 	positives *facts.Table
-	// excluded holds the atoms that are unknown or held out.
+	// listed holds the false atoms. If it is nil, all that are not positive are false.
+	listed *facts.Table
+	// excluded holds the atoms that are unknown or held out, whatever the other tables say.
 	excluded *facts.Table
 }
 
+// isNegative reports whether an atom is a false example.
+func (e examples) isNegative(atom []int32) bool {
+	return !e.positives.Has(atom) && !e.excluded.Has(atom) && (e.listed == nil || e.listed.Has(atom))
+}
+
 // examples leaves out the atoms whose truth is not known, and those that heldOut
-// lists for each database, if it is not nil.
-func (w *world) examples(heldOut []*facts.Table) examples {
+// lists for each database, if it is not nil. onlyListed leaves out the unlisted ones too.
+func (w *world) examples(heldOut []*facts.Table, onlyListed bool) examples {
 	types := w.target.Args
-	e := examples{facts.NewTable(len(types)), facts.NewTable(len(types))}
+	e := examples{positives: facts.NewTable(len(types)), excluded: facts.NewTable(len(types))}
+	if onlyListed && !w.target.HasBlocks() {
+		e.listed = facts.NewTable(len(types))
+	}
 	var tuple []int32
 	for d, db := range w.databases {
-		hidden := unknownAtoms(db, w.target)
-		if heldOut != nil {
-			hidden = facts.Union(hidden, heldOut[d])
-		}
-		for row := range hidden.Len() {
-			tuple = w.place(tuple, d, types, hidden.Row(row))
-			e.excluded.Add(tuple)
-		}
-		truths := db.Relations[w.target.ID].True
-		for row := range truths.Len() {
-			if tuple = w.place(tuple, d, types, truths.Row(row)); !e.excluded.Has(tuple) {
-				e.positives.Add(tuple)
+		add := func(to, from *facts.Table) {
+			for row := range from.Len() {
+				tuple = w.place(tuple, d, types, from.Row(row))
+				if !e.excluded.Has(tuple) {
+					to.Add(tuple)
+				}
 			}
+		}
+		add(e.excluded, unknownAtoms(db, w.target))
+		if heldOut != nil {
+			add(e.excluded, heldOut[d])
+		}
+		add(e.positives, db.Relations[w.target.ID].True)
+		if e.listed != nil {
+			add(e.listed, db.Relations[w.target.ID].False)
 		}
 	}
 	return e

@@ -35,6 +35,7 @@ func (t *training) groups(search *cli.Flag, outputs cli.Group) []cli.Group {
 		cli.List(&t.load.Models, "i", "read the declarations from the .mln `FILES`").Required(),
 		cli.List(&t.load.Databases, "t", "learn from the .db `FILES`, each a world of its own").Required(),
 		cli.String(&o.Target, "target", "learn clauses for `PREDICATE`").Required(),
+		cli.Switch(&o.QueryEvidence, "queryEvidence", "learn from the listed true and false atoms of the target alone"),
 		mlnflags.SkipUndeclared(&t.load),
 	}}, outputs, {Title: "Clauses", Flags: []*cli.Flag{
 		cli.List(&o.Attributes, "attributes", "let clauses name the constants of these `TYPES`, or of none (default: found from the data)"),
