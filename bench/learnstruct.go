@@ -2,6 +2,7 @@ package main
 
 import (
 	"maps"
+	"math"
 	"os"
 	"regexp"
 	"slices"
@@ -49,22 +50,33 @@ func findSports(t *trial) {
 	t.atLeast("AUC-PR", scoreResults(t, "-r", "out.result", "-t", t.data("truth.db"))[0].Mean["auc_pr"], 0.85)
 }
 
-// findAllStructure predicts some predicates of the fifth area, each from all the others.
-// Guessing would give the share of true atoms.
+// findAllStructure predicts each predicate of the fifth area from all the others. None may be
+// clearly worse than with unit clauses alone, which give its base rate.
 func findAllStructure(t *trial) {
+	const clearlyWorse = 1.1
 	args := structureArguments(t, "uw.mln", areas[1:])
 	t.time("learnstruct", append(args, "-o", "out.mln")...)
 	t.peer("learnstruct", append(args, "-o", "peer.mln")...)
+	t.exec("learnwts", append(args, "-g", "-o", "rates.mln")...)
 	declared := regexp.MustCompile(`(?m)^\w+`).FindAllString(t.read("declarations.mln"), -1)
-	for _, want := range []struct {
-		target   string
-		leastAUC float64
-	}{{"student", 0.95}, {"professor", 0.95}, {"advisedBy", 0.15}} {
-		others := slices.DeleteFunc(slices.Clone(declared), func(name string) bool { return name == want.target })
-		t.write("evidence.db", matchingLines(t, areas[0], `^`+want.target+`\(`, false))
-		t.exec("infer", "-i", "out.mln", "-e", "evidence.db", "-q", want.target, "-cw", strings.Join(others, ","), "-r", "out.result")
-		scores := scoreResults(t, "-r", "out.result", "-t", t.data(areas[0]), "-q", want.target)[0]
-		t.atLeast("AUC-PR of "+want.target, scores.Mean["auc_pr"], want.leastAUC)
+	leastAUC := map[string]float64{"student": 0.95, "professor": 0.95, "advisedBy": 0.25}
+	for _, target := range declared {
+		truth := strings.TrimSpace(matchingLines(t, areas[0], `^`+target+`\(`, true))
+		if truth == "" {
+			continue
+		}
+		// Marking the true atoms as unknown keeps the constants that only they name.
+		t.write("evidence.db", matchingLines(t, areas[0], `^`+target+`\(`, false)+"?"+strings.ReplaceAll(truth, "\n", "\n?"))
+		others := slices.DeleteFunc(slices.Clone(declared), func(name string) bool { return name == target })
+		score := func(model string) map[string]float64 {
+			t.exec("infer", "-i", model, "-e", "evidence.db", "-q", target, "-cw", strings.Join(others, ","), "-r", "out.result")
+			return scoreResults(t, "-r", "out.result", "-t", t.data(areas[0]), "-q", target)[0].Mean
+		}
+		scores := score("out.mln")
+		t.atLeast("CLL of "+target, scores["cll"], math.Round(clearlyWorse*score("rates.mln")["cll"]*1e4)/1e4)
+		if least, hasGoal := leastAUC[target]; hasGoal {
+			t.atLeast("AUC-PR of "+target, scores["auc_pr"], least)
+		}
 	}
 }
 
@@ -83,7 +95,7 @@ func structureArguments(t *trial, model string, databases []string) []string {
 }
 
 // heldOutStructure learns from all databases but one, and scores every atom of the
-// target in that one.
+// target in that one. Sampling breaks ties among equal atoms at random, so inference takes each seed too.
 type heldOutStructure struct {
 	model, target string
 	databases     []string
@@ -96,7 +108,8 @@ func (h heldOutStructure) run(t *trial) {
 	mean := 0.0
 	for seed := range h.seeds {
 		auc, wall := h.score(t, seed+1)
-		mean, slowest = mean+auc/float64(h.seeds), max(slowest, wall)
+		mean += auc / float64(h.seeds)
+		slowest = max(slowest, wall)
 	}
 	t.expect(slowest <= foldGoal, "the slowest fold took %.2f s", slowest.Seconds())
 	t.atLeast("AUC-PR", mean, h.leastAUC)
@@ -116,7 +129,7 @@ func (h heldOutStructure) score(t *trial, seed int) (auc float64, slowest time.D
 		}
 		t.write("evidence.db", matchingLines(t, heldOut, `^`+h.target+`\(`, false))
 		results = append(results, strconv.Itoa(i)+".result")
-		t.exec("infer", "-i", "out.mln", "-e", "evidence.db", "-q", h.target, "-r", results[i])
+		t.exec("infer", "-i", "out.mln", "-e", "evidence.db", "-q", h.target, "-r", results[i], "-seed", strconv.Itoa(seed))
 	}
 	return scoreResults(t, "-r", strings.Join(results, ","), "-t", t.data(h.databases...), "-q", h.target)[0].Mean["auc_pr"], slowest
 }

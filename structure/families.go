@@ -99,7 +99,7 @@ const familyLead = 2
 // addFamilies adds those that predict better. If yields is set, it stops where a clause comes
 // first. Otherwise the clauses have had their turn, and longer patterns are proposed.
 func (l *learner) addFamilies(ctx context.Context, yields bool) error {
-	if l.language.stage != untied || !l.isPredictive() {
+	if l.language.stage != untied {
 		return nil
 	}
 	if err := l.seedFamilies(ctx, !yields); err != nil {
@@ -151,7 +151,7 @@ func (l *learner) tryFamily(ctx context.Context, p *pattern) (isAdded bool, err 
 		f.stdDev = stdDev
 		return l.crossFit(ctx, &s, near, l.fitting.stdDev)
 	})
-	if l.groups[0].isTiedIn(&s) {
+	if l.hasTies(&s) {
 		if v, err = l.judge(ctx, &s, nil, true); err != nil {
 			return false, err
 		}

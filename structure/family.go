@@ -65,15 +65,9 @@ func (p *pattern) shown() *logic.Clause { return p.fill([]string{"+x", "+y"}) }
 // never among those, since new data are about others. A literal that only counts facts is
 // allowed where it is the whole condition.
 func (l *learner) patternsOf(c *logic.Clause, target *panel) []*pattern {
-	var item *logic.Type
-	for _, arg := range target.pred.KeyArgs() {
-		if t := target.pred.Args[arg]; item == nil || l.names[t.ID].Len() > l.names[item.ID].Len() {
-			item = t
-		}
-	}
 	var choices [][]int
 	for b, v := range c.Vars {
-		if v.Type == item {
+		if l.isItem(v.Type) {
 			continue
 		}
 		for _, earlier := range choices {
@@ -94,6 +88,17 @@ func (l *learner) patternsOf(c *logic.Clause, target *panel) []*pattern {
 		}
 	}
 	return patterns
+}
+
+// isItem reports whether a type is the largest of some target, whose constants are the things to predict.
+func (l *learner) isItem(t *logic.Type) bool {
+	bySize := func(p *logic.Predicate) func(a, b int) int {
+		return func(a, b int) int { return l.names[p.Args[a].ID].Len() - l.names[p.Args[b].ID].Len() }
+	}
+	return slices.ContainsFunc(l.language.targets, func(p *logic.Predicate) bool {
+		keys := p.KeyArgs()
+		return len(keys) > 0 && p.Args[slices.MaxFunc(keys, bySize(p))] == t
+	})
 }
 
 // longerRules returns the rules whose condition has one more atom, of evidence and over variables.

@@ -84,7 +84,7 @@ func (s *spelling) with(c *logic.Clause) *spelling {
 // that only improve them once limited has ended.
 func (l *learner) result(ctx, limited context.Context) (*Result, error) {
 	s, stdDev := l.state, l.fitting.stdDev
-	if l.fitting.isSummed && !slices.ContainsFunc(l.groups, func(g *group) bool { return g.isTiedIn(s) }) && limited.Err() == nil {
+	if l.fitting.isSummed && !l.hasTies(s) && limited.Err() == nil {
 		stdDev, l.verdict = l.bestStdDev(stdDev, l.verdict, func(stdDev float64, near *verdict) *verdict { return l.crossFit(ctx, s, near, stdDev) })
 	}
 	whole, score, err := l.fitAll(ctx, stdDev)
@@ -107,8 +107,8 @@ func (l *learner) result(ctx, limited context.Context) (*Result, error) {
 	}, nil
 }
 
-// fitAll returns the weights that all the data give, and the score. Without named targets,
-// they are those of generative weight learning.
+// fitAll returns the weights that all the data give, and the score. Without named targets
+// or families, they are those of generative weight learning.
 func (l *learner) fitAll(ctx context.Context, stdDev float64) (whole []float64, score float64, err error) {
 	s, prior := l.state, l.prior
 	prior.StdDev = stdDev
@@ -116,7 +116,7 @@ func (l *learner) fitAll(ctx context.Context, stdDev float64) (whole []float64, 
 	if l.isSampled {
 		choices, fit = []*flips.Choices{s.all}, s.exact
 	}
-	if !l.isPredictive() {
+	if !l.isPredictive() && len(s.families) == 0 {
 		fit = weights.FitChoices(ctx, choices, prior, fit.Weights, 0)
 		return fit.Weights, fit.Score, nil
 	}

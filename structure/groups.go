@@ -62,7 +62,10 @@ func (l *learner) newGroup(ctx context.Context, targets []*logic.Predicate, data
 			largest, most = db, atoms
 		}
 	}
-	g.isVast, g.maxGroundings = total > maxPredictedAtoms, max(baseGroundings, groundingsPerAtom*most)*float64(len(targets))/float64(len(l.language.targets))
+	// Every group is predicted after a change, so they share the limits.
+	share := float64(len(targets)) / float64(len(l.language.targets))
+	g.isVast = total > share*maxPredictedAtoms
+	g.maxGroundings = share * max(baseGroundings, groundingsPerAtom*most)
 	var err error
 	if g.hidden, err = bind.Compile(bind.Theory{}).Bind(ctx, model.Hide(largest, targets, l.QueryEvidence, true)); err != nil {
 		return nil, err
@@ -109,6 +112,10 @@ func (g *group) isNamedIn(e edit) bool {
 func (g *group) isTiedIn(s *state) bool {
 	return slices.ContainsFunc(g.givenTies, func(weight int32) bool { return !slices.Contains(s.dropped, weight) }) ||
 		slices.ContainsFunc(s.members, func(m *member) bool { return g.literalsOf(m.clause) > 1 })
+}
+
+func (l *learner) hasTies(s *state) bool {
+	return slices.ContainsFunc(l.groups, func(g *group) bool { return g.isTiedIn(s) })
 }
 
 // estimated takes the facts to be spread evenly. It is quick, and can be far below join.Count.

@@ -237,7 +237,7 @@ func (l *learner) review(ctx context.Context, t *trial) (*verdict, error) {
 // better. A tie, or a shorter model, need only predict as well as the best so far: the tie
 // pays where some of its group is known, as the edit's gain has shown.
 func (l *learner) approves(e edit, v *verdict) bool {
-	if l.harmedBy(v) != nil {
+	if l.harmedBy(v) != nil || len(l.groups) > 1 && !l.isFair(v) {
 		return false
 	}
 	loss := l.loss(v, l.panels...)
@@ -262,10 +262,32 @@ func (l *learner) noteConflict(t *trial, v *verdict) {
 		t.added.clause, harmed.pred.Name, helped.pred.Name)
 }
 
+// isFair reports whether the targets that a verdict helps outweigh those that it clearly harms,
+// each by the share of its base rate's loss. A sparse predicate has a small loss however badly it
+// is predicted, so in a plain sum it would be given up for the others.
+func (l *learner) isFair(v *verdict) bool {
+	balance := 0.0
+	for _, p := range l.panels {
+		before := l.loss(l.verdict, p)
+		change := l.loss(v, p) - before
+		if change > 0 {
+			change = max(0, change-l.slack(before, p.leastWeight))
+		}
+		if change != 0 {
+			balance += change / l.baseLoss(p)
+		}
+	}
+	return balance <= 0
+}
+
+func (l *learner) baseLoss(p *panel) float64 {
+	return p.loss(p.baseRates(len(l.verdict.folds)), l.fitting)
+}
+
 // harmedBy returns a panel that a verdict takes below its base rate, or nil.
 func (l *learner) harmedBy(v *verdict) *panel {
 	for _, p := range l.panels {
-		bar := max(l.loss(l.verdict, p), p.loss(p.baseRates(len(v.folds)), l.fitting))
+		bar := max(l.loss(l.verdict, p), l.baseLoss(p))
 		if !(l.loss(v, p) <= bar+l.slack(bar, p.leastWeight)) {
 			return p
 		}
@@ -307,7 +329,7 @@ func (l *learner) confirm(ctx context.Context) error {
 // its base rate and by the given model, or nil. Ties come first.
 func (l *learner) suspect() *member {
 	for _, p := range l.panels {
-		bar := max(l.loss(l.given, p), p.loss(p.baseRates(len(l.given.folds)), l.fitting))
+		bar := max(l.loss(l.given, p), l.baseLoss(p))
 		if l.loss(l.verdict, p) <= clearlyWorse*bar+l.slack(bar, p.leastWeight) {
 			continue
 		}

@@ -206,8 +206,8 @@ func sameAtom(a, b logic.Literal) bool {
 // A variable that no negated literal binds to facts must be in every target literal. Otherwise a
 // flip counts the size of a domain less what the negated form counts, which says nothing new.
 //
-// A tie does not connect things by an attribute alone. Each atom would be tied to a large share
-// of the others, whose total gives it away, so that such ties are found even in noise.
+// Things are not connected by an attribute alone. An atom would depend on a large share of all
+// others, which stay evidence when it is held out, and on their number, which new data do not share.
 func (l *language) allows(c *logic.Clause) bool {
 	if len(c.Literals) > l.maxLiterals || l.stageOf(c) > l.stage || l.joinsUnusable(c) {
 		return false
@@ -238,7 +238,7 @@ func (l *language) allows(c *logic.Clause) bool {
 			things &^= 1 << v
 		}
 	}
-	return links(c.Literals, all) && (!l.isTie(c) || links(c.Literals, things)) && bits.OnesCount64(all) <= l.maxVars &&
+	return links(c.Literals, all) && links(c.Literals, things) && bits.OnesCount64(all) <= l.maxVars &&
 		slices.ContainsFunc(c.Literals, l.predicts) && !slices.ContainsFunc(c.Literals, countsDomain)
 }
 

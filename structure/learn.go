@@ -228,7 +228,7 @@ func (l *learner) openSources(ctx context.Context, program *bind.Program, limits
 			return err
 		}
 		s := source{db, counter, make([][]int32, len(l.names))}
-		for t := 0; t < len(l.names) && l.isPredictive(); t++ {
+		for t := range l.names {
 			for _, name := range db.Domains[t].Names() {
 				s.numbers[t] = append(s.numbers[t], l.names[t].Add(name))
 			}

@@ -124,6 +124,9 @@ func TestScoresAreExact(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, c)
 		}
+		if hasFamily(r) {
+			continue // it has a prior of its own
+		}
 		changes += len(r.Changes)
 		o, err := oracle.New(r.Model, m.Databases[0])
 		if err != nil {

@@ -31,6 +31,9 @@ const (
 	// givenNats is what a given clause must earn to stay. No search picked it, so it
 	// pays only for its weight, as in Akaike's criterion.
 	givenNats = 1
+	// tieNats is added for a tie. It may pass without predicting better, so the score alone
+	// must vouch for it, and checking one costs as much as counting thousands of clauses.
+	tieNats = margin
 	// constantTimes counts each constant twice: the small groups of atoms that
 	// constants single out are alike in ways that the model does not know.
 	constantTimes = 2
@@ -109,7 +112,11 @@ func (t tariff) least(length int, nat float64) float64 {
 }
 
 func (t tariff) add(c *candidate) edit {
-	return edit{added: c, penalty: t.price(len(c.clause.Literals), t.margin()+c.description, c.nat), nat: c.nat}
+	nats := t.margin() + c.description
+	if c.isTie() {
+		nats += tieNats
+	}
+	return edit{added: c, penalty: t.price(len(c.clause.Literals), nats, c.nat), nat: c.nat}
 }
 
 // keepNats is what a learned clause must earn to stay.

@@ -97,6 +97,24 @@ func TestTargetsDoNotExplainEachOther(t *testing.T) {
 	}
 }
 
+// Counting the rare things of the same size would say which sizes sell, but only in these data.
+func TestThingsAreNotLinkedByAnAttribute(t *testing.T) {
+	m := load(t, "Size(thing,size!)\nRare(thing)\nSold(thing)\nLike(thing,thing)\n"+
+		"Size(x,s) ^ Size(y,s) ^ Rare(y) => Sold(x)\nSize(x,s) ^ Size(y,s) ^ Like(x,y) => Sold(x)", "Size(A,Big) Size(B,Small) Rare(A) Sold(A) Like(A,B)")
+	l := newLanguage(m, m.Signature.Predicates[2:3], &Options{Targets: []string{"Sold"}, MaxVars: DefaultMaxVars, MaxLiterals: DefaultMaxLiterals})
+	if l.allows(m.Theory.Features[0].Clause) || !l.allows(m.Theory.Features[1].Clause) {
+		t.Error("only the clause that also links its things by a relation should be allowed")
+	}
+}
+
+func TestRatesAreLearnedWithoutTargets(t *testing.T) {
+	t.Parallel()
+	r := mustLearn(t, load(t, "Item(item)\nTag(item,tag)\n", tagged(1, 120)), Options{MaxLiterals: 2})
+	if got := predict(t, r, tagged(2, 120), "Tag"); !hasFamily(r) || got.CLL < r.HeldOut[1].BaseRate.CLL+0.04 {
+		t.Errorf("the CLL is %v on new data, with %v", got.CLL, r.Changes)
+	}
+}
+
 const moleculeDeclarations = "Has(molecule,atom)\nKind(atom,kind)\nActive(molecule)\n"
 
 // molecules lets each of many kinds of atom move the odds a little.
