@@ -21,6 +21,8 @@ type language struct {
 	maxVars, maxLiterals int
 	// isJoint says that the targets are one group.
 	isJoint bool
+	// holdsOutDatabases says that there are several.
+	holdsOutDatabases bool
 	// stage is the last that the search has come to.
 	stage stage
 }
@@ -43,6 +45,7 @@ const (
 func newLanguage(m *model.Model, targets []*logic.Predicate, o *Options) *language {
 	l := &language{targets: targets, isTarget: make([]bool, len(m.Signature.Predicates)), maxVars: o.MaxVars, maxLiterals: o.MaxLiterals}
 	l.isJoint = o.isPredictive()
+	l.holdsOutDatabases = len(m.Databases) > 1
 	for _, p := range targets {
 		l.isTarget[p.ID] = true
 	}
@@ -206,8 +209,9 @@ func sameAtom(a, b logic.Literal) bool {
 // A variable that no negated literal binds to facts must be in every target literal. Otherwise a
 // flip counts the size of a domain less what the negated form counts, which says nothing new.
 //
-// Things are not connected by an attribute alone. An atom would depend on a large share of all
-// others, which stay evidence when it is held out, and on their number, which new data do not share.
+// Things that only an attribute connects make an atom depend on a large share of all others. In a
+// single database those stay evidence when it is held out, and their number never varies. In a tie,
+// their total gives the atom away, so that such ties are found even in noise.
 func (l *language) allows(c *logic.Clause) bool {
 	if len(c.Literals) > l.maxLiterals || l.stageOf(c) > l.stage || l.joinsUnusable(c) {
 		return false
@@ -238,7 +242,8 @@ func (l *language) allows(c *logic.Clause) bool {
 			things &^= 1 << v
 		}
 	}
-	return links(c.Literals, all) && links(c.Literals, things) && bits.OnesCount64(all) <= l.maxVars &&
+	isRefutable := l.holdsOutDatabases && !l.isTie(c)
+	return links(c.Literals, all) && (isRefutable || links(c.Literals, things)) && bits.OnesCount64(all) <= l.maxVars &&
 		slices.ContainsFunc(c.Literals, l.predicts) && !slices.ContainsFunc(c.Literals, countsDomain)
 }
 
