@@ -149,14 +149,8 @@ func (g *Graph) undoPairs(s *Scratch, a *adjoints, step, at int) {
 		cavities(ofSecond, beliefs[p.second:], old[rows:])
 		undoRenewal(toFirst, own, a.logs[p.first:], old, renewed, shares[2*k])
 		undoRenewal(toSecond, own[rows:], a.logs[p.second:], old[rows:], renewed[rows:], shares[2*k+1])
-		multiply(s.tables[t.offset:], toFirst, toSecond, a.cavities[:rows], a.cavities[rows:size])
-		toSecond = toSecond[:len(ofSecond)]
-		for i, of := range ofFirst {
-			slopes, to := a.tables[t.offset+i*len(ofSecond):][:len(ofSecond)], toFirst[i]
-			for j, other := range ofSecond {
-				slopes[j] += to*other + toSecond[j]*of
-			}
-		}
+		t.multiply(s.tables, toFirst, toSecond, a.cavities[:rows], a.cavities[rows:size])
+		t.addSlopes(a.tables, ofFirst, ofSecond, toFirst, toSecond)
 		undoCavities(a.cavities[:rows], ofFirst, old, own, a.beliefs[p.first:])
 		undoCavities(a.cavities[rows:size], ofSecond, old[rows:], own[rows:], a.beliefs[p.second:])
 		old, renewed, own = old[size:], renewed[size:], own[size:]

@@ -33,7 +33,7 @@ func (g *Graph) LogWeight(s *Scratch) float64 {
 		rows, size := t.rows, t.rows+t.columns
 		cavities(s.cavities[:rows], beliefs[p.first:], messages)
 		cavities(s.cavities[rows:size], beliefs[p.second:], messages[rows:])
-		multiply(s.tables[t.offset:], s.cavities[:rows], s.cavities[rows:size], s.outgoing[:rows], s.outgoing[rows:size])
+		t.multiply(s.tables, s.cavities[:rows], s.cavities[rows:size], s.outgoing[:rows], s.outgoing[rows:size])
 		total += math.Log(floats.Dot(s.cavities[:rows], s.outgoing[:rows]))
 		messages = messages[size:]
 	}

@@ -238,23 +238,9 @@ func (g *Graph) passPairs(s *Scratch, step, at int) {
 		ofFirst, ofSecond, toFirst, toSecond := s.cavities[:rows], s.cavities[rows:size], s.outgoing[:rows], s.outgoing[rows:size]
 		cavities(ofFirst, beliefs[p.first:], old)
 		cavities(ofSecond, beliefs[p.second:], old[rows:])
-		multiply(s.tables[t.offset:], ofFirst, ofSecond, toFirst, toSecond)
+		t.multiply(s.tables, ofFirst, ofSecond, toFirst, toSecond)
 		shares[2*k], shares[2*k+1] = renew(renewed, old, toFirst), renew(renewed[rows:], old[rows:], toSecond)
 		old, renewed = old[size:], renewed[size:]
-	}
-}
-
-// multiply sets byRow to a table times right, and byColumn to left times the table.
-func multiply(cells, left, right, byRow, byColumn []float64) {
-	byColumn = byColumn[:len(right)]
-	clear(byColumn)
-	for i, factor := range left {
-		total := 0.0
-		for j, cell := range cells[i*len(right):][:len(right)] {
-			total += cell * right[j]
-			byColumn[j] += cell * factor
-		}
-		byRow[i] = total
 	}
 }
 

@@ -45,19 +45,6 @@ type pair struct {
 	first, second int32
 }
 
-type table struct {
-	rows, columns int
-	offset        int
-	clauses       []pairClause
-}
-
-// pairClause is a clause of two literals, in terms of its variables' values.
-type pairClause struct {
-	values  [2]int32
-	negated [2]bool
-	input   int32
-}
-
 // longClause sends each literal one number: the weight of its being false, over that of
 // its being true.
 type longClause struct {
@@ -123,6 +110,7 @@ func (g *Graph) addPairs(clauses []int32, inputOf func(clause int32) int32) {
 		number, isKnown := numbers[string(key)]
 		if !isKnown {
 			number, t.clauses = int32(len(g.tables)), slices.Clone(own)
+			t.isPotts = t.hasOneOffDiagonal()
 			numbers[string(key)], g.tables = number, append(g.tables, t)
 			g.cells += t.rows * t.columns
 		}
@@ -142,23 +130,6 @@ func (g *Graph) Inputs() int { return g.net.Atoms() + len(g.Tallies) + len(g.pol
 func (g *Graph) Bytes(steps int) float64 {
 	const float = 8
 	return float * (float64(steps+3)*float64(g.messages+2*len(g.pairs)+g.values()) + 2*float64(g.cells))
-}
-
-// eachFalseCell visits the cells of a table in which one of its clauses is false.
-func (t *table) eachFalseCell(c pairClause, visit func(cell int)) {
-	sizes := [2]int{t.rows, t.columns}
-	each := func(i int, visit func(value int)) {
-		if c.negated[i] {
-			visit(int(c.values[i]))
-			return
-		}
-		for value := range sizes[i] {
-			if value != int(c.values[i]) {
-				visit(value)
-			}
-		}
-	}
-	each(0, func(row int) { each(1, func(column int) { visit(t.offset + row*t.columns + column) }) })
 }
 
 // EachPull reports how much each cost adds to each atom's log-odds, to first order, when

@@ -167,6 +167,11 @@ func TestTreesAreExact(t *testing.T) {
 				n.AddClause(r.Int32N(int32(3-repeat)), literals...)
 			}
 		}
+		// A last block is drawn to the value of the first, or pushed from it, by a Potts table.
+		last := n.AddVariable(3, network.Hint{})
+		for value := range int32(3) {
+			n.AddClause(int32(seed%3), network.NewLit(value, true), network.NewLit(last+value, seed%2 == 0))
+		}
 		graph, want := messages.NewGraph(n, nil), make([]float64, n.Atoms())
 		var space exact.Scratch
 		solver := exact.New(n, costs, 1<<20)
