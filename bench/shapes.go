@@ -180,6 +180,10 @@ var shapes = []shape{
 	{name: "exist-simple", target: "S", model: people + "1 S(x) => EXIST y F(x,y)", facts: func(d *draw) { d.some("F(P#,P0)", "S(P#)", "O(P#)") }},
 	{name: "exist-conj", target: "S", model: people + "1 [S(x) => EXIST y F(x,y) ^ O(y)]", facts: smokers(2, "O(P#)")},
 	{name: "exist-target", target: "S", model: people + "0.5 [S(x) => EXIST y F(x,y) ^ S(y)]", facts: smokers(2, "O(P#)")},
+	{name: "exist-path", target: "S", model: "F(p,p)\nR(p,p)\nS(p)\n1 [S(x) => EXIST y F(x,y) ^ (EXIST z R(y,z))]", facts: func(d *draw) {
+		smokers(2)(d)
+		d.each("R(P#,P@)", 1, d.n)
+	}},
 	{name: "forall", target: "S", model: people + "1 [(FORALL y F(x,y) => O(y)) => S(x)]", facts: smokers(2, "O(P#)")},
 	{name: "bracket-iff", target: "S", model: people + "0.3 [F(x,y) => (S(x) <=> S(y))]", facts: smokers(3, "O(P#)")},
 	{name: "hard-sym", target: "S", model: "F(p,p)\nS(p)\nF(x,y) => F(y,x).\n!F(x,x)." + spread, facts: groups},

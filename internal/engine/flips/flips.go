@@ -109,11 +109,7 @@ func flipTerms(w *bind.World, c *bind.Clause, decisions []decision, pred *logic.
 	for _, d := range decisions {
 		e.summands = append(e.summands, e.summandsOfDecision(d))
 	}
-	identity := make(unifier, len(e.sizes))
-	for v := range identity {
-		identity[v] = join.Arg(v)
-	}
-	e.multiply(0, identity, summand{sign: -1, atoms: slices.Clone(c.Side.Atoms), filters: slices.Clone(c.Side.Filters)})
+	e.multiply(0, newUnifier(len(e.sizes)), summand{sign: -1, atoms: slices.Clone(c.Side.Atoms), filters: slices.Clone(c.Side.Filters)})
 	if e.visited > maxProducts {
 		return nil, fmt.Errorf("a clause has too many literals of %s that can name the same atom (the limit is about 11)", pred.Name)
 	}
@@ -282,6 +278,27 @@ func (e *flipExpansion) keyOf(q *join.Query, u unifier) string {
 // if there is one, else a variable of the head.
 type unifier []join.Arg
 
+func newUnifier(vars int) unifier {
+	u := make(unifier, vars)
+	for v := range u {
+		u[v] = join.Arg(v)
+	}
+	return u
+}
+
+// unify makes two arguments the same, and reports whether they can be. If both are variables,
+// the second stands for both.
+func (u unifier) unify(a, b join.Arg) bool {
+	a, b = u.find(a), u.find(b)
+	if !a.IsVar() {
+		a, b = b, a
+	}
+	if a.IsVar() {
+		u[a] = b
+	}
+	return a.IsVar() || a == b
+}
+
 func (u unifier) find(a join.Arg) join.Arg {
 	for a.IsVar() && u[a] != a {
 		a = u[a]
@@ -300,12 +317,10 @@ func (e *flipExpansion) naming(u unifier, namings []naming) unifier {
 				arg = n.target[slices.Index(n.literal.Args, arg)] // only its repeats constrain the target
 			}
 			a, b := u.find(arg), u.find(n.target[column])
-			if !a.IsVar() || b.IsVar() && e.rank(a) > e.rank(b) {
+			if e.rank(a) > e.rank(b) {
 				a, b = b, a
 			}
-			if a.IsVar() {
-				u[a] = b
-			} else if a != b {
+			if !u.unify(a, b) {
 				return nil
 			}
 		}

@@ -85,18 +85,37 @@ func denial(conditions []condition) (literals []logic.Literal, quantifiers []con
 	return literals, quantifiers
 }
 
-// quantifier is one whose instances have no quantifiers of their own.
+// quantifier is one of which a flip changes one instance at most.
 type quantifier struct {
-	// cases are false, one at a time, where an instance is a witness.
-	cases []*bind.Clause
+	// cases hold, one at a time, where an instance is a witness.
+	cases []witnessCase
 	// some and one hold where there is a witness, and exactly one.
 	some, one join.Atom
+}
+
+// witnessCase holds where its clause is false and its decisions hold.
+type witnessCase struct {
+	*bind.Clause
+	// nested are the quantifiers inside that a flip can change.
+	nested []decision
 }
 
 // decision is a quantifier with or without a witness.
 type decision struct {
 	*quantifier
 	witnessed bool
+}
+
+func decisionOf(q *quantifier, on condition) decision {
+	return decision{q, on.value == (on.node.Op == logic.Exists)}
+}
+
+// observed returns the atom that holds where the facts make the decision.
+func (d decision) observed() join.Atom {
+	if d.witnessed {
+		return d.some
+	}
+	return d.some.Not()
 }
 
 // quantifiedFlips returns the terms of a formula's flip counts, or false if it is not of
@@ -126,7 +145,7 @@ func quantifiedFlips(w *bind.World, f logic.Feature, pred *logic.Predicate) (ter
 			if quantifiers[on.node] == nil {
 				return nil, false
 			}
-			decisions = append(decisions, decision{quantifiers[on.node], on.value == (on.node.Op == logic.Exists)})
+			decisions = append(decisions, decisionOf(quantifiers[on.node], on))
 		}
 		more, err := flipTerms(w, c, decisions, pred)
 		if err != nil {
@@ -137,62 +156,75 @@ func quantifiedFlips(w *bind.World, f logic.Feature, pred *logic.Predicate) (ter
 	return terms, true
 }
 
-// bytesPerWitnessed is the memory of a row in the tables of a quantifier.
-const bytesPerWitnessed = 64
-
 // bindQuantifier counts a quantifier's witnesses. It returns nil if the flips of a
 // predicate cannot be told from those counts.
 func bindQuantifier(w *bind.World, vars []logic.Variable, node *logic.Formula, pred *logic.Predicate) *quantifier {
-	body := node.Operands[0]
-	cases, fits := casesOf(body, node.Op == logic.Exists)
-	if !fits || len(bind.BoundVars(body)) > 0 {
+	cases, fits := casesOf(node.Operands[0], node.Op == logic.Exists)
+	if !fits {
 		return nil
 	}
 	q := &quantifier{}
-	var queries []join.Query
-	var inner, outer join.Set
 	for _, conditions := range cases {
-		literals, _ := denial(conditions)
-		c, _ := w.BindClause(&logic.Clause{Vars: vars, Literals: literals})
+		c, ok := bindCase(w, vars, conditions, pred)
+		if !ok {
+			return nil
+		}
 		q.cases = append(q.cases, c)
-		queries = append(queries, c.Where(func(_ int, l bind.Literal) join.Atom { return w.IsFalse(c, l) }))
-		outer |= queries[len(queries)-1].Vars()
 	}
+	var inner join.Set
 	for _, v := range node.Bound {
 		inner |= join.SetOf(join.Arg(v))
 	}
-	if !q.changesOneInstance(pred, inner) {
+	if len(q.cases) == 1 {
+		inner = q.cases[0].projectAway(w, pred, inner)
+	}
+	if !q.changesOneInstance(pred, inner, bind.BoundVars(node), len(vars)) {
 		return nil
 	}
-	args := slices.Collect((outer &^ inner).All())
-	counts, binding, tuple := facts.NewTable(len(args)), make([]int32, join.MaxVars), make([]int32, 0, len(args))
-	var growth memory.Growth
-	for _, query := range queries {
-		plan := join.Compile(w.Context, query, 0, outer|inner)
-		if bind.CheckWork(plan.Work) != nil {
-			return nil
-		}
-		finished := plan.Each(binding, func(float64) bool {
-			counts.AddWeight(join.Values(tuple, args, binding), 1)
-			return !growth.IsDue(counts.Len()) || float64(counts.Len())*bytesPerWitnessed < float64(memory.Available())
-		})
-		if !finished {
+	var outer join.Set
+	for _, c := range q.cases {
+		outer |= c.query(w).Vars() &^ inner
+	}
+	args := slices.Collect(outer.All())
+	counts := facts.NewTable(len(args))
+	for _, c := range q.cases {
+		if !countMatches(w, c.query(w), inner, args, counts) {
 			return nil
 		}
 	}
-	q.some, q.one = join.Atom{Table: facts.NewTable(len(args)), Args: args}, join.Atom{Table: facts.NewTable(len(args)), Args: args}
-	for row := range counts.Len() {
-		q.some.Table.Add(counts.Row(row))
-		if counts.Weight(row) == 1 {
-			q.one.Table.Add(counts.Row(row))
+	q.some = atomWhere(counts, args, func(float64) bool { return true })
+	q.one = atomWhere(counts, args, func(count float64) bool { return count == 1 })
+	return q
+}
+
+func bindCase(w *bind.World, vars []logic.Variable, conditions []condition, pred *logic.Predicate) (c witnessCase, ok bool) {
+	literals, onQuantifiers := denial(conditions)
+	c.Clause, _ = w.BindClause(&logic.Clause{Vars: vars, Literals: literals})
+	for _, on := range onQuantifiers {
+		q := bindQuantifier(w, vars, on.node, pred)
+		switch {
+		case q == nil:
+			return c, false
+		case len(q.literalsOf(pred)) == 0:
+			c.Side.Atoms = append(c.Side.Atoms, decisionOf(q, on).observed())
+		default:
+			c.nested = append(c.nested, decisionOf(q, on))
 		}
+	}
+	return c, true
+}
+
+// query matches where the facts make the case hold.
+func (c witnessCase) query(w *bind.World) join.Query {
+	q := c.Where(func(_ int, l bind.Literal) join.Atom { return w.IsFalse(c.Clause, l) })
+	for _, d := range c.nested {
+		q.Atoms = append(q.Atoms, d.observed())
 	}
 	return q
 }
 
-// changesOneInstance reports whether a block of a predicate names the one instance that it
-// can change: all its literals have each inner variable at the same argument of the key.
-func (q *quantifier) changesOneInstance(pred *logic.Predicate, inner join.Set) bool {
+// literalsOf lists the literals of a predicate in a quantifier, however deep.
+func (q *quantifier) literalsOf(pred *logic.Predicate) []bind.Literal {
 	var literals []bind.Literal
 	for _, c := range q.cases {
 		for _, l := range c.Literals {
@@ -200,25 +232,102 @@ func (q *quantifier) changesOneInstance(pred *logic.Predicate, inner join.Set) b
 				literals = append(literals, l)
 			}
 		}
-	}
-	if len(literals) == 0 {
-		return true
-	}
-	var named join.Set
-	for _, column := range pred.KeyArgs() {
-		arg := literals[0].Args[column]
-		if !slices.ContainsFunc(literals, func(l bind.Literal) bool { return l.Args[column] != arg }) {
-			named |= join.SetOf(arg)
+		for _, d := range c.nested {
+			literals = append(literals, d.literalsOf(pred)...)
 		}
 	}
-	return inner.Within(named)
+	return literals
+}
+
+// bytesPerWitnessed is the memory of a row in the tables of a quantifier.
+const bytesPerWitnessed = 64
+
+// countMatches adds, for each tuple of some arguments, the number of values of the inner variables
+// that match. It reports false if that takes too much time or memory.
+func countMatches(w *bind.World, q join.Query, inner join.Set, args []join.Arg, counts *facts.Table) bool {
+	plan := join.Compile(w.Context, q, 0, inner|join.SetOf(args...))
+	binding, tuple := make([]int32, join.MaxVars), make([]int32, 0, len(args))
+	var growth memory.Growth
+	return bind.CheckWork(plan.Work) == nil && plan.Each(binding, func(float64) bool {
+		counts.AddWeight(join.Values(tuple, args, binding), 1)
+		return !growth.IsDue(counts.Len()) || float64(counts.Len())*bytesPerWitnessed < float64(memory.Available())
+	})
+}
+
+func atomWhere(counts *facts.Table, args []join.Arg, holds func(count float64) bool) join.Atom {
+	table := facts.NewTable(len(args))
+	for row := range counts.Len() {
+		if holds(counts.Weight(row)) {
+			table.Add(counts.Row(row))
+		}
+	}
+	return join.Atom{Table: table, Args: args}
+}
+
+// projectAway lets tables stand for the inner variables that no literal of a predicate has, and
+// returns the others. For the flips of A, "EXIST y,z A(x,y) ^ B(y,z)" needs only the y with some B.
+func (c witnessCase) projectAway(w *bind.World, pred *logic.Predicate, inner join.Set) join.Set {
+	var named join.Set
+	for _, l := range c.Literals {
+		if l.Pred == pred {
+			named |= join.SetOf(l.Args...)
+		}
+	}
+	for _, d := range c.nested {
+		named |= join.SetOf(d.some.Args...)
+	}
+	for unnamed := inner &^ named; named != 0 && unnamed != 0; unnamed &= inner {
+		all, group := c.query(w), join.SetOf(unnamed.Lowest())
+		var touching join.Query
+		for before := join.Set(0); before != group; {
+			touching, _ = all.Split(group)
+			before, group = group, group|touching.Vars()&unnamed
+		}
+		args := slices.Collect((touching.Vars() &^ group).All())
+		counts := facts.NewTable(len(args))
+		if !countMatches(w, touching, group, args, counts) {
+			break
+		}
+		_, c.Side = c.Side.Split(group)
+		c.Side.Atoms = append(c.Side.Atoms, atomWhere(counts, args, func(float64) bool { return true }))
+		c.Literals = slices.DeleteFunc(c.Literals, func(l bind.Literal) bool { return join.SetOf(l.Args...)&group != 0 })
+		inner &^= group
+	}
+	return inner
+}
+
+// changesOneInstance reports whether two instances whose literals name one block of a predicate
+// are the same instance. The second instance has its own copy of each variable that is bound in
+// the quantifier, which is numbered after all the formula's.
+func (q *quantifier) changesOneInstance(pred *logic.Predicate, inner join.Set, bound []int, vars int) bool {
+	copyOf := func(arg join.Arg) join.Arg {
+		if slices.Contains(bound, int(arg)) {
+			return arg + join.Arg(vars)
+		}
+		return arg
+	}
+	literals := q.literalsOf(pred)
+	for _, first := range literals {
+		for _, second := range literals {
+			u, unifies := newUnifier(2*vars), true
+			for _, column := range pred.KeyArgs() {
+				unifies = unifies && u.unify(first.Args[column], copyOf(second.Args[column]))
+			}
+			for v := range inner.All() {
+				if unifies && u.find(v) != u.find(copyOf(v)) {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }
 
 // summandsOfDecision returns the parts of the truth of a decision after a flip.
 func (e *flipExpansion) summandsOfDecision(d decision) []summand {
-	all, sign := []summand{{sign: 1, atoms: []join.Atom{d.some}}}, 1.0
+	all, sign := []summand{{sign: 1, atoms: []join.Atom{d.observed()}}}, 1.0
 	if !d.witnessed {
-		all[0].atoms[0], sign = d.some.Not(), -1
+		sign = -1
 	}
 	// The flipped instance decides if there is no witness, or it is the only one.
 	deciding := []summand{{sign: sign, atoms: []join.Atom{d.some.Not()}}}
@@ -226,7 +335,10 @@ func (e *flipExpansion) summandsOfDecision(d decision) []summand {
 	for _, c := range d.cases {
 		products := []summand{{sign: 1, atoms: c.Side.Atoms, filters: c.Side.Filters}}
 		for _, l := range c.Literals {
-			products = e.times(products, e.summandsOf(c, l))
+			products = e.times(products, e.summandsOf(c.Clause, l))
+		}
+		for _, nested := range c.nested {
+			products = e.times(products, e.summandsOfDecision(nested))
 		}
 		// The first product is the case as observed.
 		deciding = append(deciding, products[0].times(summand{sign: sign, atoms: []join.Atom{d.one}}))

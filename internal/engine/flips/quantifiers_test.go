@@ -21,11 +21,14 @@ func withQuantifiers(c oracle.Case, r *rand.Rand) oracle.Case {
 	}
 	quantified := func() string {
 		body := fmt.Sprintf("%s %s (%s %s %s)", pick("S(x,y)", "S(y,x)", "P(y)"), connective(), inner(), connective(), inner())
+		further := pick("", "", "!") + pick("S(y,u)", "S(u,x)", "Gave(u,c,y)", "Gave(y,Red,u)", "Paint(u,c)") + " " + connective() + " " + pick("P(u)", "!Q(u)", "(u < y)")
 		switch r.IntN(6) {
 		case 0:
 			return fmt.Sprintf("(%s y,d %s %s)", pick("EXIST", "FORALL"), pick("Gave(x,d,y) ^", "Paint(y,d) =>"), body)
 		case 1:
-			return fmt.Sprintf("(EXIST y S(x,y) ^ (%s u S(y,u) %s P(u)))", pick("EXIST", "FORALL"), connective())
+			return fmt.Sprintf("(%s y %s %s (%s u %s))", pick("EXIST", "FORALL"), pick("S(x,y)", "!S(y,x)", "P(y)", "Paint(y,c)"), connective(), pick("EXIST", "FORALL"), further)
+		case 2:
+			return fmt.Sprintf("(%s y,u %s ^ %s)", pick("EXIST", "FORALL"), pick("S(x,y)", "P(y)", "Paint(y,c)"), further)
 		}
 		return fmt.Sprintf("(%s y %s)", pick("EXIST", "FORALL"), body)
 	}
