@@ -17,6 +17,8 @@ type census struct {
 	// origin is the counts of the kinds in a heavy way, or nil until the first sum. Weights
 	// of pairs are taken relative to it, since there may be a trillion pairs.
 	origin []float64
+	// isIntegrated says that the last sum was too much for a quick search.
+	isIntegrated bool
 }
 
 type traits struct {
@@ -24,6 +26,9 @@ type traits struct {
 	of int
 	// isNegative says that each constant of the kind changes the sign of the weight.
 	isNegative bool
+	// isVariant says that an earlier kind, first, differs only in which quantifiers hold.
+	isVariant bool
+	first     int
 }
 
 // population is some constants with the same choice of kinds.
@@ -96,20 +101,50 @@ func rectangle(rows, columns int) [][]float64 {
 // fewCounts is the most free counts whose heavy ways are fewer than a table's entries cost.
 const fewCounts = 2
 
-// sum returns nil if no way is possible or the budget is spent.
-//
-// Of the populations with the same kinds, the largest is searched. The others are first
+func (c *census) newSums() *sums {
+	s := &sums{pairs: square(len(c.kinds)), odds: make([]float64, len(c.needs)), oddsByPartner: rectangle(len(c.needs), len(c.kinds))}
+	for _, p := range c.populations {
+		s.members = append(s.members, make([]float64, len(p.cells)))
+	}
+	return s
+}
+
+func (c *census) hasNegativeKinds() bool {
+	return slices.ContainsFunc(c.kinds, func(t traits) bool { return t.isNegative })
+}
+
+// quickSearch is some milliseconds, which is about what an integral takes.
+const quickSearch = 1 << 18
+
+// sum returns nil if no way is possible or the budget is spent. A search is best where few ways
+// count, and applies to every census, so it comes both first and last.
+func (c *census) sum(b *budget) *sums {
+	if !c.isIntegrated {
+		if result, isDone := b.within(quickSearch, c.search); isDone {
+			return result
+		}
+	}
+	if result, _ := b.within(b.left/2, c.integrate); result != nil {
+		c.isIntegrated = true
+		return result
+	}
+	return c.search(b)
+}
+
+// search searches the largest of the populations with the same kinds. The others are first
 // folded into one table of how many constants have each kind, unless there are so few counts
 // to choose that searching them all is quicker.
-func (c *census) sum(b *budget) *sums {
-	result := &sums{pairs: square(len(c.kinds)), odds: make([]float64, len(c.needs)), oddsByPartner: rectangle(len(c.needs), len(c.kinds))}
+func (c *census) search(b *budget) *sums {
+	if v := c.mergeVariants(); v != nil {
+		return v.search(b)
+	}
+	result := c.newSums()
 	counts := 0
 	for _, p := range c.populations {
 		counts += len(p.cells) - 1
 	}
 	var searched, folded []int
 	for i, p := range c.populations {
-		result.members = append(result.members, make([]float64, len(p.cells)))
 		rival := slices.IndexFunc(searched, func(j int) bool {
 			return counts > fewCounts && slices.EqualFunc(p.cells, c.populations[j].cells, func(a, b cell) bool { return a.kind == b.kind })
 		})

@@ -14,7 +14,9 @@
 //	rules.go       grounds them over X and Y
 //	settings.go    applies the evidence, and sums over the atoms of one scope
 //	solve.go       turns the scopes into kinds and their weights, and back
-//	census.go      sums over the numbers of constants of each kind
+//	census.go      sums over the numbers of constants of each kind, by one of these:
+//	search.go      goes through the counts that matter, with fold.go and variants.go
+//	integral.go    makes the constants independent given a few normal variables, with saddle.go
 package lifted
 
 import (

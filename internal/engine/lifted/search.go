@@ -16,6 +16,8 @@ type search struct {
 	*budget
 	*sums
 	table *table
+	// variants, if not nil, weighs the cells, and keeps the sums.
+	variants *variants
 	// spans holds the range of each searched population's cells.
 	cells []searchedCell
 	spans []span
@@ -134,7 +136,7 @@ const (
 func (s *search) run() bool {
 	s.floor = impossible
 	s.eachEntry()
-	if s.floor == impossible {
+	if s.floor == impossible || s.isSpent() {
 		return false
 	}
 	if s.origin == nil {
@@ -146,7 +148,7 @@ func (s *search) run() bool {
 		ways *= (&population{own.size, make([]cell, own.to-own.from)}).ways()
 	}
 	s.logScale, s.floor, s.isSumming = heaviest, heaviest-margin, true
-	if slices.ContainsFunc(s.kinds, func(t traits) bool { return t.isNegative }) {
+	if s.hasNegativeKinds() {
 		s.floor -= math.Log(maxCancellation)
 	}
 	if ways <= fewWays {
@@ -302,6 +304,11 @@ func (s *search) bound(b box) float64 {
 	if s.hasExcludedPair() {
 		return impossible
 	}
+	if s.variants != nil {
+		copy(s.reach, s.counts)
+		s.countKinds(b.high)
+		s.weighVariants(s.reach)
+	}
 	s.centre(b)
 	bound := s.logWeightAtPoint()
 	clear(s.reach)
@@ -323,6 +330,12 @@ func (s *search) bound(b box) float64 {
 		s.countKinds(s.point)
 	}
 	return bound + s.bestGain(b)
+}
+
+// weighVariants weighs the cells for counts from some up to the present ones.
+func (s *search) weighVariants(low []float64) {
+	s.spend(float64(2*len(s.cells) + len(s.variants.mergedOf)))
+	s.variants.weigh(s.cells, low, s.counts)
 }
 
 // centre moves the point to a way in the middle of a box.
@@ -383,6 +396,10 @@ func (s *search) eachWay(b box, at, i, members int) {
 
 // visit takes in the way at the point.
 func (s *search) visit() {
+	if s.variants != nil {
+		s.countKinds(s.point)
+		s.weighVariants(s.counts)
+	}
 	logWeight := s.logWeightAtPoint()
 	if s.hasExcludedPair() {
 		return
@@ -411,6 +428,10 @@ func (s *search) add(weight float64) {
 		}
 	}
 	s.total += weight
+	if s.variants != nil {
+		s.variants.add(weight, s.point)
+		return
+	}
 	s.ofEntry[s.entry] += weight
 	for i, own := range s.cells {
 		*own.members += weight * float64(s.point[i])

@@ -47,6 +47,15 @@ func (b *budget) affords(steps float64) bool {
 	return !b.isSpent()
 }
 
+// within lets a sum spend a part of the budget, and reports whether that was enough.
+func (b *budget) within(steps float64, sum func(*budget) *sums) (result *sums, isDone bool) {
+	steps = min(steps, b.left)
+	part := &budget{ctx: b.ctx, left: steps}
+	result = sum(part)
+	b.spend(steps - max(0, part.left))
+	return result, !part.isSpent()
+}
+
 // Solution is a model under some weights. It is not safe for concurrent use.
 type Solution struct {
 	// LogSum is the logarithm of the total weight of the worlds. A world's log-weight is
@@ -94,6 +103,7 @@ type kind struct {
 const (
 	maxCancellation = 1e6
 	maxError        = 1e-7
+	epsilon         = 0x1p-53
 )
 
 // Solve sums over all worlds. An infinite weight is hard. It returns nil if no world is
@@ -119,7 +129,6 @@ func (m *Model) Solve(ctx context.Context, weights []float64) *Solution {
 		absolute += scale * b.sums.absolute
 		magnitude = max(magnitude, b.sums.magnitude)
 	}
-	const epsilon = 0x1p-53
 	if !(total > 0) || absolute > maxCancellation*total || (absolute-total)*magnitude*epsilon > maxError*total {
 		return nil
 	}
@@ -205,14 +214,26 @@ func (s *Solution) kindOf(b *branch, of *scope) int {
 	if number == maxKinds {
 		s.spend(math.Inf(1))
 	}
+	first := slices.IndexFunc(b.kinds, func(k kind) bool { return k.scope == of && slices.Equal(s.seenOf(k), s.seenOf(own)) })
 	b.kinds = append(b.kinds, own)
-	b.census.kinds = append(b.census.kinds, traits{of.types[0].ID, s.isNegative(of)})
+	b.census.kinds = append(b.census.kinds, traits{of: of.types[0].ID, isNegative: s.isNegative(of), isVariant: first >= 0, first: first})
 	for _, q := range s.quantifiers {
 		if q.owner == of && q.isIndependent && s.state[q.holds] {
 			b.census.needs, b.askers = append(b.census.needs, need{kind: number}), append(b.askers, q)
 		}
 	}
 	return number
+}
+
+// seenOf returns the truths of a kind without those of its independent quantifiers.
+func (s *Solution) seenOf(k kind) []bool {
+	truths := slices.Clone(k.truths)
+	for _, q := range s.quantifiers {
+		if q.owner == k.scope && q.isIndependent {
+			truths[s.atoms[q.holds].place] = false
+		}
+	}
+	return truths
 }
 
 // meet makes X and Y of two kinds, and returns their setting. That is nil if their types have
