@@ -53,7 +53,8 @@ func (r *reader) terms(nodes []*termNode, types []*Type) ([]Term, error) {
 		if err != nil {
 			return nil, r.errorf(node.Name, "%v", err)
 		}
-		if t.Args, err = r.terms(node.Args, inner); err != nil {
+		t.Args, err = r.terms(node.Args, inner)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -61,7 +62,8 @@ func (r *reader) terms(nodes []*termNode, types []*Type) ([]Term, error) {
 }
 
 func (r *reader) atom(node *termNode) (a Atom, err error) {
-	if a.Pred = r.program.Predicate(textOf(node.Name)); a.Pred == nil {
+	a.Pred = r.program.Predicate(textOf(node.Name))
+	if a.Pred == nil {
 		return a, r.errorf(node.Name, "the predicate %s is not declared", node.Name.Value)
 	}
 	if len(node.Args) != len(a.Pred.Args) {
@@ -81,12 +83,14 @@ func (r *reader) randomAtom(node *termNode) (Atom, error) {
 
 // observation reads an atom and its value, which is true if absent.
 func (r *reader) observation(node *termNode, value token) (o Observation, err error) {
-	if o.Atom, err = r.randomAtom(node); err != nil {
+	o.Atom, err = r.randomAtom(node)
+	if err != nil {
 		return o, err
 	}
 	o.Pos = r.place(node.Name)
 	if present(value) {
-		if o.Value, err = o.Pred.value(textOf(value)); err != nil {
+		o.Value, err = o.Pred.value(textOf(value))
+		if err != nil {
 			return o, r.errorf(value, "%v", err)
 		}
 	} else if !o.Pred.IsBoolean() {
@@ -143,7 +147,8 @@ func (r *reader) addClause(node *clauseNode) error {
 	case !isLogical && node.Neck.Value == ":-":
 		return r.errorf(node.Neck, "%s is Bayesian, so its clauses take \"|\"", name.Value)
 	case isLogical && node.Body == nil:
-		if err = r.requireGround(node.Head); err == nil {
+		err = r.requireGround(node.Head)
+		if err == nil {
 			r.data.Facts = append(r.data.Facts, head)
 		}
 		return err
@@ -215,7 +220,8 @@ func (r *reader) literal(head *Predicate, node *literalNode) (l Literal, err err
 	if present(node.Operator) {
 		return r.comparison(node)
 	}
-	if l.Atom, err = r.atom(node.Left); err != nil {
+	l.Atom, err = r.atom(node.Left)
+	if err != nil {
 		return l, err
 	}
 	name := node.Left.Name
@@ -255,7 +261,8 @@ func (r *reader) comparison(node *literalNode) (l Literal, err error) {
 			shared = r.variables[side.Name.Value]
 		}
 	}
-	if l.Test = Equal; node.Operator.Value == "!=" {
+	l.Test = Equal
+	if node.Operator.Value == "!=" {
 		l.Test = Unequal
 	}
 	l.Args, err = r.terms(sides, []*Type{shared, shared})

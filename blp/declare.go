@@ -67,7 +67,8 @@ func (r *reader) addPredicate(node *predicateNode) (err error) {
 	if r.program.Predicate(p.Name) != nil {
 		return r.errorf(name, "the predicate %s is already declared", name.Value)
 	}
-	if p.Args, err = r.typesNamed(node.Atom.Args); err != nil {
+	p.Args, err = r.typesNamed(node.Atom.Args)
+	if err != nil {
 		return err
 	}
 	if node.Kind.Value == "bayesian" {
@@ -126,7 +127,8 @@ func (t *Type) admit(name string, arity int) ([]*Type, error) {
 	if listed {
 		return t.Members[at].Args, nil
 	}
-	if name = spell(name); arity > 0 {
+	name = spell(name)
+	if arity > 0 {
 		name += "(_" + strings.Repeat(", _", arity-1) + ")"
 	}
 	return nil, fmt.Errorf("%s is not of the type %s", name, t.Name)

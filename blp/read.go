@@ -125,7 +125,8 @@ func (r *reader) read(ctx context.Context) error {
 				err = r.add(tokens)
 			}
 		}
-		if err = mistakes.Gather(err); err != nil {
+		err = mistakes.Gather(err)
+		if err != nil {
 			return err
 		}
 	}
@@ -167,7 +168,8 @@ func (p *Program) loadDatabase(ctx context.Context, path string) (*Data, error) 
 	data, count := &Data{Closed: true}, 0
 	var denied []Observation
 	err = parser.ReadFacts(file, path, func(f *parser.Fact) error {
-		if count++; count%factsPerMemoryCheck == 0 {
+		count++
+		if count%factsPerMemoryCheck == 0 {
 			if err := memory.Check(float64(count)*bytesPerFact, "reading %s", path); err != nil {
 				return err
 			}
@@ -220,7 +222,8 @@ func (p *Program) fromDatabase(f *parser.Fact) (o Observation, err error) {
 	if f.IsMapping {
 		name = parser.FunctionPrefix + name
 	}
-	if o.Pred, o.Pos = p.Predicate(name), f.At.Pos(); o.Pred == nil {
+	o.Pred, o.Pos = p.Predicate(name), f.At.Pos()
+	if o.Pred == nil {
 		return o, fmt.Errorf("the predicate %s is not declared", name)
 	}
 	if f.Truth == parser.Unknown && o.Pred.Kind == Logical {
@@ -238,7 +241,8 @@ func (p *Program) fromDatabase(f *parser.Fact) (o Observation, err error) {
 	case hasValue && (len(args) != len(o.Pred.Args)+1 || f.Truth == parser.False):
 		return o, fmt.Errorf("%s is listed without \"!\", with its value as argument %d", name, len(o.Pred.Args)+1)
 	case hasValue:
-		if o.Value, err = o.Pred.value(logic.Unquote(args[len(args)-1])); err != nil {
+		o.Value, err = o.Pred.value(logic.Unquote(args[len(args)-1]))
+		if err != nil {
 			return o, err
 		}
 		args = args[:len(args)-1]

@@ -89,7 +89,8 @@ func (r *reader) rowPattern(parents []Atom, nodes []*termNode) (states, spans []
 			return nil, nil, r.errorf(node.Name, "expected a state of %s", parents[i])
 		}
 		if node.Name.Value != Anonymous {
-			if state, err = parents[i].Pred.value(textOf(node.Name)); err != nil {
+			state, err = parents[i].Pred.value(textOf(node.Name))
+			if err != nil {
 				return nil, nil, r.errorf(node.Name, "%v", err)
 			}
 			span = 1
@@ -130,7 +131,8 @@ func (r *reader) distribution(c *Clause, node *distributionNode) (Row, error) {
 			if err != nil {
 				return Row{}, r.errorf(entry.State, "%v", err)
 			}
-			if state = int(value); given[state] {
+			state = int(value)
+			if given[state] {
 				return Row{}, r.errorf(entry.State, "%s is listed twice", entry.State.Value)
 			}
 		}
@@ -155,13 +157,15 @@ func (r *reader) distribution(c *Clause, node *distributionNode) (Row, error) {
 func (r *reader) normal(c *Clause, node *distributionNode) (row Row, err error) {
 	parents := c.Parents(Real)
 	row.Weights = make([]float64, len(parents))
-	if row.Variance, err = parseNumber(node.Variance.Value); err != nil || row.Variance < 1/MaxMagnitude {
+	row.Variance, err = parseNumber(node.Variance.Value)
+	if err != nil || row.Variance < 1/MaxMagnitude {
 		return row, r.errorf(node.Variance, "a variance lies between %g and %g", 1/MaxMagnitude, MaxMagnitude)
 	}
 	for _, summand := range node.Mean {
 		amount, parent := 1.0, summand.Alone
 		if present(summand.Number) {
-			if amount, err = parseNumber(summand.Number.Value); err != nil {
+			amount, err = parseNumber(summand.Number.Value)
+			if err != nil {
 				return row, r.errorf(summand.Number, "%v", err)
 			}
 			parent = summand.Times
@@ -182,7 +186,8 @@ func (r *reader) normal(c *Clause, node *distributionNode) (row Row, err error) 
 			}
 			total = &row.Weights[at]
 		}
-		if *total += amount; math.Abs(*total) > MaxMagnitude {
+		*total += amount
+		if math.Abs(*total) > MaxMagnitude {
 			return row, r.errorf(token{Pos: node.Pos}, "the mean passes %g", MaxMagnitude)
 		}
 	}

@@ -58,7 +58,8 @@ func compareLayout(a, b Literal) int {
 	default:
 		order = cmp.Or(compareFlags(a.Test != Equal, b.Test != Equal), strings.Compare(a.Test.Name, b.Test.Name))
 	}
-	if order = cmp.Or(order, compareFlags(a.Negated, b.Negated)); order != 0 {
+	order = cmp.Or(order, compareFlags(a.Negated, b.Negated))
+	if order != 0 {
 		return order
 	}
 	return slices.CompareFunc(a.Args, b.Args, compareTermLayout)

@@ -49,7 +49,8 @@ func evalAll(terms []Term, valueOf func(v int) string) ([]string, bool) {
 	values := make([]string, len(terms))
 	for i, term := range terms {
 		var ok bool
-		if values[i], ok = term.Eval(valueOf); !ok {
+		values[i], ok = term.Eval(valueOf)
+		if !ok {
 			return nil, false
 		}
 	}

@@ -77,7 +77,8 @@ func (c *checker) formula(l *loader, s *parser.Statement) (*cnf.Formula, error) 
 	case s.Weighted:
 		f.Kind = cnf.Weighted
 	}
-	if f.Bracketed = s.Body.Kind == parser.Group && s.Body.Text == "["; f.Bracketed {
+	f.Bracketed = s.Body.Kind == parser.Group && s.Body.Text == "["
+	if f.Bracketed {
 		c.write("[")
 		f.Sentence.Body = c.node(s.Body.Args[0])
 		c.write("]")

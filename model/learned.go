@@ -192,7 +192,8 @@ const weightColumns = 6
 
 func appendWeight(text []byte, weight float64, fixed bool, columns int) []byte {
 	end := len(text) + columns
-	if text = parser.AppendNumber(text, weight); fixed {
+	text = parser.AppendNumber(text, weight)
+	if fixed {
 		text = append(text, '.')
 	}
 	for len(text) < end {

@@ -123,7 +123,8 @@ func (m *Model) WithTheory(theory *cnf.Theory) *Model {
 func (m *MLN) Predicates(option string, names []string) ([]*logic.Predicate, error) {
 	var found []*logic.Predicate
 	for _, name := range names {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			continue
 		}
 		p := m.Signature.Predicate(name)

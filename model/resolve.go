@@ -53,7 +53,8 @@ func (m *Model) resolve(ctx context.Context) (*Model, error) {
 	}
 	if m.template != nil {
 		var err error
-		if resolved.MLN, err = m.filledFor(ctx, resolved.Databases); err != nil {
+		resolved.MLN, err = m.filledFor(ctx, resolved.Databases)
+		if err != nil {
 			return nil, err
 		}
 	}

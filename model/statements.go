@@ -79,7 +79,8 @@ const (
 
 // countItem counts a statement or a query, and refuses to read on without room.
 func (l *loader) countItem(at parser.Place) error {
-	if l.items++; l.items%itemsPerMemoryCheck != 0 {
+	l.items++
+	if l.items%itemsPerMemoryCheck != 0 {
 		return nil
 	}
 	if err := memory.Check(float64(l.items)*bytesPerItem, "going on after %d statements and queries", l.items); err != nil {

@@ -18,13 +18,15 @@ type Assumptions struct {
 }
 
 func (m *MLN) assumed(a Assumptions) (open, closed []*logic.Predicate, err error) {
-	if open, err = m.Predicates("Assumptions.Open", a.Open); err != nil {
+	open, err = m.Predicates("Assumptions.Open", a.Open)
+	if err != nil {
 		return nil, nil, err
 	}
 	if i := slices.IndexFunc(open, func(p *logic.Predicate) bool { return p.IsReal }); i >= 0 {
 		return nil, nil, unknownRealError("Assumptions.Open", open[i])
 	}
-	if closed, err = m.Predicates("Assumptions.Closed", a.Closed); err != nil {
+	closed, err = m.Predicates("Assumptions.Closed", a.Closed)
+	if err != nil {
 		return nil, nil, err
 	}
 	return slices.DeleteFunc(open, func(p *logic.Predicate) bool { return slices.Contains(closed, p) }), closed, nil

@@ -95,7 +95,8 @@ func (b *builder) expr(kind ExprKind, r ref, args ...*Expr) *Expr {
 }
 
 func (b *builder) deepen(e, arg *Expr) {
-	if e.depth = max(e.depth, arg.depth+1); e.depth > maxNesting && b.mistake == nil {
+	e.depth = max(e.depth, arg.depth+1)
+	if e.depth > maxNesting && b.mistake == nil {
 		b.fail(tooDeep(e.At))
 	}
 }

@@ -355,11 +355,13 @@ func (s *factScanner) plainFact(text string, i int) int {
 	}
 	for {
 		start := skipSpaces(text, i+1)
-		if i = plainConstantEnd(text, start); i < 0 {
+		i = plainConstantEnd(text, start)
+		if i < 0 {
 			return -1
 		}
 		s.args = append(s.args, text[start:i])
-		if i = skipSpaces(text, i); byteAt(text, i) != ',' {
+		i = skipSpaces(text, i)
+		if byteAt(text, i) != ',' {
 			break
 		}
 	}
@@ -373,7 +375,8 @@ func (s *factScanner) plainFact(text string, i int) int {
 	if s.results && isDigit(byteAt(text, i)) || s.values && isDigit(byteAt(text, skipSign(text, i))) {
 		end := numberEnd(text, skipSign(text, i))
 		value, err := strconv.ParseFloat(text[i:end], 64)
-		if i = skipSpaces(text, end); err != nil || math.Abs(value) > maxNumber || !endsLine(text, i) {
+		i = skipSpaces(text, end)
+		if err != nil || math.Abs(value) > maxNumber || !endsLine(text, i) {
 			return -1
 		}
 		f.Value, f.HasValue = value, true

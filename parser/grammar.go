@@ -183,7 +183,8 @@ func (c *shapes[T]) parse(grammar func() *participle.Parser[T], tokens []token) 
 		}
 		return nil, unexpected(tokens, index)
 	}
-	if c.tokens += len(tokens); c.trees == nil || c.tokens > maxCachedTokens {
+	c.tokens += len(tokens)
+	if c.trees == nil || c.tokens > maxCachedTokens {
 		c.trees, c.tokens = map[string]*T{}, len(tokens)
 	}
 	c.trees[shape] = tree

@@ -140,7 +140,8 @@ func collect(step func() error) error {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err = mistakes.Gather(err); err != nil {
+		err = mistakes.Gather(err)
+		if err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,8 @@ func ReadResults(r io.Reader, file string, visit func(*Result) error) error {
 			if f.Truth == False {
 				conjunction = append(conjunction, '!')
 			}
-			if conjunction = append(conjunction, f.Atom()...); f.andNext {
+			conjunction = append(conjunction, f.Atom()...)
+			if f.andNext {
 				conjunction = append(conjunction, '^')
 				return nil
 			}

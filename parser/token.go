@@ -94,7 +94,8 @@ func numberEnd(text string, i int) int {
 	end := digitsEnd(text, i)
 	mantissa := end
 	if byteAt(text, end) == '.' {
-		if mantissa = digitsEnd(text, end+1); mantissa > end+1 {
+		mantissa = digitsEnd(text, end+1)
+		if mantissa > end+1 {
 			end = mantissa
 		}
 	}

@@ -17,9 +17,9 @@ import (
 
 // countable returns a state's features. The copy of a family that has some weight counts as
 // ofCopy says.
-func (l *learner) countable(s *state, ofCopy func(f *family, own int32) (weight int32, scale float64)) bind.Theory {
+func (l *learner) countable(s *state, ofCopy func(f *family, own weightID) (weight weightID, scale float64)) bind.Theory {
 	given := l.model.Theory
-	isDropped := func(f logic.Feature) bool { return slices.Contains(s.dropped, int32(f.Weight)) }
+	isDropped := func(f logic.Feature) bool { return slices.Contains(s.dropped, weightID(f.Weight)) }
 	theory := bind.Theory{Features: slices.DeleteFunc(slices.Clone(given.Features), isDropped), Expand: given.Expand}
 	for _, m := range s.members {
 		if !m.isGiven {
@@ -28,7 +28,7 @@ func (l *learner) countable(s *state, ofCopy func(f *family, own int32) (weight 
 	}
 	for _, f := range s.families {
 		for i, constants := range f.copies {
-			if weight, scale := ofCopy(f, f.first+int32(i)); scale != 0 {
+			if weight, scale := ofCopy(f, f.first+weightID(i)); scale != 0 {
 				theory.Features = append(theory.Features, logic.Feature{Weight: int(weight), Scale: scale, Clause: f.fill(constants)})
 			}
 		}
@@ -38,8 +38,9 @@ func (l *learner) countable(s *state, ofCopy func(f *family, own int32) (weight 
 
 // countExactly fits a state to all the data, where the panels are only samples.
 func (l *learner) countExactly(ctx context.Context, s *state, start []float64) (err error) {
-	theory := l.countable(s, func(f *family, own int32) (int32, float64) { return s.summaries[f.panel], s.summarised[own] })
-	if s.all, err = l.countAll(ctx, bind.Compile(theory), l.SumAtoms); err != nil {
+	theory := l.countable(s, func(f *family, own weightID) (weightID, float64) { return s.summaries[f.panel], s.summarised[own] })
+	s.all, err = l.countAll(ctx, bind.Compile(theory), l.SumAtoms)
+	if err != nil {
 		return err
 	}
 	start = append(slices.Clip(start), s.fit.Weights[len(start):]...)

@@ -14,8 +14,8 @@ import (
 	"github.com/athanor/athanor/weights"
 )
 
-// nursery holds the patterns that may yet become families.
-type nursery struct {
+// patternPool holds the patterns that may yet become families.
+type patternPool struct {
 	patterns []*pattern
 	// met has the text of each pattern so far.
 	met      map[string]bool
@@ -45,13 +45,13 @@ func (l *learner) proposePatterns(ctx context.Context, rules []*logic.Clause, ta
 	var patterns []*pattern
 	for _, rule := range rules {
 		for _, p := range l.patternsOf(rule, target) {
-			if text := p.shown().String(); !l.nursery.met[text] {
-				l.nursery.met[text], l.nursery.met[cnf.Key(p.fill([]string{"+y", "+x"}))] = true, true
+			if text := p.shown().String(); !l.patternPool.met[text] {
+				l.patternPool.met[text], l.patternPool.met[cnf.Key(p.fill([]string{"+y", "+x"}))] = true, true
 				patterns = append(patterns, p)
 			}
 		}
 	}
-	l.nursery.patterns, l.nursery.proposed = append(l.nursery.patterns, patterns...), l.nursery.proposed+len(patterns)
+	l.patternPool.patterns, l.patternPool.proposed = append(l.patternPool.patterns, patterns...), l.patternPool.proposed+len(patterns)
 	return parallel.Try(ctx, len(patterns), func(_, i int) error {
 		l.rankPattern(ctx, patterns[i])
 		return ctx.Err()
@@ -65,13 +65,13 @@ func (l *learner) familyPrice(p *pattern) float64 {
 	if l.Penalty != nil {
 		return *l.Penalty * float64(len(p.clause.Literals)) / p.panel.leastWeight
 	}
-	return margin + 2*math.Log(float64(l.nursery.proposed))
+	return margin + 2*math.Log(float64(l.patternPool.proposed))
 }
 
 // bestPattern takes out the one that promises most for its length, if that is more than some
 // nats. Promises seldom grow with the model, so only the leader is ranked again.
 func (l *learner) bestPattern(ctx context.Context, least float64) *pattern {
-	n := &l.nursery
+	n := &l.patternPool
 	for ctx.Err() == nil {
 		n.patterns = slices.DeleteFunc(n.patterns, func(p *pattern) bool { return p.promise <= l.familyPrice(p) })
 		if len(n.patterns) == 0 {
@@ -105,7 +105,7 @@ func (l *learner) addFamilies(ctx context.Context, yields bool) error {
 	if err := l.seedFamilies(ctx, !yields); err != nil {
 		return err
 	}
-	for l.nursery.refused < maxRefuted && len(l.nursery.patterns) > 0 {
+	for l.patternPool.refused < maxRefuted && len(l.patternPool.patterns) > 0 {
 		least := 0.0
 		for _, e := range l.additions(l.pool.live, 0) {
 			if yields && e.added.gain > e.penalty {
@@ -121,12 +121,12 @@ func (l *learner) addFamilies(ctx context.Context, yields bool) error {
 			return err
 		}
 		if !isAdded {
-			l.nursery.refused++
+			l.patternPool.refused++
 			continue
 		}
-		l.nursery.refused = 0
+		l.patternPool.refused = 0
 		if yields {
-			err = l.screen.rank(ctx, l.pool.live)
+			err = l.ranker.rank(ctx, l.pool.live)
 		} else {
 			err = l.proposePatterns(ctx, l.language.longerRules(p.clause), p.panel)
 		}
@@ -139,25 +139,26 @@ func (l *learner) addFamilies(ctx context.Context, yields bool) error {
 
 // tryFamily adds a pattern to the model, under the prior that predicts best, if it earns its price.
 func (l *learner) tryFamily(ctx context.Context, p *pattern) (isAdded bool, err error) {
-	f := l.newFamily(ctx, p, int32(len(l.state.fit.Weights)))
+	f := l.newFamily(ctx, p, weightID(len(l.state.fit.Weights)))
 	if f == nil {
 		return false, ctx.Err()
 	}
 	s := *l.state
 	s.families = append(slices.Clip(s.families), f)
 	s.fit = &weights.Optimum{Weights: append(slices.Clip(s.fit.Weights), make([]float64, len(f.copies))...)}
-	v := l.verdict
-	f.stdDev, v = l.bestStdDev(p.stdDev, v, func(stdDev float64, near *verdict) *verdict {
+	v := l.validation
+	f.stdDev, v = l.bestStdDev(p.stdDev, v, func(stdDev float64, near *validation) *validation {
 		f.stdDev = stdDev
 		return l.crossFit(ctx, &s, near, l.fitting.stdDev)
 	})
 	if l.hasTies(&s) {
-		if v, err = l.judge(ctx, &s, nil, true); err != nil {
+		v, err = l.validate(ctx, &s, nil, true)
+		if err != nil {
 			return false, err
 		}
 	}
 	inNats := fitting{isSummed: true}
-	gain := f.panel.loss(l.verdict.chances[f.panel], inNats) - f.panel.loss(v.chances[f.panel], inNats)
+	gain := f.panel.loss(l.validation.chances[f.panel], inNats) - f.panel.loss(v.chances[f.panel], inNats)
 	if ctx.Err() != nil || !(gain > l.familyPrice(p)) {
 		return false, ctx.Err()
 	}
@@ -165,7 +166,8 @@ func (l *learner) tryFamily(ctx context.Context, p *pattern) (isAdded bool, err 
 	if l.isSampled {
 		err = l.countExactly(ctx, &s, nil)
 	}
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	err = cmp.Or(err, ctx.Err())
+	if err != nil {
 		return false, err
 	}
 	change := Change{Added: p.shown(), Copies: len(f.copies), Gain: s.fit.Score - l.state.fit.Score}
@@ -178,8 +180,8 @@ func (l *learner) tryFamily(ctx context.Context, p *pattern) (isAdded bool, err 
 const maxStdDevSteps = 4
 
 // bestStdDev doubles or halves a prior's standard deviation while that clearly lowers the held-out loss.
-func (l *learner) bestStdDev(first float64, near *verdict, try func(stdDev float64, near *verdict) *verdict) (float64, *verdict) {
-	const clearNats = 1
+func (l *learner) bestStdDev(first float64, near *validation, try func(stdDev float64, near *validation) *validation) (float64, *validation) {
+	const clearNats = 1 // a smaller gain does not pay for the one choice that it takes
 	stdDev, best := first, try(first, near)
 	for _, factor := range []float64{2, 0.5} {
 		for range maxStdDevSteps {
@@ -202,7 +204,7 @@ const summaryStep = 0.125
 // summarise gives a state one weight for all the families of a panel. Its flip count is what
 // they add to an atom's log-odds when that is held out. Clauses are then ranked as cheaply as
 // without families, and against what those predict rather than what they have memorised.
-func (l *learner) summarise(ctx context.Context, s *state, p *panel, v *verdict) {
+func (l *learner) summarise(ctx context.Context, s *state, p *panel, v *validation) {
 	var counts sparse.Vector
 	for i, a := range p.atoms {
 		logOdds := 0.0
@@ -213,7 +215,7 @@ func (l *learner) summarise(ctx context.Context, s *state, p *panel, v *verdict)
 		}
 		counts.Append(int32(i), summaryStep*math.Round(logOdds/summaryStep))
 	}
-	summary, dropped := int32(len(s.fit.Weights)), []int32{s.summaries[p]}
+	summary, dropped := weightID(len(s.fit.Weights)), []weightID{s.summaries[p]}
 	s.tallyings, s.summaries = maps.Clone(s.tallyings), maps.Clone(s.summaries)
 	s.tallyings[p], s.summaries[p] = p.retally(s.tallyings[p], dropped, summary, &part{view: p.whole, Vector: counts}), summary
 	s.summarised = v.folds[0]

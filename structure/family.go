@@ -3,7 +3,6 @@ package structure
 import (
 	"context"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/athanor/athanor/facts"
@@ -31,7 +30,7 @@ type family struct {
 	pattern
 	// copies holds each one's constants. Their weights are numbered from first.
 	copies [][]string
-	first  int32
+	first  weightID
 	// counts holds each atom's flip counts.
 	counts []sparse.Vector
 }
@@ -105,7 +104,7 @@ func (l *learner) isItem(t *logic.Type) bool {
 func (l *language) longerRules(c *logic.Clause) []*logic.Clause {
 	return slices.DeleteFunc(l.extensions(c), func(longer *logic.Clause) bool {
 		last := longer.Literals[len(c.Literals)]
-		return last.Pred == nil || !last.Negated || l.predicts(last) || bits.OnesCount64(varsOf(last)) < len(last.Args)
+		return last.Pred == nil || !last.Negated || l.predicts(last) || varsOf(last).len() < len(last.Args)
 	})
 }
 
@@ -193,7 +192,7 @@ func (l *learner) rankPattern(ctx context.Context, p *pattern) {
 	}
 	var sums []derivatives
 	var entries []entry
-	folds, chances := len(l.verdict.folds), l.verdict.chances[p.panel]
+	folds, chances := len(l.validation.folds), l.validation.chances[p.panel]
 	at := func(atom int32) derivatives {
 		a, chance := &p.panel.atoms[atom], chances[atom]
 		return derivatives{a.copies * (float64(network.TruthOf(a.isTrue)) - chance), a.copies * chance * (1 - chance)}
@@ -238,9 +237,9 @@ func (l *learner) rankPattern(ctx context.Context, p *pattern) {
 }
 
 // newFamily counts a pattern that could be ranked. It returns nil if ctx ends.
-func (l *learner) newFamily(ctx context.Context, p *pattern, first int32) *family {
+func (l *learner) newFamily(ctx context.Context, p *pattern, first weightID) *family {
 	f := &family{pattern: *p, first: first, counts: make([]sparse.Vector, len(p.panel.atoms))}
-	copies := l.eachCount(ctx, p, func(atom, number int32, count float64) { f.counts[atom].Append(first+number, count) })
+	copies := l.eachCount(ctx, p, func(atom, number int32, count float64) { f.counts[atom].Append(int32(first)+number, count) })
 	if copies == nil {
 		return nil
 	}

@@ -21,14 +21,14 @@ type spelling struct {
 
 // spell leaves out the copies whose weights are too small in every set.
 func (l *learner) spell(s *state, sets ...[]float64) *spelling {
-	isKept := func(weight int) bool { return !slices.Contains(s.dropped, int32(weight)) }
+	isKept := func(weight int) bool { return !slices.Contains(s.dropped, weightID(weight)) }
 	spelled := &spelling{l.model.Theory.Keep(isKept), make([][]float64, len(sets))}
 	for weight := range l.model.Theory.Weights {
 		for i := 0; i < len(sets) && isKept(weight); i++ {
 			spelled.weights[i] = append(spelled.weights[i], sets[i][weight])
 		}
 	}
-	add := func(c *logic.Clause, weight int32) {
+	add := func(c *logic.Clause, weight weightID) {
 		at := spelled.add(c)
 		for i, set := range sets {
 			spelled.weights[i][at] += set[weight]
@@ -41,7 +41,7 @@ func (l *learner) spell(s *state, sets ...[]float64) *spelling {
 	}
 	for _, f := range s.families {
 		for i, constants := range f.copies {
-			weight := f.first + int32(i)
+			weight := f.first + weightID(i)
 			if slices.ContainsFunc(sets, func(set []float64) bool { return math.Abs(set[weight]) >= l.MinWeight }) {
 				add(f.fill(constants), weight)
 			}
@@ -85,14 +85,14 @@ func (s *spelling) with(c *logic.Clause) *spelling {
 func (l *learner) result(ctx, limited context.Context) (*Result, error) {
 	s, stdDev := l.state, l.fitting.stdDev
 	if l.fitting.isSummed && !l.hasTies(s) && limited.Err() == nil {
-		stdDev, l.verdict = l.bestStdDev(stdDev, l.verdict, func(stdDev float64, near *verdict) *verdict { return l.crossFit(ctx, s, near, stdDev) })
+		stdDev, l.validation = l.bestStdDev(stdDev, l.validation, func(stdDev float64, near *validation) *validation { return l.crossFit(ctx, s, near, stdDev) })
 	}
 	whole, score, err := l.fitAll(ctx, stdDev)
 	if err != nil {
 		return nil, err
 	}
 	spelled := l.spell(s, whole)
-	if g := l.groups[0]; l.isPredictive() && !g.isVast && (g.isTiedIn(s) || len(l.doubted) > 0) && limited.Err() == nil {
+	if g := l.groups[0]; l.isPredictive() && !g.isTooLarge && (g.isTiedIn(s) || len(l.refusedTies) > 0) && limited.Err() == nil {
 		retrained, err := l.retrain(limited, whole)
 		if err != nil && limited.Err() == nil {
 			return nil, err
@@ -122,8 +122,9 @@ func (l *learner) fitAll(ctx context.Context, stdDev float64) (whole []float64, 
 	}
 	var all *flips.Choices
 	if l.isSampled {
-		theory := l.countable(s, func(_ *family, weight int32) (int32, float64) { return weight, 1 })
-		if all, err = l.countAll(ctx, bind.Compile(theory), l.fitting.isSummed || l.SumAtoms); err != nil {
+		theory := l.countable(s, func(_ *family, weight weightID) (weightID, float64) { return weight, 1 })
+		all, err = l.countAll(ctx, bind.Compile(theory), l.fitting.isSummed || l.SumAtoms)
+		if err != nil {
 			return nil, 0, err
 		}
 	} else {
@@ -133,18 +134,18 @@ func (l *learner) fitAll(ctx context.Context, stdDev float64) (whole []float64, 
 			p.observe(all, of[p], l.fitting.weightOf)
 		}
 	}
-	return weights.FitFolds(ctx, []*flips.Choices{all}, prior, l.spreads(s, stdDev), l.verdict.folds[:1])[0], fit.Score, nil
+	return weights.FitFolds(ctx, []*flips.Choices{all}, prior, l.spreads(s, stdDev), l.validation.folds[:1])[0], fit.Score, nil
 }
 
-// maxDoubted is how many refused ties get a second chance. Each costs a training through messages.
-const maxDoubted = 3
+// maxRetrainedTies is how many refused ties get a second chance. Each costs a training through messages.
+const maxRetrainedTies = 3
 
 // retrain trains the weights through messages, where that clearly predicts better. Pseudo-likelihood
 // makes ties too strong, so the first that were refused are tried again in this way. It returns
 // the best model so far, or nil for the one that it was given.
 func (l *learner) retrain(ctx context.Context, whole []float64) (best *spelling, err error) {
-	g, current := l.groups[0], l.spell(l.state, append([][]float64{whole}, l.verdict.folds...)...)
-	clauses := l.doubted
+	g, current := l.groups[0], l.spell(l.state, append([][]float64{whole}, l.validation.folds...)...)
+	clauses := l.refusedTies
 	if g.isTiedIn(l.state) {
 		clauses = append([]*logic.Clause{nil}, clauses...)
 	}
@@ -155,23 +156,23 @@ func (l *learner) retrain(ctx context.Context, whole []float64) (best *spelling,
 		if err != nil {
 			return best, err
 		}
-		predict := func(folds [][]float64) *verdict {
-			v := &verdict{folds: l.verdict.folds, chances: maps.Clone(l.verdict.chances)}
+		predict := func(folds [][]float64) *validation {
+			v := &validation{folds: l.validation.folds, chances: maps.Clone(l.validation.chances)}
 			v.record(g, predictor.Predict(ctx, folds, true))
 			return v
 		}
-		if g.isCrowded && clause == nil {
+		if g.hasDenseTies && clause == nil {
 			if v := predict(trial.weights[1:]); ctx.Err() == nil {
-				l.verdict, g.isCrowded = v, false
+				l.validation, g.hasDenseTies = v, false
 			}
 		}
-		inNats := func(v *verdict) (total float64) {
+		inNats := func(v *validation) (total float64) {
 			for _, p := range l.panels {
 				total += p.loss(v.chances[p], fitting{isSummed: true})
 			}
 			return total
 		}
-		loss := inNats(l.verdict)
+		loss := inNats(l.validation)
 		price := max(margin, slackShare*loss)
 		folds, trained := predictor.Retrain(ctx, trial.weights[1:], trial.weights[0], price)
 		if folds == nil {
@@ -182,7 +183,7 @@ func (l *learner) retrain(ctx context.Context, whole []float64) (best *spelling,
 			continue
 		}
 		trial.weights = append([][]float64{trained}, folds...)
-		best, current, l.verdict = trial, trial, v
+		best, current, l.validation = trial, trial, v
 		l.Log.Notef("Training through messages saves %.3g nats on held-out atoms.", loss-inNats(v))
 		if clause != nil {
 			l.record(Change{Added: clause})
@@ -200,8 +201,8 @@ func (l *learner) heldOut() []HeldOut {
 				continue
 			}
 			h := HeldOut{
-				Predicate: p.pred, Model: p.measure(l.verdict.chances[p]), BaseRate: p.measure(p.baseRates(len(l.verdict.folds))),
-				SeesNeighbours: (g.isVast || g.isCrowded) && g.isTiedIn(l.state),
+				Predicate: p.pred, Model: p.measure(l.validation.chances[p]), BaseRate: p.measure(p.baseRates(len(l.validation.folds))),
+				SeesNeighbours: (g.isTooLarge || g.hasDenseTies) && g.isTiedIn(l.state),
 			}
 			if h.Model.CLL < clearlyWorse*h.BaseRate.CLL {
 				l.Log.Warnf("%s is predicted worse than by its base rate. The data may be too few, or a given formula that cannot change may not fit them.", p.pred.Name)

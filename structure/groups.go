@@ -28,10 +28,10 @@ type group struct {
 	hidden        *bind.World
 	maxGroundings float64
 	// givenTies lists the weights of the given model's.
-	givenTies []int32
-	// isVast marks a group with too many atoms to pass messages over, and isCrowded one whose
+	givenTies []weightID
+	// isTooLarge marks a group with too many atoms to pass messages over, and hasDenseTies one whose
 	// given ties have too many groundings to do so after each change.
-	isVast, isCrowded bool
+	isTooLarge, hasDenseTies bool
 }
 
 const (
@@ -64,10 +64,11 @@ func (l *learner) newGroup(ctx context.Context, targets []*logic.Predicate, data
 	}
 	// Every group is predicted after a change, so they share the limits.
 	share := float64(len(targets)) / float64(len(l.language.targets))
-	g.isVast = total > share*maxPredictedAtoms
+	g.isTooLarge = total > share*maxPredictedAtoms
 	g.maxGroundings = share * max(baseGroundings, groundingsPerAtom*most)
 	var err error
-	if g.hidden, err = bind.Compile(bind.Theory{}).Bind(ctx, model.Hide(largest, targets, l.QueryEvidence, true)); err != nil {
+	g.hidden, err = bind.Compile(bind.Theory{}).Bind(ctx, model.Hide(largest, targets, l.QueryEvidence, true))
+	if err != nil {
 		return nil, err
 	}
 	expanded, err := l.model.Theory.Expand(largest)
@@ -75,13 +76,13 @@ func (l *learner) newGroup(ctx context.Context, targets []*logic.Predicate, data
 	for _, f := range slices.Concat(l.model.Theory.Features, expanded) {
 		isWide := f.Clause == nil || slices.ContainsFunc(f.Clause.Vars, func(v logic.Variable) bool { return v.Existential })
 		if own := g.count(f.Predicates()); own > 1 || own == 1 && isWide {
-			g.givenTies = append(g.givenTies, int32(f.Weight))
+			g.givenTies = append(g.givenTies, weightID(f.Weight))
 			if !isWide {
 				groundings += g.groundings(ctx, f.Clause, estimated)
 			}
 		}
 	}
-	g.isCrowded = groundings > g.maxGroundings
+	g.hasDenseTies = groundings > g.maxGroundings
 	return g, err
 }
 
@@ -100,7 +101,7 @@ func (g *group) literalsOf(c *logic.Clause) int {
 }
 
 // canHide reports whether messages can predict the group after each change.
-func (g *group) canHide() bool { return !g.isVast && !g.isCrowded }
+func (g *group) canHide() bool { return !g.isTooLarge && !g.hasDenseTies }
 
 // isNamedIn reports whether a clause that an edit adds or drops has a literal of the group.
 func (g *group) isNamedIn(e edit) bool {
@@ -110,7 +111,7 @@ func (g *group) isNamedIn(e edit) bool {
 
 // isTiedIn reports whether a state has a tie of the group.
 func (g *group) isTiedIn(s *state) bool {
-	return slices.ContainsFunc(g.givenTies, func(weight int32) bool { return !slices.Contains(s.dropped, weight) }) ||
+	return slices.ContainsFunc(g.givenTies, func(weight weightID) bool { return !slices.Contains(s.dropped, weight) }) ||
 		slices.ContainsFunc(s.members, func(m *member) bool { return g.literalsOf(m.clause) > 1 })
 }
 

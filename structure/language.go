@@ -175,7 +175,12 @@ func (l *language) predicts(literal logic.Literal) bool {
 	return literal.Pred != nil && l.isTarget[literal.Pred.ID]
 }
 
-func varsOf(literal logic.Literal) (vars uint64) {
+// varSet has bit v set for each variable v of a clause that it holds.
+type varSet uint64
+
+func (s varSet) len() int { return bits.OnesCount64(uint64(s)) }
+
+func varsOf(literal logic.Literal) (vars varSet) {
 	for _, arg := range literal.Args {
 		arg.EachVar(func(v int) { vars |= 1 << v })
 	}
@@ -183,8 +188,8 @@ func varsOf(literal logic.Literal) (vars uint64) {
 }
 
 // sharedVars returns the variables that are in several literals.
-func sharedVars(literals []logic.Literal) (shared uint64) {
-	var seen uint64
+func sharedVars(literals []logic.Literal) (shared varSet) {
+	var seen varSet
 	for _, literal := range literals {
 		vars := varsOf(literal)
 		seen, shared = seen|vars, shared|seen&vars
@@ -193,9 +198,9 @@ func sharedVars(literals []logic.Literal) (shared uint64) {
 }
 
 // isLooseEnd reports whether a literal of several variables shares only one.
-func isLooseEnd(literal logic.Literal, shared uint64) bool {
+func isLooseEnd(literal logic.Literal, shared varSet) bool {
 	vars := varsOf(literal)
-	return bits.OnesCount64(vars&shared) < min(2, bits.OnesCount64(vars))
+	return (vars & shared).len() < min(2, vars.len())
 }
 
 func sameAtom(a, b logic.Literal) bool {
@@ -216,7 +221,7 @@ func (l *language) allows(c *logic.Clause) bool {
 	if len(c.Literals) > l.maxLiterals || l.stageOf(c) > l.stage || l.joinsUnusable(c) {
 		return false
 	}
-	var all, bound uint64
+	var all, bound varSet
 	for i, literal := range c.Literals {
 		all |= varsOf(literal)
 		repeats := 1
@@ -243,12 +248,12 @@ func (l *language) allows(c *logic.Clause) bool {
 		}
 	}
 	isRefutable := l.holdsOutDatabases && !l.isTie(c)
-	return links(c.Literals, all) && (isRefutable || links(c.Literals, things)) && bits.OnesCount64(all) <= l.maxVars &&
+	return links(c.Literals, all) && (isRefutable || links(c.Literals, things)) && all.len() <= l.maxVars &&
 		slices.ContainsFunc(c.Literals, l.predicts) && !slices.ContainsFunc(c.Literals, countsDomain)
 }
 
 // links reports whether the predicate literals connect some variables without passing through others.
-func links(literals []logic.Literal, all uint64) bool {
+func links(literals []logic.Literal, all varSet) bool {
 	linked := all & -all
 	for range literals {
 		for _, literal := range literals {
@@ -282,8 +287,8 @@ func (l *language) units() []*logic.Clause {
 // are new variables, constants, or different variables of the clause.
 func (l *language) eachForm(c *logic.Clause, p *logic.Predicate, visit func(*logic.Clause)) {
 	args, forms := make([]logic.Term, len(p.Args)), 0
-	var fill func(arg, given int, vars []logic.Variable, used uint64)
-	fill = func(arg, given int, vars []logic.Variable, used uint64) {
+	var fill func(arg, given int, vars []logic.Variable, used varSet)
+	fill = func(arg, given int, vars []logic.Variable, used varSet) {
 		if given > len(args)-arg || given < 0 || forms >= maxLiteralForms || len(vars) > l.maxVars {
 			return
 		}
@@ -319,7 +324,8 @@ func (l *language) extensions(c *logic.Clause) []*logic.Clause {
 	var all []*logic.Clause
 	for _, p := range l.usable {
 		l.eachForm(c, p, func(longer *logic.Clause) {
-			if all = append(all, longer); len(longer.Vars) == len(c.Vars) {
+			all = append(all, longer)
+			if len(longer.Vars) == len(c.Vars) {
 				all = append(all, flipped(longer, 1<<len(c.Literals)))
 			}
 		})
@@ -348,7 +354,8 @@ func flipped(c *logic.Clause, literals uint64) *logic.Clause {
 	return other
 }
 
-// maxFlippedLiterals is the longest clause for which all signs are tried.
+// maxFlippedLiterals is the longest clause for which all signs are tried. Its 1,024 variants
+// cost as much as a beam search.
 const maxFlippedLiterals = 10
 
 // flips returns the allowed clauses that differ in one sign, or in any number.

@@ -29,26 +29,26 @@ type learner struct {
 	language   *language
 	sources    []source
 	// names holds, by type, the constants of all sources.
-	names     []facts.Domain
-	groups    []*group
-	panels    []*panel
-	isSampled bool
-	pool      *pool
-	nursery   nursery
-	tariff    tariff
+	names       []facts.Domain
+	groups      []*group
+	panels      []*panel
+	isSampled   bool
+	pool        *pool
+	patternPool patternPool
+	penalties   penalties
 	// seeds lists the given clauses that start as candidates.
 	seeds []*logic.Clause
 
 	state   *state
-	screen  *screen
+	ranker  *ranker
 	changes []Change
-	// verdict is that on the state, and given that on the given model.
-	verdict, given *verdict
-	// leastLoss is that of the best verdict so far.
+	// validation is that of the state, and given that of the given model.
+	validation, given *validation
+	// leastLoss is that of the best validation so far.
 	leastLoss float64
-	// refuted counts the new clauses that were refused, and doubted lists the first ties among them.
-	refuted int
-	doubted []*logic.Clause
+	// refuted counts the new clauses that were refused, and refusedTies lists the first ties among them.
+	refuted     int
+	refusedTies []*logic.Clause
 }
 
 // Learn adds clauses to a model, and revises and removes its ordinary ones, as long
@@ -72,7 +72,8 @@ func learn(ctx context.Context, m *model.Model, options Options, limits sampling
 	if err != nil {
 		return nil, err
 	}
-	if err = l.search(limited); err != nil && !errors.Is(err, limited.Err()) {
+	err = l.search(limited)
+	if err != nil && !errors.Is(err, limited.Err()) {
 		return nil, err
 	}
 	result, err := l.result(context.WithoutCancel(ctx), limited)
@@ -87,7 +88,8 @@ func learn(ctx context.Context, m *model.Model, options Options, limits sampling
 	default:
 		result.Status = Interrupted
 	}
-	if result.MLN, err = result.Model.Weighted(result.Weights, result.Evidence); err != nil {
+	result.MLN, err = result.Model.Weighted(result.Weights, result.Evidence)
+	if err != nil {
 		return nil, err
 	}
 	if result.Status == Interrupted {
@@ -119,7 +121,8 @@ func newLearner(ctx context.Context, m *model.Model, options Options, limits sam
 	if l.PriorStdDev != 0 {
 		generative.PriorStdDevs = []float64{l.PriorStdDev}
 	}
-	if l.likelihood, err = weights.NewPseudoLikelihood(ctx, m, generative); err != nil {
+	l.likelihood, err = weights.NewPseudoLikelihood(ctx, m, generative)
+	if err != nil {
 		return nil, err
 	}
 	if err := l.checkLabels(); err != nil {
@@ -146,7 +149,7 @@ func newLearner(ctx context.Context, m *model.Model, options Options, limits sam
 	if err := l.fitGiven(ctx, limits); err != nil {
 		return nil, err
 	}
-	l.tariff, l.nursery.met = tariff{fixed: l.Penalty, literal: l.language.literalNats()}, map[string]bool{}
+	l.penalties, l.patternPool.met = penalties{fixed: l.Penalty, literal: l.language.literalNats()}, map[string]bool{}
 	l.pool = newPool(l.language, l.sources, l.groups, l.panels)
 	return l, nil
 }
@@ -268,7 +271,8 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 	tallyings := make([]*tallying, len(targets))
 	err = parallel.Try(ctx, len(targets), func(_, i int) (err error) {
 		random := rand.New(rand.NewPCG(l.Seed, uint64(i)))
-		if l.panels[i], err = newPanel(targets[i], l.sources, groupOf(i).folds, copies, &l.Options, limits, random); err == nil {
+		l.panels[i], err = newPanel(targets[i], l.sources, groupOf(i).folds, copies, &l.Options, limits, random)
+		if err == nil {
 			tallyings[i], err = l.panels[i].tally(ctx)
 		}
 		return err
@@ -276,7 +280,7 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 	if err != nil {
 		return err
 	}
-	s := &state{tallyings: map[*panel]*tallying{}, summaries: map[*panel]int32{}}
+	s := &state{tallyings: map[*panel]*tallying{}, summaries: map[*panel]weightID{}}
 	for i, p := range l.panels {
 		s.tallyings[p], s.summaries[p], l.isSampled = tallyings[i], -1, l.isSampled || p.isSampled
 		p.group = groupOf(i)
@@ -288,8 +292,8 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 		s.all = all
 		s.exact = weights.FitChoices(ctx, []*flips.Choices{all}, l.prior, s.fit.Weights, 0)
 	}
-	l.verdict, l.leastLoss = &verdict{folds: slices.Repeat([][]float64{l.prior.Means}, l.groups[0].folds.Len())}, math.Inf(1)
-	v, err := l.judge(ctx, s, nil, true)
+	l.validation, l.leastLoss = &validation{folds: slices.Repeat([][]float64{l.prior.Means}, l.groups[0].folds.Len())}, math.Inf(1)
+	v, err := l.validate(ctx, s, nil, true)
 	if err == nil {
 		l.given = v
 		l.advance(s, v)

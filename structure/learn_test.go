@@ -217,7 +217,7 @@ func TestCoresDoNotChangeTheResult(t *testing.T) {
 	}
 }
 
-// For a weak effect the score is nearly quadratic, so the screen must agree with a refit.
+// For a weak effect the score is nearly quadratic, so the ranker must agree with a refit.
 func TestEstimatesAreCloseToRefits(t *testing.T) {
 	t.Parallel()
 	m := load(t, officeDeclarations+"Role(x,Cook) => Senior(x)\n", office(1, 150, 0, 0))

@@ -8,7 +8,8 @@
 // is given, the penalty follows what chance could gain on the data at hand.
 //
 // That score only proposes and ranks. A change is accepted if weights that are fitted
-// without some data predict those no worse with it.
+// without some data predict those no worse with it. Without named targets, each predicate
+// is predicted in turn from all the others.
 package structure
 
 import (
@@ -38,7 +39,7 @@ const MaxClauseSize = 30
 type Options struct {
 	// Targets names the predicates to predict, or is empty for all.
 	// With named targets, the weights are the ones that predict them best from the other
-	// predicates, and clauses may have a weight for each constant. Their unknown atoms are left out.
+	// predicates, and rules may have a weight for each constant. Their unknown atoms are left out.
 	Targets []string
 	// QueryEvidence leaves out the unlisted atoms of named targets too.
 	QueryEvidence bool

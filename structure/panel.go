@@ -325,19 +325,19 @@ func (p *panel) observe(choices *flips.Choices, of []int32, weightOf func(*atom)
 
 // retally returns the tallying after some weights are dropped and one, the highest,
 // is added with the counts of a part, which may be nil.
-func (p *panel) retally(old *tallying, dropped []int32, added int32, counts *part) *tallying {
+func (p *panel) retally(old *tallying, dropped []weightID, added weightID, counts *part) *tallying {
 	tallies := sparse.NewSet()
 	var scratch sparse.Vector
 	derive := func(id int32, count float64) int32 {
 		scratch.Reset()
 		tally := old.choices.Tallies.Row(id)
 		for k, weight := range tally.Index {
-			if !slices.Contains(dropped, weight) {
+			if !slices.Contains(dropped, weightID(weight)) {
 				scratch.Append(weight, tally.Value[k])
 			}
 		}
 		if count != 0 {
-			scratch.Append(added, count)
+			scratch.Append(int32(added), count)
 		}
 		return tallies.Add(scratch)
 	}

@@ -112,7 +112,8 @@ func (w *walker) walk(start fact) {
 		if len(steps) == 0 {
 			return
 		}
-		if w.push(steps[w.random.IntN(len(steps))]); !w.allows(w.clause()) {
+		w.push(steps[w.random.IntN(len(steps))])
+		if !w.allows(w.clause()) {
 			return
 		}
 	}
@@ -164,7 +165,8 @@ func (w *walker) clause() *logic.Clause {
 func (w *walker) record(last fact) {
 	things, literals := len(w.things), len(w.literals)
 	defer func() { w.things, w.literals = w.things[:things], w.literals[:literals] }()
-	if w.push(last); len(w.things) > w.maxVars || hasLooseEnd(w.literals) {
+	w.push(last)
+	if len(w.things) > w.maxVars || hasLooseEnd(w.literals) {
 		return
 	}
 	c := w.clause()

@@ -48,7 +48,7 @@ func (l *language) description(c *logic.Clause) float64 {
 	orders, _ := math.Lgamma(float64(len(c.Literals)))
 	nats := math.Log(float64(len(l.targets))) + l.literalNats()*float64(len(c.Literals)-1) - orders
 	met := map[*logic.Type]int{} // variables so far
-	var seen, predicted uint64
+	var seen, predicted varSet
 	first := slices.IndexFunc(c.Literals, l.predicts)
 	for i, literal := range slices.Concat(c.Literals[first:], c.Literals[:first]) {
 		if l.predicts(literal) {
@@ -67,7 +67,8 @@ func (l *language) description(c *logic.Clause) float64 {
 			if i > 0 || !isNew {
 				nats += math.Log(float64(met[t] + 1))
 			}
-			if seen |= 1 << term.Var; isNew {
+			seen |= 1 << term.Var
+			if isNew {
 				met[t]++
 			}
 		}
@@ -87,8 +88,8 @@ func (l *language) description(c *logic.Clause) float64 {
 // literalNats picks a usable predicate, or equality.
 func (l *language) literalNats() float64 { return math.Log(float64(len(l.usable) + 1)) }
 
-// tariff prices edits.
-type tariff struct {
+// penalties prices edits.
+type penalties struct {
 	// fixed is the user's penalty for each literal, or nil.
 	fixed *float64
 	// literal is the least that changing a literal adds to a description.
@@ -97,21 +98,21 @@ type tariff struct {
 	found int
 }
 
-func (t tariff) price(literals int, nats, nat float64) float64 {
+func (t penalties) price(literals int, nats, nat float64) float64 {
 	if t.fixed != nil {
 		return *t.fixed * float64(literals)
 	}
 	return nats * nat
 }
 
-func (t tariff) margin() float64 { return max(0, margin-easing*math.Log(float64(1+t.found))) }
+func (t penalties) margin() float64 { return max(0, margin-easing*math.Log(float64(1+t.found))) }
 
 // least returns about the lowest price of a clause of some length.
-func (t tariff) least(length int, nat float64) float64 {
+func (t penalties) least(length int, nat float64) float64 {
 	return t.price(length, t.margin()+pathShare*t.literal*float64(length-1), nat)
 }
 
-func (t tariff) add(c *candidate) edit {
+func (t penalties) add(c *candidate) edit {
 	nats := t.margin() + c.description
 	if c.isTie() {
 		nats += tieNats
@@ -122,19 +123,19 @@ func (t tariff) add(c *candidate) edit {
 // keepNats is what a learned clause must earn to stay.
 func keepNats(description float64) float64 { return keepShare * (margin/2 + description) }
 
-func (t tariff) refund(m *member, nat float64) float64 {
+func (t penalties) refund(m *member, nat float64) float64 {
 	if m.isGiven {
 		return t.price(len(m.clause.Literals), givenNats, nat)
 	}
 	return t.price(len(m.clause.Literals), keepNats(m.description), nat)
 }
 
-func (t tariff) drop(m *member) edit {
+func (t penalties) drop(m *member) edit {
 	return edit{dropped: []*member{m}, penalty: -t.refund(m, m.counts.nat), nat: m.counts.nat}
 }
 
 // merge puts one clause in the place of several.
-func (t tariff) merge(members []*member, c *candidate) edit {
+func (t penalties) merge(members []*member, c *candidate) edit {
 	e := edit{added: c, dropped: members, penalty: t.price(len(c.clause.Literals), keepNats(c.description), c.nat), nat: c.nat}
 	for _, m := range members {
 		e.penalty -= t.refund(m, c.nat)
@@ -142,7 +143,7 @@ func (t tariff) merge(members []*member, c *candidate) edit {
 	return e
 }
 
-func (t tariff) replace(m *member, r revision) edit {
+func (t penalties) replace(m *member, r revision) edit {
 	e := edit{added: r.candidate, dropped: []*member{m}, nat: r.nat}
 	longer := r.description - m.description
 	if saved := len(m.clause.Literals) - len(r.clause.Literals); saved > 0 && !m.isGiven {

@@ -37,6 +37,7 @@ type part struct {
 }
 
 // maxRefuted refusals in a row end the search for a predicate's ties, its other clauses, or families.
+// The next in rank are mostly variants of those refused, and each costs a cross-validation.
 const maxRefuted = 5
 
 // isTie reports whether the clause has several literals of the group that it gains most on.
@@ -115,8 +116,8 @@ func newPool(l *language, sources []source, groups []*group, panels []*panel) *p
 }
 
 // find returns the candidate of each clause, or nil for one that is of no use. New
-// candidates are ranked by the screen.
-func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *screen) ([]*candidate, error) {
+// candidates are ranked.
+func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *ranker) ([]*candidate, error) {
 	clauses, texts := slices.Clone(clauses), make([]string, len(clauses))
 	parallel.Each(len(clauses), func(_, i int) {
 		clauses[i] = clauses[i].Canonical()
@@ -135,7 +136,8 @@ func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *screen) ([]
 			if !canQuery(ctx, p.groups, clauses[batch[i]], estimated) {
 				return nil
 			}
-			if made[i] = p.count(ctx, clauses[batch[i]], &scratch[worker]); made[i] != nil {
+			made[i] = p.count(ctx, clauses[batch[i]], &scratch[worker])
+			if made[i] != nil {
 				made[i].estimate = s.estimate(made[i], &scratch[worker])
 			}
 			return nil
@@ -173,7 +175,8 @@ func (p *pool) admit(c *candidate) *candidate {
 		p.skipped++
 		return nil
 	}
-	if p.counted++; len(c.parts) == 0 {
+	p.counted++
+	if len(c.parts) == 0 {
 		return nil
 	}
 	hash := c.hash()
@@ -231,7 +234,8 @@ func (p *pool) count(ctx context.Context, clause *logic.Clause, sum *accumulator
 	queries := make([][]flips.Queries, len(p.sources))
 	for i, s := range p.sources {
 		var err error
-		if queries[i], err = s.counter.OfClause(ctx, clause, preds); err != nil {
+		queries[i], err = s.counter.OfClause(ctx, clause, preds)
+		if err != nil {
 			return nil // each error is a limit on the size of a clause
 		}
 	}

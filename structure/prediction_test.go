@@ -278,7 +278,7 @@ func TestAHarmfulTieIsDroppedAtTheEnd(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l.state, l.verdict.isRough = l.apply(ctx, l.state, edit{added: found[0]}), true
+	l.state, l.validation.isRough = l.apply(ctx, l.state, edit{added: found[0]}), true
 	if err := l.confirm(ctx); err != nil || len(l.state.members) > 0 || len(l.changes) != 1 {
 		t.Errorf("%v, with the changes %v", err, l.changes)
 	}

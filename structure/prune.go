@@ -17,12 +17,12 @@ func (l *learner) prune(ctx context.Context) error {
 	}
 	var sum accumulator
 	for _, m := range l.state.members {
-		m.counts.estimate = l.screen.estimate(m.counts, &sum)
+		m.counts.estimate = l.ranker.estimate(m.counts, &sum)
 		if !m.isNeeded {
-			edits = append(edits, l.tariff.drop(m))
+			edits = append(edits, l.penalties.drop(m))
 		}
 		for _, r := range m.revisions {
-			if e := l.tariff.replace(m, r); e.penalty < 0 && r.isAvailable() {
+			if e := l.penalties.replace(m, r); e.penalty < 0 && r.isAvailable() {
 				edits = append(edits, e)
 			}
 		}
@@ -72,7 +72,7 @@ func (l *learner) merges(ctx context.Context) ([]edit, error) {
 				}
 			}
 			if len(parts) > 1 {
-				wholes = append(wholes, l.tariff.merge(parts, r.candidate))
+				wholes = append(wholes, l.penalties.merge(parts, r.candidate))
 			}
 		}
 	}
@@ -86,7 +86,7 @@ func (l *learner) merges(ctx context.Context) ([]edit, error) {
 		}
 		for _, c := range append(variants, whole.added) {
 			if c.isAvailable() {
-				edits = append(edits, l.tariff.merge(whole.dropped, c))
+				edits = append(edits, l.penalties.merge(whole.dropped, c))
 			}
 		}
 	}

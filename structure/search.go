@@ -16,7 +16,7 @@ func (l *learner) search(ctx context.Context) error {
 		return err
 	}
 	for _, stage := range l.stages() {
-		l.language.stage, l.screen.stage = stage, stage
+		l.language.stage, l.ranker.stage = stage, stage
 		for _, c := range l.pool.live {
 			c.isExpanded = false
 		}
@@ -97,10 +97,11 @@ func (l *learner) propose(ctx context.Context, clauses []*logic.Clause) ([]*cand
 		clauses[i] = l.language.oriented(c)
 	}
 	defer func() { l.Log.Step("counting clauses", l.pool.counted, 0) }()
-	return l.pool.find(ctx, clauses, l.screen)
+	return l.pool.find(ctx, clauses, l.ranker)
 }
 
-// maxThorough is the most clauses of three literals that are all tried.
+// maxThorough is the most clauses of three literals that are all tried. Counting them takes
+// under a second, and finds interactions whose parts gain nothing.
 const maxThorough = 3000
 
 // seed fills the pool with all short clauses and the paths in the data.
@@ -150,7 +151,7 @@ func (l *learner) adopt(ctx context.Context) error {
 			continue
 		}
 		if counts := l.pool.count(ctx, clause, &sum); counts != nil {
-			l.state.members = append(l.state.members, &member{weight: int32(weight), clause: clause, description: counts.description, counts: counts, isGiven: true})
+			l.state.members = append(l.state.members, &member{weight: weightID(weight), clause: clause, description: counts.description, counts: counts, isGiven: true})
 		}
 	}
 	return ctx.Err()
@@ -163,7 +164,7 @@ func (l *learner) isAffordable(length int) bool {
 	for _, p := range l.panels {
 		nat = min(nat, p.leastWeight)
 	}
-	return length <= l.MaxLiterals && -l.state.fit.Score > l.tariff.least(length, nat)
+	return length <= l.MaxLiterals && -l.state.fit.Score > l.penalties.least(length, nat)
 }
 
 // worthOf orders the edits that add a clause by their gain for each nat of its
@@ -173,7 +174,7 @@ func (e edit) worthOf(gain float64) float64 {
 	return gain / (e.nat * (margin/2 + e.added.description))
 }
 
-// worth is estimated from the screen.
+// worth is estimated without a refit.
 func (e edit) worth() float64 {
 	if g := e.added.gain - e.penalty; g < 0 {
 		return g / e.penalty
@@ -191,7 +192,7 @@ func (l *learner) additions(candidates []*candidate, length int) []edit {
 	var edits []edit
 	for _, c := range candidates {
 		if c.isAvailable() && (length == 0 || len(c.clause.Literals) == length) {
-			edits = append(edits, l.tariff.add(c))
+			edits = append(edits, l.penalties.add(c))
 		}
 	}
 	return edits
@@ -199,7 +200,7 @@ func (l *learner) additions(candidates []*candidate, length int) []edit {
 
 // explore is one beam search. It extends the best clauses of each length in turn.
 func (l *learner) explore(ctx context.Context) error {
-	if err := l.screen.rank(ctx, l.pool.live); err != nil {
+	if err := l.ranker.rank(ctx, l.pool.live); err != nil {
 		return err
 	}
 	for _, m := range l.state.members {
@@ -213,7 +214,8 @@ func (l *learner) explore(ctx context.Context) error {
 		if len(beam) == 0 {
 			return nil
 		}
-		if unchanged++; beam[0].worth() > best {
+		unchanged++
+		if beam[0].worth() > best {
 			best, unchanged = beam[0].worth(), 0
 		}
 		if unchanged >= l.Patience {
@@ -270,10 +272,11 @@ func changedLiterals(old, revised *logic.Clause) (changed int) {
 }
 
 // shortlistSize is how many candidates are ranked again after each change, between
-// beam searches.
+// beam searches. Ranking the whole pool would cost far more than the change.
 const shortlistSize = 300
 
 // staleShare is the part of the first change's worth below which a new search is due.
+// By then the residuals have changed, and clauses that were never proposed may be worth more.
 const staleShare = 0.5
 
 // grow applies the best changes that the pool offers. It returns when the pool has
@@ -294,7 +297,8 @@ func (l *learner) grow(ctx context.Context) error {
 		if worth < staleShare*first {
 			return nil
 		}
-		if winner, err = l.bestSigns(ctx, winner); err != nil {
+		winner, err = l.bestSigns(ctx, winner)
+		if err != nil {
 			return err
 		}
 		before := l.state
@@ -304,7 +308,7 @@ func (l *learner) grow(ctx context.Context) error {
 		if l.state != before {
 			first = cmp.Or(first, worth)
 		}
-		if err := l.screen.rank(ctx, shortlist); err != nil {
+		if err := l.ranker.rank(ctx, shortlist); err != nil {
 			return err
 		}
 	}
@@ -334,7 +338,7 @@ func (l *learner) replacements(among []*candidate) []edit {
 	var edits []edit
 	for _, m := range l.state.members {
 		for _, r := range m.revisions {
-			if e := l.tariff.replace(m, r); r.isAvailable() && e.penalty >= 0 && (among == nil || allowed[r.candidate]) {
+			if e := l.penalties.replace(m, r); r.isAvailable() && e.penalty >= 0 && (among == nil || allowed[r.candidate]) {
 				edits = append(edits, e)
 			}
 		}

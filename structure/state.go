@@ -10,21 +10,22 @@ import (
 	"github.com/athanor/athanor/weights"
 )
 
+// weightID is a place in a list of weights. The given model's keep theirs, and each added
+// clause gets a new one. That of a dropped clause is not used again.
+type weightID int32
+
 // state is a model with its fit. It never changes, so trials can share it.
-//
-// The given model's weights keep their numbers, and each added clause gets a new
-// one. A dropped clause's number is not used again.
 type state struct {
 	// members lists the clauses that the search may change.
 	members []*member
 	// dropped lists the weights that are gone.
-	dropped   []int32
+	dropped   []weightID
 	tallyings map[*panel]*tallying
 	fit       *weights.Optimum
 	// The copies of families have numbers too, but the tallyings count them all towards one
 	// summary for each panel, or -1. summarised holds weights of the copies that it stands for.
 	families   []*family
-	summaries  map[*panel]int32
+	summaries  map[*panel]weightID
 	summarised []float64
 	// If the panels are samples, all and exact are the choices and fit on all the data.
 	all   *flips.Choices
@@ -32,7 +33,7 @@ type state struct {
 }
 
 type member struct {
-	weight      int32
+	weight      weightID
 	clause      *logic.Clause
 	description float64
 	counts      *candidate
@@ -67,8 +68,8 @@ func (l *learner) apply(ctx context.Context, old *state, e edit) *state {
 		families: old.families, summaries: old.summaries, summarised: old.summarised,
 	}
 	start := slices.Clone(old.fit.Weights)
-	added := int32(len(start))
-	var dropped []int32
+	added := weightID(len(start))
+	var dropped []weightID
 	for _, m := range e.dropped {
 		dropped, s.members = append(dropped, m.weight), slices.DeleteFunc(s.members, func(other *member) bool { return other == m })
 	}

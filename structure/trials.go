@@ -61,7 +61,8 @@ func (l *learner) gainful(ctx context.Context, edits []edit) ([]*trial, error) {
 	return trials, nil
 }
 
-// hopeless is the share of its penalty that an estimate must reach to be refitted.
+// hopeless is the share of its penalty that an estimate must reach to be refitted. Estimates
+// of weak effects are within a few tenths of their refits.
 const hopeless = 0.25
 
 // best returns the edit that gains most, or nil.
@@ -73,19 +74,20 @@ func (l *learner) best(ctx context.Context, edits []edit) (*trial, error) {
 	return slices.MaxFunc(trials, func(a, b *trial) int { return cmp.Compare(a.worthOf(a.gain), b.worthOf(b.gain)) }), nil
 }
 
-// maxSignedLiterals is the longest clause for which all signs are tried.
+// maxSignedLiterals is the longest clause for which all signs of a winner are tried. Each
+// of the 2ⁿ variants must be counted, after every change.
 const maxSignedLiterals = 4
 
 // signVariants returns the available candidates that have the same atoms as another.
 func (l *learner) signVariants(ctx context.Context, c *candidate) ([]*candidate, error) {
-	found, err := l.pool.find(ctx, l.language.flips(c.clause, len(c.clause.Literals) <= maxSignedLiterals), l.screen)
+	found, err := l.pool.find(ctx, l.language.flips(c.clause, len(c.clause.Literals) <= maxSignedLiterals), l.ranker)
 	var variants []*candidate
 	for _, other := range found {
 		if other != nil && other.isAvailable() && !slices.Contains(variants, other) {
 			variants = append(variants, other)
 		}
 	}
-	return variants, cmp.Or(err, l.screen.rank(ctx, variants))
+	return variants, cmp.Or(err, l.ranker.rank(ctx, variants))
 }
 
 // bestSigns compares a winner with the same atoms under other signs. Beside the
@@ -168,13 +170,13 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 		return err
 	}
 	if v == nil {
-		l.doubt(t)
+		l.keepForRetraining(t)
 		l.refuse(t)
 		return nil
 	}
-	isBetter := v == l.verdict || l.loss(v, l.panels...) < l.leastLoss
+	isBetter := v == l.validation || l.loss(v, l.panels...) < l.leastLoss
 	l.advance(t.state, v)
-	l.tariff.found = len(slices.DeleteFunc(slices.Clone(t.state.members), func(m *member) bool { return m.isGiven }))
+	l.penalties.found = len(slices.DeleteFunc(slices.Clone(t.state.members), func(m *member) bool { return m.isGiven }))
 	change := Change{Gain: t.gain, Penalty: t.penalty}
 	if c := t.added; c != nil {
 		change.Added = c.clause
@@ -199,13 +201,13 @@ func (l *learner) refuse(t *trial) {
 	}
 }
 
-// doubt keeps a refused tie for a second chance, unless one with the same atoms has that.
-func (l *learner) doubt(t *trial) {
-	if t.added == nil || !t.added.isTie() || t.dropped != nil || len(l.doubted) == maxDoubted {
+// keepForRetraining keeps a refused tie for a second chance, unless one with the same atoms has that.
+func (l *learner) keepForRetraining(t *trial) {
+	if t.added == nil || !t.added.isTie() || t.dropped != nil || len(l.refusedTies) == maxRetrainedTies {
 		return
 	}
-	if !slices.ContainsFunc(l.doubted, func(c *logic.Clause) bool { return atomsKey(c) == atomsKey(t.added.clause) }) {
-		l.doubted = append(l.doubted, t.added.clause)
+	if !slices.ContainsFunc(l.refusedTies, func(c *logic.Clause) bool { return atomsKey(c) == atomsKey(t.added.clause) }) {
+		l.refusedTies = append(l.refusedTies, t.added.clause)
 	}
 }
 

@@ -2,7 +2,6 @@ package structure
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/athanor/athanor/logic"
@@ -60,7 +59,7 @@ func (h hubs) work(c *logic.Clause, isTarget func(logic.Literal) bool) float64 {
 // cycleWork strips the tree-like parts from some renamed literals, as Graham's
 // reduction does, and returns the pairs at the cheapest variable that is left.
 func (h hubs) cycleWork(literals []logic.Literal, rename func(v int) int) float64 {
-	edges := make([]uint64, len(literals))
+	edges := make([]varSet, len(literals))
 	for i, literal := range literals {
 		for _, t := range literal.Args {
 			if t.IsVar() {
@@ -70,7 +69,7 @@ func (h hubs) cycleWork(literals []logic.Literal, rename func(v int) int) float6
 	}
 	for range literals {
 		for i := range edges {
-			var others uint64
+			var others varSet
 			for j, other := range edges {
 				if j != i {
 					others |= other
@@ -79,7 +78,7 @@ func (h hubs) cycleWork(literals []logic.Literal, rename func(v int) int) float6
 			edges[i] &= others
 			for j, other := range edges {
 				// A test has no facts that could stand for those of a relation.
-				canHold := literals[j].Pred != nil || bits.OnesCount64(edges[i]) == 1
+				canHold := literals[j].Pred != nil || edges[i].len() == 1
 				if j != i && edges[i]&^other == 0 && canHold {
 					edges[i] = 0
 				}

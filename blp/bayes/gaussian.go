@@ -84,7 +84,8 @@ func (c *compiler) block(g *elimination.Graph, nodes []int32) *block {
 		b.members = append(b.members, m)
 	}
 	var ok bool
-	if b.steps, ok = pattern.Steps(math.MaxInt); !ok {
+	b.steps, ok = pattern.Steps(math.MaxInt)
+	if !ok {
 		return nil
 	}
 	work := float64(len(nodes))

@@ -204,7 +204,8 @@ func (s *sampler) estimate(fromChains bool) error {
 			shift, standardError := s.average(s.starts[i], weight)
 			square, _ := s.average(s.starts[i]+1, weight)
 			m.Mean, m.Variance, m.Errors = s.centres[i]+shift, max(0, square-shift*shift), []float64{standardError}
-			if note(m.Variance, standardError); math.IsNaN(m.Variance) || math.IsInf(m.Variance, 0) {
+			note(m.Variance, standardError)
+			if math.IsNaN(m.Variance) || math.IsInf(m.Variance, 0) {
 				return s.outOfRange(v)
 			}
 		}

@@ -94,7 +94,8 @@ func (w *world) logDensity(nodes ...int32) float64 {
 		switch {
 		case node.Pred.Combine == blp.NoisyOr:
 			some, none := w.anyCause(node)
-			if p = some; value == blp.False {
+			p = some
+			if value == blp.False {
 				p = none
 			}
 		case node.Pred.Kind == blp.Discrete:
@@ -119,7 +120,8 @@ func (w *world) logDensity(nodes ...int32) float64 {
 func (w *world) resample(v int32, children []int32) {
 	if w.nodes[v].Pred.Kind == blp.Real {
 		old, before := w.values[v], w.logDensity(children...)
-		if w.draw(v); !(math.Log(w.random.Float64()) < w.logDensity(children...)-before) {
+		w.draw(v)
+		if !(math.Log(w.random.Float64()) < w.logDensity(children...)-before) {
 			w.values[v] = old
 		}
 		return

@@ -150,7 +150,8 @@ func (f *fitter) start(c *blp.Clause, random *rand.Rand) []blp.Row {
 	})
 	noise := 0.0
 	if hidden {
-		if noise = 0.5; c.Rows != nil {
+		noise = 0.5
+		if c.Rows != nil {
 			noise = 0.01
 		}
 	}
@@ -158,7 +159,8 @@ func (f *fitter) start(c *blp.Clause, random *rand.Rand) []blp.Row {
 	for r := range rows {
 		row := &rows[r]
 		if head.Kind == blp.Discrete {
-			if row.P = frequencies(f.tallies[c].Row(r), 1); c.Rows != nil {
+			row.P = frequencies(f.tallies[c].Row(r), 1)
+			if c.Rows != nil {
 				row.P = frequencies(c.Rows[r].P, startSmoothing)
 			}
 			for state := range row.P {
@@ -167,7 +169,8 @@ func (f *fitter) start(c *blp.Clause, random *rand.Rand) []blp.Row {
 			row.P = frequencies(row.P, 0)
 			continue
 		}
-		if *row = f.unseenRow(c, r, c.Rows); c.Rows == nil && f.weight(c, r) > float64(2+len(parents)) {
+		*row = f.unseenRow(c, r, c.Rows)
+		if c.Rows == nil && f.weight(c, r) > float64(2+len(parents)) {
 			if fitted := f.regression(c, r); f.checkParents(c, r) == nil && f.checkVariance(c, fitted) == nil {
 				*row = fitted
 			}

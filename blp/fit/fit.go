@@ -96,7 +96,8 @@ func Fit(ctx context.Context, program *blp.Program, cases []*blp.Data, options O
 		return result, err
 	}
 	for _, c := range f.free {
-		if c.Rows, err = f.counted(c); err != nil {
+		c.Rows, err = f.counted(c)
+		if err != nil {
 			return result, err
 		}
 	}
@@ -155,7 +156,8 @@ func (f *fitter) close(model *support.Model, builder *support.Builder, data *blp
 			return err
 		}
 		for _, a := range atoms {
-			if absent.Atom, absent.Value = a, blp.False; !listed[a.String()] {
+			absent.Atom, absent.Value = a, blp.False
+			if !listed[a.String()] {
 				if err := builder.Observe(absent); err != nil {
 					return err
 				}

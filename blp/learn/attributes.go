@@ -60,7 +60,8 @@ func isAttribute(databases []*facts.Database, predicates []*logic.Predicate, t *
 				for row := range table.Len() {
 					if id := table.Row(row)[column]; !here[id] {
 						here[id], pairs = true, pairs+1
-						if used.Add(db.Domains[t.ID].Name(id)); used.Len() > maxBlockValues {
+						used.Add(db.Domains[t.ID].Name(id))
+						if used.Len() > maxBlockValues {
 							return false
 						}
 					}

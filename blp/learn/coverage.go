@@ -106,7 +106,8 @@ func newJudge(w *world, e examples, listLimit float64) *judge {
 	j.alone = make([]bitset, len(w.templates))
 	for t := range w.templates {
 		var b body
-		if b.add(int32(t)); w.vars(b)&w.head != 0 {
+		b.add(int32(t))
+		if w.vars(b)&w.head != 0 {
 			j.alone[t] = mark(j.numberedPositives, w.project(b, join.Compile(w.ctx, w.query(b), 0, 0)))
 		}
 	}
@@ -146,7 +147,8 @@ func (j *judge) promising(slots []int32, positives bitset) bool {
 				word &= j.alone[t][i]
 			}
 		}
-		if count += bits.OnesCount64(word); count >= minPositives {
+		count += bits.OnesCount64(word)
+		if count >= minPositives {
 			return true
 		}
 	}
@@ -180,7 +182,8 @@ func (j *judge) part(b body) *part {
 	}
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	if j.knownBytes += size; j.knownBytes > maxCacheBytes {
+	j.knownBytes += size
+	if j.knownBytes > maxCacheBytes {
 		j.known, j.knownBytes = map[body]*part{}, size
 	}
 	j.known[b], j.tooCostly = p, j.tooCostly || plan.Work > maxJoinWork

@@ -57,7 +57,8 @@ func (m *memo) covering(ctx context.Context, options *Options, number int) (bodi
 		b := m.decode(best.slots[:options.Slots])
 		c := m.coverage(b)
 		p := float64(c.positives.countWithin(remaining))
-		if rejections++; p >= minPositives && p/(p+c.negatives) > left/(left+m.negatives) {
+		rejections++
+		if p >= minPositives && p/(p+c.negatives) > left/(left+m.negatives) {
 			for i, word := range c.positives {
 				remaining[i] &^= word
 			}

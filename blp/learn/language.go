@@ -66,7 +66,8 @@ func newLanguage(databases []*facts.Database, options *Options) (*language, erro
 		return p == l.target || isIdentity(databases, p)
 	})
 	var err error
-	if l.attributes, err = attributeTypes(databases, l.target, background, options.Attributes); err != nil {
+	l.attributes, err = attributeTypes(databases, l.target, background, options.Attributes)
+	if err != nil {
 		return nil, err
 	}
 	l.variables, l.head = slices.Clone(l.target.Args), join.First(len(l.target.Args))
@@ -89,7 +90,8 @@ func newLanguage(databases []*facts.Database, options *Options) (*language, erro
 		}
 	}
 	for s := range l.selections {
-		if l.addTemplates(s, nil); len(l.templates) > maxTemplates {
+		l.addTemplates(s, nil)
+		if len(l.templates) > maxTemplates {
 			return nil, fmt.Errorf("the predicates and attributes give more than the limit of %d templates; name fewer attribute types", maxTemplates)
 		}
 	}

@@ -64,7 +64,8 @@ func (c *Comparison) WriteTable(w io.Writer) error {
 	longest := 0
 	for i, t := range c.Trials {
 		mean, _ := t.Scores.Summary()
-		if progress = append(progress, t.Progress()); len(progress[i]) > len(progress[longest]) {
+		progress = append(progress, t.Progress())
+		if len(progress[i]) > len(progress[longest]) {
 			longest = i
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.1f\t%.3f\n",

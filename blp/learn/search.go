@@ -64,7 +64,8 @@ func (s *seeker) mutates() bool { return s.random.IntN(s.Slots) == 0 }
 
 func (s *seeker) evaluate(c *candidate) {
 	s.evaluations++
-	if c.fitness = s.fitness(c.slots[:s.Slots]); c.fitness > s.best.fitness {
+	c.fitness = s.fitness(c.slots[:s.Slots])
+	if c.fitness > s.best.fitness {
 		s.best = *c
 	}
 }
@@ -113,7 +114,8 @@ func (s *seeker) swarm() {
 					p.slots[slot] = s.best.slots[slot]
 				}
 			}
-			if s.evaluate(p); p.fitness > bests[i].fitness {
+			s.evaluate(p)
+			if p.fitness > bests[i].fitness {
 				bests[i] = *p
 			}
 		}
@@ -143,7 +145,8 @@ func (s *seeker) roundedSwarm() {
 				p.position[slot], c.slots[slot] = x, s.slotAt(x)
 			}
 			record := s.best.fitness
-			if s.evaluate(&c); iteration == 0 || c.fitness > p.fitness {
+			s.evaluate(&c)
+			if iteration == 0 || c.fitness > p.fitness {
 				p.best, p.fitness = p.position, c.fitness
 			}
 			if c.fitness > record || math.IsInf(record, -1) {

@@ -66,7 +66,8 @@ func CrossValidate(ctx context.Context, databases []*facts.Database, folds int, 
 		return nil, err
 	}
 	for i, method := range methods {
-		if options.Search = method; slices.Contains(methods[:i], method) {
+		options.Search = method
+		if slices.Contains(methods[:i], method) {
 			return nil, fmt.Errorf("the search %s is named twice", method)
 		}
 		if err := options.check(); err != nil {
@@ -123,7 +124,8 @@ func (c *Comparison) divide(folds, methods int, options *Options) error {
 	}
 	c.folds = make([]fold, count)
 	for f := range c.folds {
-		if c.folds[f].name = fmt.Sprint(f + 1); folds == ByDatabase {
+		c.folds[f].name = fmt.Sprint(f + 1)
+		if folds == ByDatabase {
 			c.folds[f].name = c.databases[f].Name
 		}
 		for range c.databases {

@@ -108,7 +108,8 @@ func (r *Reply) collect(model *support.Model, builder *support.Builder) (nodes [
 	for _, pattern := range r.Query.Atoms {
 		atoms := []blp.Atom{pattern}
 		if !(blp.Term{Args: pattern.Args}).IsGround() {
-			if atoms, err = model.Instances(pattern, r.Query.Pos); err != nil {
+			atoms, err = model.Instances(pattern, r.Query.Pos)
+			if err != nil {
 				return nil, err
 			}
 			if len(atoms) == 0 {

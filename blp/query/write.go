@@ -92,7 +92,8 @@ func (r *Result) WriteResults(w io.Writer) error {
 	for _, reply := range r.Replies {
 		for _, a := range reply.Answers {
 			pred, node := a.Atom.Pred, nodes[0]
-			if nodes = nodes[1:]; a.Observed || written[node] {
+			nodes = nodes[1:]
+			if a.Observed || written[node] {
 				continue
 			}
 			written[node] = true

@@ -67,7 +67,8 @@ func (b *Builder) Add(a blp.Atom, pos logic.Pos) (int32, error) {
 			v.cause, v.parent = v.cause+1, 0
 		default:
 			parent := v.causes[v.cause].parents[v.parent]
-			if v.parent++; parent.network != b.number {
+			v.parent++
+			if parent.network != b.number {
 				err = b.enter(parent)
 			} else if parent.node == onPath {
 				err = b.cycle(parent)

@@ -104,7 +104,8 @@ func (m *Model) addTo(q *join.Query, l literal) {
 	if l.test == blp.Holds {
 		atom := join.Atom{Table: l.table}
 		for column, p := range l.args {
-			if atom.Args = append(atom.Args, p.Arg); p.IsVar() {
+			atom.Args = append(atom.Args, p.Arg)
+			if p.IsVar() {
 				q.Sizes[p.Arg] = max(q.Sizes[p.Arg], int32(l.table.Index(1<<column).Keys()))
 			}
 		}

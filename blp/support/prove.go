@@ -99,11 +99,13 @@ func (m *Model) instance(a *attempt, r *relation, patterns []pattern, bound join
 		m.fail(a, "builds ever more or ever larger terms, beyond the limits of %d terms and %d symbols; an atom may have only finitely many ancestors and groundings",
 			maxNewTerms, maxTermSize)
 	}
-	if m.items++; m.items > maxItems {
+	m.items++
+	if m.items > maxItems {
 		m.fail(a, "passes the limit of %d goals and groundings", maxItems)
 	}
 	if m.items%itemsPerCheck == 0 && m.err == nil {
-		if m.err = m.ctx.Err(); m.err == nil {
+		m.err = m.ctx.Err()
+		if m.err == nil {
 			m.err = memory.Check(float64(m.items)*bytesPerItem, "proving %s", r.pred.Name)
 		}
 	}

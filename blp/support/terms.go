@@ -169,7 +169,8 @@ func (t *terms) match(patterns []pattern, ids, binding []int32, bound join.Set) 
 			if len(s.args) != len(p.args) || s.functor != p.Value(nil) {
 				return 0, false
 			}
-			if bound, ok = t.match(p.args, s.args, binding, bound); !ok {
+			bound, ok = t.match(p.args, s.args, binding, bound)
+			if !ok {
 				return 0, false
 			}
 		case !p.vars.Within(bound):

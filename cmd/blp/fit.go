@@ -20,7 +20,8 @@ func load(ctx context.Context, programs, dataFiles []string) (*blp.Program, []*b
 	}
 	data := make([]*blp.Data, len(dataFiles))
 	for i, path := range dataFiles {
-		if data[i], err = program.LoadData(ctx, path); err != nil {
+		data[i], err = program.LoadData(ctx, path)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

@@ -43,10 +43,12 @@ func validateCommand() cli.Command {
 }
 
 func (v *validation) setFolds(text string) (err error) {
-	if v.folds = learn.ByDatabase; text == "databases" {
+	v.folds = learn.ByDatabase
+	if text == "databases" {
 		return nil
 	}
-	if v.folds, err = strconv.Atoi(text); err != nil || v.folds < 2 {
+	v.folds, err = strconv.Atoi(text)
+	if err != nil || v.folds < 2 {
 		return errors.New(`expected a number from 2 up, or "databases"`)
 	}
 	return nil
@@ -87,7 +89,8 @@ func (v *validation) run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	if comparison, err = learn.CrossValidate(ctx, databases, v.folds, methods, v.options); err != nil {
+	comparison, err = learn.CrossValidate(ctx, databases, v.folds, methods, v.options)
+	if err != nil {
 		return err
 	}
 	return files.WriteAll(ctx, append(outputs, files.Output{Path: v.table, Write: comparison.WriteTable})...)

@@ -111,7 +111,8 @@ func (s *settings) run(ctx context.Context, env *cli.Env) error {
 		s.options.Signature = loaded.Signature
 	}
 	s.options.Dialect, s.options.Log = s.load.Dialect, env.Log
-	if report, err = score.Compare(ctx, folds, s.methods, s.options); err != nil {
+	report, err = score.Compare(ctx, folds, s.methods, s.options)
+	if err != nil {
 		return err
 	}
 	return files.WriteAll(ctx, append(outputs, files.Output{Path: s.output, Write: func(w io.Writer) error {

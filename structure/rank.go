@@ -24,8 +24,8 @@ type estimate struct {
 	mainly *panel
 }
 
-// screen estimates gains against one fitted model, in one pass over a clause's counts.
-type screen struct {
+// ranker estimates gains against one fitted model, in one pass over a clause's counts.
+type ranker struct {
 	state     *state
 	precision float64
 	// covariance is nil for a model too large to have one.
@@ -41,8 +41,8 @@ type screen struct {
 // maxCoupledWeights bounds a covariance, whose size is the cost of each estimate.
 const maxCoupledWeights = 400
 
-func newScreen(s *state, stdDev float64, stage stage) *screen {
-	return &screen{state: s, stage: stage, precision: 1 / (stdDev * stdDev), covariance: s.fit.Covariance(maxCoupledWeights), moments: map[*view]func() *moments{}}
+func newRanker(s *state, stdDev float64, stage stage) *ranker {
+	return &ranker{state: s, stage: stage, precision: 1 / (stdDev * stdDev), covariance: s.fit.Covariance(maxCoupledWeights), moments: map[*view]func() *moments{}}
 }
 
 // moments holds the score's derivatives in the log-odds of each cell of a view.
@@ -70,7 +70,7 @@ type inBlock struct {
 	mass float64
 }
 
-func (s *screen) momentsOf(v *view) *moments {
+func (s *ranker) momentsOf(v *view) *moments {
 	s.mutex.Lock()
 	get := s.moments[v]
 	if get == nil {
@@ -98,7 +98,7 @@ func newMoment(a atom, p, q float64) moment {
 	return moment{gradient: a.weight * residual, rising: curvature * q, falling: curvature * p, spread: curvature + squared, noise: noise, scale: curvature}
 }
 
-func (s *screen) atomMoments(p *panel) *moments {
+func (s *ranker) atomMoments(p *panel) *moments {
 	t := s.state.tallyings[p]
 	logWeights := t.choices.Tallies.Dots(s.state.fit.Weights)
 	m := &moments{cells: make([]moment, len(p.atoms))}
@@ -140,7 +140,7 @@ func (s *screen) atomMoments(p *panel) *moments {
 	return m
 }
 
-func (s *screen) cellMoments(v *view) *moments {
+func (s *ranker) cellMoments(v *view) *moments {
 	atoms, m := s.momentsOf(v.panel.whole).cells, &moments{cells: make([]moment, v.len())}
 	var sum accumulator
 	sum.resize(len(s.state.fit.Weights))
@@ -165,7 +165,7 @@ const minFreeShare = 1e-3
 
 // estimate finds the gain with the other weights held, and scales it by the share
 // of the clause's curvature that they would take up if they were free.
-func (s *screen) estimate(c *candidate, cross *accumulator) estimate {
+func (s *ranker) estimate(c *candidate, cross *accumulator) estimate {
 	var along profile
 	var curvature, withinBlocks, spread, deviation, most float64
 	var mainly *panel
@@ -262,7 +262,7 @@ func (p *profile) best(precision float64) (weight, gain float64) {
 	const steps, closeEnough = 50, 1e-3
 	for range steps {
 		gain = weight * (p.gradient - precision*weight/2)
-		slope, bend, steepest := p.gradient-precision*weight, precision, 0.0
+		slope, curvature, steepest := p.gradient-precision*weight, precision, 0.0
 		for class, c := range p.classes[:p.used] {
 			if c.rising+c.falling == 0 {
 				continue
@@ -273,20 +273,20 @@ func (p *profile) best(precision float64) (weight, gain float64) {
 			up := math.Exp(t)
 			gain -= (c.rising*(up-1-t) + c.falling*(1/up-1+t)) / (size * size)
 			slope -= (c.rising*(up-1) + c.falling*(1-1/up)) / size
-			bend += c.rising*up + c.falling/up
+			curvature += c.rising*up + c.falling/up
 			steepest = size
 		}
-		if slope*slope/bend <= closeEnough*gain || slope == 0 {
+		if slope*slope/curvature <= closeEnough*gain || slope == 0 {
 			break
 		}
 		// A step moves no exponent by more than 2, so it never overshoots by much.
-		weight += min(max(slope/bend, -2/steepest), 2/steepest)
+		weight += min(max(slope/curvature, -2/steepest), 2/steepest)
 	}
 	return weight, max(gain, 0)
 }
 
 // rank estimates candidates anew.
-func (s *screen) rank(ctx context.Context, candidates []*candidate) error {
+func (s *ranker) rank(ctx context.Context, candidates []*candidate) error {
 	batches := slices.Collect(slices.Chunk(candidates, batchSize))
 	scratch := make([]accumulator, parallel.Workers(len(batches)))
 	return parallel.Try(ctx, len(batches), func(worker, i int) error {
