@@ -50,7 +50,8 @@ func hasFamily(r *Result) bool {
 }
 
 // tagged gives each item tags independently, each at a rate of its own.
-func tagged(seed uint64, items int) string {
+func tagged(seed uint64) string {
+	const items = 120
 	w := newWorld(seed)
 	for x := range items {
 		w.state(true, "Item(I%d)", x)
@@ -67,8 +68,8 @@ func tagged(seed uint64, items int) string {
 // makes every atom true.
 func TestRatesAreNotLearnedAsTies(t *testing.T) {
 	t.Parallel()
-	r := mustLearn(t, load(t, "Item(item)\nTag(item,tag)\n", tagged(1, 120)), Options{Targets: []string{"Tag"}})
-	got, own := predict(t, r, tagged(2, 120), "Tag"), r.HeldOut[0]
+	r := mustLearn(t, load(t, "Item(item)\nTag(item,tag)\n", tagged(1)), Options{Targets: []string{"Tag"}})
+	got, own := predict(t, r, tagged(2), "Tag"), r.HeldOut[0]
 	if got.CLL < own.BaseRate.CLL+0.04 || math.Abs(got.CLL-own.Model.CLL) > 0.03 {
 		t.Errorf("the CLL is %v on new data, and held out %+v, with %v", got.CLL, own, r.Changes)
 	}
@@ -109,8 +110,8 @@ func TestThingsAreNotLinkedByAnAttribute(t *testing.T) {
 
 func TestRatesAreLearnedWithoutTargets(t *testing.T) {
 	t.Parallel()
-	r := mustLearn(t, load(t, "Item(item)\nTag(item,tag)\n", tagged(1, 120)), Options{MaxLiterals: 2})
-	if got := predict(t, r, tagged(2, 120), "Tag"); !hasFamily(r) || got.CLL < r.HeldOut[1].BaseRate.CLL+0.04 {
+	r := mustLearn(t, load(t, "Item(item)\nTag(item,tag)\n", tagged(1)), Options{MaxLiterals: 2})
+	if got := predict(t, r, tagged(2), "Tag"); !hasFamily(r) || got.CLL < r.HeldOut[1].BaseRate.CLL+0.04 {
 		t.Errorf("the CLL is %v on new data, with %v", got.CLL, r.Changes)
 	}
 }
