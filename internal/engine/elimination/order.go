@@ -54,9 +54,9 @@ func (g *Graph) Order(maxCells float64) *Order {
 	if maxCells <= cheapCells || best != nil && best.Cells <= cheapCells {
 		return best
 	}
-	s := orderSearch{graph: g, maxCells: nearMiss * maxCells, goal: maxCells, maxWork: searchShare * maxCells, random: random.New(0, 0)}
+	s := orderSearch{graph: g, maxCells: nearMiss * maxCells, goal: maxCells, random: random.New(0, 0)}
 	s.keep(best)
-	s.run()
+	s.run(searchShare * maxCells)
 	if s.best == nil || s.best.Cells > maxCells {
 		return nil
 	}
@@ -66,8 +66,8 @@ func (g *Graph) Order(maxCells float64) *Order {
 // WideOrder returns the best order that some work finds, or nil if the tables of each
 // would hold more than maxCells numbers. Each seed gives another.
 func (g *Graph) WideOrder(maxCells, work float64, seed uint64) *Order {
-	s := orderSearch{graph: g, maxCells: maxCells, goal: maxCells, maxWork: work, random: random.New(seed, 0)}
-	s.run()
+	s := orderSearch{graph: g, maxCells: maxCells, goal: maxCells, random: random.New(seed, 0)}
+	s.run(work)
 	return s.best
 }
 
@@ -79,17 +79,56 @@ type orderSearch struct {
 	best   *Order
 	// No order beyond maxCells is kept, and the search ends once goal is out of reach.
 	maxCells, goal float64
-	maxWork        float64
+
+	// filler is nil before the first run, and for a graph that is too large or dense.
+	filler   *filler
+	adjacent [][]int32
+	tries    int
+	// annealed is the work of the rotations.
+	annealed float64
 }
 
 func (s *orderSearch) keep(order *Order) {
 	if order != nil && (s.best == nil || order.Cells < s.best.Cells) {
 		s.best, s.maxCells = order, order.Cells
-		s.maxWork = min(s.maxWork, searchShare*order.Cells)
 	}
 }
 
-func (s *orderSearch) run() {
+// run goes on until the work of all runs reaches a limit, or more would not pay.
+func (s *orderSearch) run(maxWork float64) {
+	if s.adjacent == nil {
+		s.begin()
+	}
+	if s.filler == nil {
+		return
+	}
+	limit := func() float64 { return min(maxWork, searchShare*s.maxCells) }
+	fill := func() {
+		s.keep(s.filler.order(s.maxCells, limit(), s.tries, &s.random))
+		s.tries++
+	}
+	// The first tries show whether the goal is within reach.
+	const firstTries = 3
+	for s.tries < firstTries && s.spent() < limit() {
+		fill()
+	}
+	// Annealing for fewer passes than this only heats the tree.
+	const leastPasses, passWork = 300, 100
+	for s.best != nil && s.spent() < limit() && s.best.Cells < s.goal*math.Pow(limit()/s.spent(), bitsPerDoubling) {
+		turn := min(s.spent(), limit()-s.spent()) / 2
+		for end := s.spent() + max(1, turn); s.spent() < end; {
+			fill()
+		}
+		if turn >= leastPasses*passWork*float64(len(s.adjacent)) {
+			s.keep(newRotator(s.graph, s.adjacent, s.best).anneal(2*turn, &s.random))
+			s.annealed += 2 * turn
+		}
+	}
+}
+
+func (s *orderSearch) spent() float64 { return s.filler.work + s.annealed }
+
+func (s *orderSearch) begin() {
 	g := s.graph
 	if g.Variables() == 0 {
 		s.keep(&Order{})
@@ -98,38 +137,14 @@ func (s *orderSearch) run() {
 	if !g.isSparse(s.maxCells) {
 		return
 	}
-	adjacent := g.adjacency()
-	s.keep(g.smallestFirst(min(s.maxCells, maxSweepCells), sweepLevels(adjacent)))
-	if len(adjacent) > maxFillVariables {
-		return
+	s.adjacent = g.adjacency()
+	if g.Variables() <= maxFillVariables {
+		s.filler = newFiller(g, s.adjacent)
+		// The sweep is slow where it is bad, so an order that cuts it short comes first.
+		s.keep(s.filler.order(s.maxCells, 0, 0, &s.random))
+		s.tries++
 	}
-	f, try := newFiller(g, adjacent), 0
-	fill := func() {
-		s.keep(f.order(s.maxCells, s.maxWork, try, &s.random))
-		try++
-	}
-	// The first tries show whether the limit is within reach.
-	const firstTries = 3
-	for try == 0 || try < firstTries && f.work < s.maxWork {
-		fill()
-	}
-	// Annealing for fewer passes than this only heats the tree.
-	const leastPasses, passWork = 300, 100
-	for spent := f.work; s.isWorthMore(spent); {
-		before, turn := f.work, min(spent, s.maxWork-spent)/2
-		for f.work < min(before+turn, s.maxWork) {
-			fill()
-		}
-		spent += max(1, f.work-before)
-		if turn >= leastPasses*passWork*float64(len(adjacent)) {
-			s.keep(newRotator(g, adjacent, s.best).anneal(2*turn, &s.random))
-			spent += 2 * turn
-		}
-	}
-}
-
-func (s *orderSearch) isWorthMore(spent float64) bool {
-	return s.best != nil && spent < s.maxWork && s.best.Cells < s.goal*math.Pow(s.maxWork/spent, bitsPerDoubling)
+	s.keep(g.smallestFirst(min(s.maxCells, maxSweepCells), sweepLevels(s.adjacent)))
 }
 
 // maxSweepCells ends a sweep whose front has grown far beyond any table.

@@ -33,6 +33,8 @@ type view struct {
 	table        []float64
 	outer, inner []int32
 	stride       int
+	// isDirect says that inner[row] is row, so that a block is read as it lies.
+	isDirect bool
 }
 
 func (w *view) start(block, value int) int { return int(w.outer[block]) + value*w.stride }
@@ -59,7 +61,7 @@ func newProduct(sizes []int32, step Step, factors []*factor) *product {
 		switch {
 		case w.outer[len(w.outer)-1] == 0:
 			for value := range p.values() {
-				p.multiply(p.base[value*p.rows:], w.from(0, value), w.inner)
+				p.multiply(p.base[value*p.rows:][:p.rows], &w, 0, value)
 			}
 		case w.inner[len(w.inner)-1] == 0:
 			p.constant = append(p.constant, w)
@@ -120,7 +122,9 @@ func (p *product) view(f *factor) view {
 		axes[i] = axisOf(p.sizes, f.scope, v)
 	}
 	split := len(axes) - p.inner
-	return view{f.table, offsets(axes[:split]), offsets(axes[split:]), int(axisOf(p.sizes, f.scope, p.Variable).stride)}
+	w := view{table: f.table, outer: offsets(axes[:split]), inner: offsets(axes[split:]), stride: int(axisOf(p.sizes, f.scope, p.Variable).stride)}
+	w.isDirect = len(f.scope) >= p.inner && slices.Equal(f.scope[len(f.scope)-p.inner:], p.Neighbours[split:])
+	return w
 }
 
 func gather(cells, source []float64, places []int32) {
@@ -130,14 +134,19 @@ func gather(cells, source []float64, places []int32) {
 	}
 }
 
-func (p *product) multiply(cells, source []float64, places []int32) {
-	if !p.hasWeights {
-		gather(cells, source, places)
-		return
-	}
-	cells = cells[:len(places)]
-	for row, at := range places {
-		cells[row] *= source[at]
+func (p *product) multiply(cells []float64, w *view, block, value int) {
+	source := w.from(block, value)
+	switch {
+	case w.isDirect && p.hasWeights:
+		floats.Mul(cells, source[:len(cells)])
+	case w.isDirect:
+		floats.Add(cells, source[:len(cells)])
+	case p.hasWeights:
+		for row, at := range w.inner[:len(cells)] {
+			cells[row] *= source[at]
+		}
+	default:
+		gather(cells, source, w.inner)
 	}
 }
 
@@ -155,12 +164,11 @@ func (p *product) fill(cells []float64, block, value int) {
 		for i := range p.constant {
 			shift += p.constant[i].from(block, value)[0]
 		}
-		for row, x := range base {
-			cells[row] = x + shift
-		}
+		copy(cells, base)
+		floats.AddConst(shift, cells)
 	}
 	for i := range p.mixed {
-		p.multiply(cells, p.mixed[i].from(block, value), p.mixed[i].inner)
+		p.multiply(cells, &p.mixed[i], block, value)
 	}
 }
 
@@ -211,6 +219,10 @@ func (p *product) distribute(belief []float64, targets []*factor) []float64 {
 			marginal[value] += floats.Sum(cells)
 			for i := range views {
 				target := views[i].from(block, value)
+				if views[i].isDirect {
+					floats.Add(target[:len(cells)], cells)
+					continue
+				}
 				for row, at := range views[i].inner[:len(cells)] {
 					target[at] += cells[row]
 				}

@@ -29,6 +29,9 @@ type Search struct {
 	maxCells float64
 	effort   float64
 	bounds   *miniBuckets
+
+	orders    orderSearch
+	orderWork float64
 }
 
 const (
@@ -48,6 +51,7 @@ func NewSearch(g *Graph, tables []float64) *Search {
 	return &Search{
 		LogWeight: math.Inf(-1), Bound: math.Inf(1),
 		graph: g, factors: g.factors(tables), maxCells: firstMiniBucket, effort: firstEffort,
+		orders: orderSearch{graph: g, maxCells: math.MaxFloat64, goal: math.MaxFloat64},
 	}
 }
 
@@ -55,7 +59,9 @@ func NewSearch(g *Graph, tables []float64) *Search {
 // large for any round to help.
 func (s *Search) Round(ctx context.Context, maxWork float64) bool {
 	effort := min(s.effort, maxWork)
-	order := s.graph.WideOrder(math.MaxFloat64, min(effort, maxOrderWork), 0)
+	s.orderWork += min(effort/2, maxOrderWork)
+	s.orders.run(s.orderWork)
+	order := s.orders.best
 	if order == nil {
 		return false
 	}
