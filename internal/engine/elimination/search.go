@@ -66,7 +66,7 @@ func (s *Search) Round(ctx context.Context, maxWork float64) bool {
 		return false
 	}
 	// Whole buckets need no search, so they are taken once the next few rounds would cost as much.
-	const roundsAhead = 8
+	const roundsAhead = 4
 	maxCells := s.maxCells
 	if order.Cells <= min(roundsAhead*s.Work, maxSearchCells) {
 		maxCells = order.Cells
