@@ -114,7 +114,8 @@ func (t *Theory) addCopy(f *Formula, pick choice) error {
 		share := Share{Weight: t.weightOf(flatClause(t.signature, c.vars, clause.literals), &block), Sign: clause.sign}
 		place, known := places[share]
 		if !known {
-			if place = len(block.Shares); places != nil {
+			place = len(block.Shares)
+			if places != nil {
 				places[share] = place
 			}
 			block.Shares = append(block.Shares, share)

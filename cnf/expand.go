@@ -27,7 +27,8 @@ func (t *Theory) Expand(db *facts.Database) ([]logic.Feature, error) {
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, features...); len(all) > maxLiterals {
+		all = append(all, features...)
+		if len(all) > maxLiterals {
 			return nil, d.formula.errorf("the model's existentials expand to more than the limit of %d clauses%s; "+
 				"enclose this one in [ ] to count it whole", maxLiterals, over(db))
 		}
@@ -59,7 +60,8 @@ func (d deferred) features(signature *logic.Signature, db *facts.Database) (feat
 			return nil, false, f.errorf("the formula's functions and equivalences expand to more than the limit of %d literals", maxLiterals)
 		}
 		if f.Bracketed {
-			if features, ok = flat.counters(f.Kind); ok {
+			features, ok = flat.counters(f.Kind)
+			if ok {
 				return features, true, nil
 			}
 		}

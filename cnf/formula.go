@@ -74,7 +74,8 @@ type choice struct {
 // is back at the start.
 func (c choice) nextSigns() bool {
 	for i := len(c.positive) - 1; i >= 0; i-- {
-		if c.positive[i] = !c.positive[i]; c.positive[i] {
+		c.positive[i] = !c.positive[i]
+		if c.positive[i] {
 			return true
 		}
 	}

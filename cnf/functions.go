@@ -66,7 +66,8 @@ func (f *flattener) terms(terms []logic.Term, types []*logic.Type) []logic.Term 
 func (f *flattener) result(t *logic.Type, guard logic.Literal, args []logic.Term) logic.Term {
 	guard.Negated, guard.Args = true, append([]logic.Term{{}}, args...)
 	for i, v := range f.results {
-		if guard.Args[0].Var = v; f.vars[v].Type == t && logic.CompareLiterals(guard, f.guards[i]) == 0 {
+		guard.Args[0].Var = v
+		if f.vars[v].Type == t && logic.CompareLiterals(guard, f.guards[i]) == 0 {
 			return logic.Var(v)
 		}
 	}
@@ -132,7 +133,8 @@ func evaluate(db *facts.Database, t logic.Term) (value string, defined bool) {
 	}
 	args := make([]string, len(t.Args))
 	for i, arg := range t.Args {
-		if args[i], defined = evaluate(db, arg); !defined {
+		args[i], defined = evaluate(db, arg)
+		if !defined {
 			return "", false
 		}
 	}
@@ -142,7 +144,8 @@ func evaluate(db *facts.Database, t logic.Term) (value string, defined bool) {
 	table := db.Signature.Predicate(t.Func.Name)
 	key := make([]int32, len(args))
 	for i, arg := range args {
-		if key[i] = db.Domains[table.Args[i+1].ID].Find(arg); key[i] < 0 {
+		key[i] = db.Domains[table.Args[i+1].ID].Find(arg)
+		if key[i] < 0 {
 			return "", false
 		}
 	}

@@ -241,7 +241,8 @@ func (t *Theory) Keep(test func(weight int) bool) *Theory {
 	kept.PlusTypes = slices.Clone(t.PlusTypes)
 	number := make([]int, len(t.Weights))
 	for i, w := range t.Weights {
-		if number[i] = -1; test(i) {
+		number[i] = -1
+		if test(i) {
 			number[i], kept.Weights = len(kept.Weights), append(kept.Weights, w)
 		}
 	}
@@ -251,19 +252,22 @@ func (t *Theory) Keep(test func(weight int) bool) *Theory {
 		}
 	}
 	for _, feature := range t.Features {
-		if feature.Weight = number[feature.Weight]; feature.Weight >= 0 {
+		feature.Weight = number[feature.Weight]
+		if feature.Weight >= 0 {
 			kept.Features = append(kept.Features, feature)
 		}
 	}
 	for _, d := range t.deferred {
-		if d.weight = number[d.weight]; d.weight >= 0 {
+		d.weight = number[d.weight]
+		if d.weight >= 0 {
 			kept.deferred = append(kept.deferred, d)
 		}
 	}
 	for _, block := range t.Blocks {
 		var shares []Share
 		for _, share := range block.Shares {
-			if share.Weight = number[share.Weight]; share.Weight >= 0 {
+			share.Weight = number[share.Weight]
+			if share.Weight >= 0 {
 				shares = append(shares, share)
 			}
 		}

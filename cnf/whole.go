@@ -77,7 +77,8 @@ func atoms(literals []logic.Literal) []*logic.Formula {
 }
 
 func (f *sentenceFlattener) node(node *logic.Formula, negated bool) *logic.Formula {
-	if f.nodes++; f.nodes > maxLiterals {
+	f.nodes++
+	if f.nodes > maxLiterals {
 		return node
 	}
 	if node.Op == logic.Atom {
@@ -163,7 +164,8 @@ func (s flatSentence) oneClause(kind Kind) ([]logic.Feature, bool) {
 	plain, negated := c.measure(s.Body)
 	scale := 1.0
 	if !plain.isOneClause() {
-		if scale = -1; kind == Hard || !negated.isOneClause() {
+		scale = -1
+		if kind == Hard || !negated.isOneClause() {
 			return nil, false
 		}
 	}
@@ -227,7 +229,8 @@ func (t *decisionTree) eval(f *logic.Formula) (value bool, open *logic.Literal) 
 	case logic.Atom:
 		for _, l := range t.path {
 			opposite := l.Negated != f.Literal.Negated
-			if l.Negated = f.Literal.Negated; logic.CompareLiterals(l, f.Literal) == 0 {
+			l.Negated = f.Literal.Negated
+			if logic.CompareLiterals(l, f.Literal) == 0 {
 				return opposite, nil
 			}
 		}
@@ -236,7 +239,8 @@ func (t *decisionTree) eval(f *logic.Formula) (value bool, open *logic.Literal) 
 		value, open = t.eval(f.Operands[0])
 		return !value, open
 	case logic.Iff:
-		if value, open = t.eval(f.Operands[0]); open != nil {
+		value, open = t.eval(f.Operands[0])
+		if open != nil {
 			return false, open
 		}
 		right, open := t.eval(f.Operands[1])

@@ -178,12 +178,14 @@ func newProblem(ctx context.Context, m *model.Model, options Options) (*problem,
 		return nil, err
 	}
 	p := &problem{Options: options, model: m}
-	if p.scope.Hard, err = p.readWeights(); err != nil {
+	p.scope.Hard, err = p.readWeights()
+	if err != nil {
 		return nil, err
 	}
 	p.program = bind.Of(m.Theory)
 	p.program.Log = p.Log
-	if p.scope.Wanted, err = p.readQueries(ctx); err != nil {
+	p.scope.Wanted, err = p.readQueries(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if p.LogZ {
@@ -205,7 +207,8 @@ func (p *problem) checkHardFormulas(ctx context.Context) error {
 
 func (p *problem) ground(ctx context.Context, plain bool) (err error) {
 	p.scope.Plain = plain
-	if p.Grounding, err = ground.Ground(ctx, p.program, p.evidence, p.scope); err != nil {
+	p.Grounding, err = ground.Ground(ctx, p.program, p.evidence, p.scope)
+	if err != nil {
 		return err
 	}
 	p.addSoftEvidence()
@@ -277,7 +280,8 @@ func (p *problem) soften() {
 func (p *problem) spell(literals []network.Lit) string {
 	parts := make([]string, len(literals))
 	for i, l := range literals {
-		if parts[i] = p.atomName(l.Atom()); l.Negated() {
+		parts[i] = p.atomName(l.Atom())
+		if l.Negated() {
 			parts[i] = "!" + parts[i]
 		}
 	}

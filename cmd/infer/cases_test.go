@@ -19,6 +19,7 @@ func TestHardDistributions(t *testing.T) {
 	const matching = "a = {1,...,8}; b = {1,...,8}; M(a,b); EXIST y M(x,y).; EXIST x M(x,y).; M(x,y) ^ M(x,z) => y = z.; 2 M(1,1)"
 	for name, test := range map[string]struct{ model, query, want string }{
 		"a mode that no usual start is near": {"p = {1,...,30}; S(p); V(p); 0.2 S(x) ^ !V(x) ^ S(y) ^ !V(y); -5 S(x); -1 V(x)", "S(1)", "S(1) 0.998"},
+		"friends that are summed out":        {"p = {1,...,40}; S(p); F(p,p); 1.5 F(x,y) ^ S(x) => S(y); -1 F(x,y); 0.3 S(x)", "S(1)", "S(1) 1"},
 		"two equal modes":                    {"d = {1,...,30}; Locked(d); Guarded(d); 5 Locked(x) v Guarded(y)", "Locked(1)", "Locked(1) 0.75"},
 		"groups that gain by merging":        {fmt.Sprintf(groups, 0.2), "E(0,11)", "E(0,11) 1"},
 		"groups that may merge":              {fmt.Sprintf(groups, 0.01), "E(0,11)", "E(0,11) 0.731"},

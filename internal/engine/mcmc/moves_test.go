@@ -49,22 +49,33 @@ func (s *small) addRandom(r *random.Source, clauses, longest int) *small {
 }
 
 // groups is a symmetric, transitive relation over five constants. Some pairs weigh so
-// much that offers are screened.
-func groups(r *random.Source, transitivity float64) *small {
-	const constants = 5
+// much that offers are screened, though a longer clause makes up for it. With a gap, one
+// pair has no atom, as if the evidence made it false.
+func groups(r *random.Source, transitivity float64, hasGap bool) *small {
+	const constants, missing, screened = 5, -1, screenMargin + 1
 	s := newSmall()
 	var pair [constants][constants]network.Lit
 	for a := range int32(constants) {
 		for b := range a {
+			if hasGap && a == 4 && b == 0 {
+				pair[a][b], pair[b][a] = missing, missing
+				continue
+			}
 			pair[a][b] = network.NewLit(s.AddVariable(1, network.Hint{From: a, To: b}), false)
 			pair[b][a] = pair[a][b]
 			s.add(r.Uniform()-0.5, pair[a][b])
 		}
 	}
-	s.add(screenMargin+1, pair[0][1])
-	s.add(screenMargin+1, pair[0][1].Not(), pair[2][3], pair[2][4])
+	s.add(screened, pair[0][1])
+	s.add(screened, pair[0][1].Not(), pair[2][3], pair[2][4])
+	s.add(screened, pair[2][3].Not())
+	s.add(screened, pair[2][4].Not())
 	for abc := range facts.Tuples([]int32{constants, constants, constants}) {
-		if a, b, c := abc[0], abc[1], abc[2]; a < c && b != a && b != c {
+		switch a, b, c := abc[0], abc[1], abc[2]; {
+		case a >= c || b == a || b == c || pair[a][b] == missing || pair[b][c] == missing:
+		case pair[a][c] == missing:
+			s.add(transitivity, pair[a][b].Not(), pair[b][c].Not())
+		default:
 			s.add(transitivity, pair[a][b].Not(), pair[b][c].Not(), pair[a][c])
 		}
 	}
@@ -127,17 +138,19 @@ func TestMovesKeepTheDistribution(t *testing.T) {
 		beta  float64
 		draws int
 	}{
-		"sweeps":      {mixed, moveFunc(func(c *Chain) { c.Sweep(nil) }), 0.7, 20000},
-		"clusters":    {pairwise, &clusterMove{}, 0.3, 20000},
-		"hard stars":  {groups(&r, math.Inf(1)), &starMove{}, 1, 10000},
-		"soft stars":  {groups(&r, 2), &starMove{}, 0.9, 10000},
-		"hard splits": {groups(&r, math.Inf(1)), &splitMove{}, 1, 10000},
-		"soft splits": {groups(&r, 2), &splitMove{}, 0.9, 10000},
-		"jumps":       {mixed, &jumpMove{jumps: jumps}, 0.7, 20000},
-		"gates":       {gates(&r), &gateMove{}, 0.7, 20000},
-		"regions":     {mixed, &RegionMove{}, 1, 3000},
-		"MC-SAT":      {mixed, &sliceMove{}, 1, 3000},
-		"probes":      {mixed, moveFunc(func(c *Chain) { probing.chain = c; probing.Weigh(func(float64) {}) }), 1, 20000},
+		"sweeps":            {mixed, moveFunc(func(c *Chain) { c.Sweep(nil) }), 0.7, 20000},
+		"clusters":          {pairwise, &clusterMove{}, 0.3, 20000},
+		"hard stars":        {groups(&r, math.Inf(1), false), &starMove{}, 1, 10000},
+		"soft stars":        {groups(&r, 2, false), &starMove{}, 0.9, 10000},
+		"hard splits":       {groups(&r, math.Inf(1), false), &splitMove{}, 1, 10000},
+		"soft splits":       {groups(&r, 2, false), &splitMove{}, 0.9, 10000},
+		"stars with a gap":  {groups(&r, 1, true), &starMove{}, 1, 10000},
+		"splits with a gap": {groups(&r, 1, true), &splitMove{}, 1, 10000},
+		"jumps":             {mixed, &jumpMove{jumps: jumps}, 0.7, 20000},
+		"gates":             {gates(&r), &gateMove{}, 0.7, 20000},
+		"regions":           {mixed, &RegionMove{}, 1, 3000},
+		"MC-SAT":            {mixed, &sliceMove{}, 1, 3000},
+		"probes":            {mixed, moveFunc(func(c *Chain) { probing.chain = c; probing.Weigh(func(float64) {}) }), 1, 20000},
 	} {
 		r := random.New(5, 0)
 		states, want, _ := test.enumerate(test.beta)
@@ -222,6 +235,9 @@ func TestTheLadderGivesTheDistributionAndLogZ(t *testing.T) {
 	c := NewTarget(s.Network, s.costs).NewChain(states[slices.Index(want, slices.Max(want))], r)
 	l := newLadder(c, nil)
 	l.tune(t.Context(), c)
+	// Under so low a penalty, the coldest rung is often illegal.
+	l.penalty = 0.5
+	l.aim(c.Target)
 	counts := make([]float64, len(states))
 	for range 10000 {
 		for range 6 {
