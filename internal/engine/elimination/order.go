@@ -144,7 +144,7 @@ func (s *orderSearch) begin() {
 		s.keep(s.filler.order(s.maxCells, 0, 0, &s.random))
 		s.tries++
 	}
-	s.keep(g.smallestFirst(min(s.maxCells, maxSweepCells), sweepLevels(s.adjacent)))
+	s.keep(g.smallestFirst(min(s.maxCells, maxSweepCells), sweepLevels(s.adjacent, int32(s.random.Below(g.Variables())))))
 }
 
 // maxSweepCells ends a sweep whose front has grown far beyond any table.
@@ -189,10 +189,10 @@ func (g *Graph) adjacency() [][]int32 {
 	return adjacent
 }
 
-// sweepLevels returns each variable's distance from a far end of the graph.
-func sweepLevels(adjacent [][]int32) []int32 {
+// sweepLevels returns each variable's distance from the end of the graph that is furthest from a start.
+func sweepLevels(adjacent [][]int32, start int32) []int32 {
 	levels := make([]int32, len(adjacent))
-	queue := []int32{0}
+	queue := []int32{start}
 	for range 2 {
 		queue = append(queue[:0], queue[len(queue)-1])
 		clear(levels)

@@ -9,31 +9,39 @@ import (
 )
 
 // maxSearchSteps is the effort of the last search for a legal state, beyond a few passes
-// over the network.
-const maxSearchSteps = 20_000_000
+// over the network: a few seconds.
+const maxSearchSteps = 40_000_000
 
 // LegalState returns a state that satisfies the hard clauses and blocks, and follows
-// prefer where they let it. Backtracking and WalkSAT take turns with growing effort, since
+// prefer where they let it. Clause learning and WalkSAT take turns with growing effort, since
 // either can be lost where the other is quick. The error is a *Conflict.
 func LegalState(n *network.Network, costs network.Costs, prefer []network.Truth, seed uint64) ([]network.Truth, error) {
+	return legalState(n, costs, prefer, seed, maxSearchSteps)
+}
+
+func legalState(n *network.Network, costs network.Costs, prefer []network.Truth, seed uint64, maxSteps int) ([]network.Truth, error) {
 	const growth = 8
 	passes := 4 * (n.Atoms() + n.Literals())
 	for steps := passes; ; steps *= growth {
-		p, consistent := sat.NewProver(n, costs, steps)
-		if !consistent || p.Search(prefer, func([]network.Truth) bool { return false }) {
+		p, consistent := sat.NewProver(n, costs, steps+1)
+		if !consistent {
 			return nil, p.Conflict()
 		}
-		if !slices.Contains(p.State, network.Unknown) && p.Steps > 0 {
+		switch p.Solve(prefer) {
+		case sat.Found:
 			return p.State, nil
+		case sat.Refuted:
+			return nil, p.Conflict()
+		case sat.GaveUp:
 		}
 		state, err := walkToLegal(n, costs, prefer, seed+uint64(steps), steps/walkProbes)
-		if err == nil || steps > maxSearchSteps/2+passes {
+		if err == nil || steps > maxSteps/2+passes {
 			return state, err
 		}
 	}
 }
 
-// walkToLegal runs WalkSAT, which often succeeds where backtracking is lost.
+// walkToLegal runs WalkSAT, which often succeeds where clause learning is lost.
 func walkToLegal(n *network.Network, costs network.Costs, prefer []network.Truth, seed uint64, steps int) ([]network.Truth, error) {
 	onlyHard := make(network.Costs, len(costs))
 	for tally := range costs {

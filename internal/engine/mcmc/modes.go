@@ -36,7 +36,8 @@ func (t *Target) searchMode(ctx context.Context, search, sweeps int, legal []net
 	state := t.startOf(search, &r)
 	if t.hasHard {
 		var err error
-		state, err = LegalState(t.Net, t.costs, state, r.Next())
+		// All searches together get the effort of one that must succeed.
+		state, err = legalState(t.Net, t.costs, state, r.Next(), maxSearchSteps/maxSearches)
 		if err != nil {
 			state = legal
 		}

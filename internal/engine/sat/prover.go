@@ -59,15 +59,23 @@ const (
 	byBlock = -2
 )
 
+// cause is a clause, or else byBlock and an atom of that block.
+type cause struct{ reason, atom int32 }
+
 // Prover searches the states that satisfy a network's hard clauses, by unit
 // propagation and backtracking (Davis, Logemann and Loveland 1962).
 type Prover struct {
 	net         *network.Network
 	occurrences network.Lists
 	State       []network.Truth
-	reasons     []int32
-	trail       []network.Lit
-	// core collects the clauses behind every dead end. If the search fails, they
+	// For each known atom: why it has its value, and its place on the trail.
+	reasons, positions []int32
+	trail              []network.Lit
+	deadEnd            cause
+	// learned holds the clauses that follow the network's own, and watchers those of each literal.
+	learned  [][]network.Lit
+	watchers [][]int32
+	// core marks the clauses behind every dead end. If the search fails, they
 	// contradict each other.
 	core map[int32]bool
 	// Steps counts down the clauses that may still be looked at.
@@ -78,7 +86,8 @@ type Prover struct {
 // they are consistent.
 func NewProver(n *network.Network, costs network.Costs, steps int) (*Prover, bool) {
 	p := &Prover{
-		net: n, State: slices.Repeat([]network.Truth{network.Unknown}, n.Atoms()), reasons: make([]int32, n.Atoms()),
+		net: n, State: slices.Repeat([]network.Truth{network.Unknown}, n.Atoms()),
+		reasons: make([]int32, n.Atoms()), positions: make([]int32, n.Atoms()),
 		occurrences: n.Occurrences(func(clause int32) bool { return costs.IsHard(n.Tally(clause)) }),
 		core:        map[int32]bool{}, Steps: steps,
 	}
@@ -95,7 +104,15 @@ func NewProver(n *network.Network, costs network.Costs, steps int) (*Prover, boo
 
 func (p *Prover) set(l network.Lit, reason int32) {
 	p.State[l.Atom()], p.reasons[l.Atom()] = l.Satisfying(), reason
+	p.positions[l.Atom()] = int32(len(p.trail))
 	p.trail = append(p.trail, l)
+}
+
+func (p *Prover) clause(number int32) []network.Lit {
+	if number >= p.net.Clauses() {
+		return p.learned[number-p.net.Clauses()]
+	}
+	return p.net.Clause(number)
 }
 
 func (p *Prover) undo(length int) {
@@ -110,7 +127,7 @@ func (p *Prover) undo(length int) {
 func (p *Prover) propagate(from int) bool {
 	for ; from < len(p.trail); from++ {
 		l := p.trail[from]
-		if !p.enforceBlock(l) {
+		if !p.enforceBlock(l) || p.watchers != nil && !p.enforceLearned(l.Not()) {
 			return false
 		}
 		for _, clause := range p.occurrences.Of(int32(l.Not())) {
@@ -125,7 +142,7 @@ func (p *Prover) propagate(from int) bool {
 
 func (p *Prover) enforce(clause int32) bool {
 	open, last := 0, network.Lit(0)
-	for _, l := range p.net.Clause(clause) {
+	for _, l := range p.clause(clause) {
 		if p.State[l.Atom()] == network.Unknown {
 			open, last = open+1, l
 		}
@@ -136,7 +153,7 @@ func (p *Prover) enforce(clause int32) bool {
 	if open == 1 {
 		p.set(last, clause)
 	} else {
-		p.blame(clause, -1)
+		p.deadEnd = cause{reason: clause}
 	}
 	return open == 1
 }
@@ -151,7 +168,7 @@ func (p *Prover) enforceBlock(l network.Lit) bool {
 		counts[truth]++
 	}
 	if counts[network.True] > 1 || counts[network.True]+counts[network.Unknown] == 0 {
-		p.blame(byBlock, from)
+		p.deadEnd = cause{byBlock, from}
 		return false
 	}
 	if counts[network.True] == 1 || counts[network.Unknown] == 1 {
@@ -164,42 +181,59 @@ func (p *Prover) enforceBlock(l network.Lit) bool {
 	return true
 }
 
-// blame adds to the core the clauses that led to a dead end at a clause, or at
-// the block of an atom.
-func (p *Prover) blame(reason, atom int32) {
-	seen := map[int32]bool{}
-	var pending []int32
-	for {
-		switch reason {
-		case decided:
-		case byBlock:
-			for other, to := p.net.AtomsOf(p.net.VariableOf(atom)); other < to; other++ {
-				pending = append(pending, other)
-			}
-		default:
-			p.core[reason] = true
-			for _, l := range p.net.Clause(reason) {
-				pending = append(pending, l.Atom())
+// eachCause visits the atoms before some place on the trail through which a clause or block
+// forced a value or was broken, and adds the clause to the core.
+func (p *Prover) eachCause(c cause, before int, visit func(atom int32)) {
+	isEarlier := func(atom int32) bool { return p.State[atom] != network.Unknown && int(p.positions[atom]) < before }
+	switch c.reason {
+	case decided:
+	case byBlock:
+		from, to := p.net.AtomsOf(p.net.VariableOf(c.atom))
+		// True atoms explain all, and otherwise the false ones do.
+		explaining := network.False
+		for atom := from; atom < to; atom++ {
+			if isEarlier(atom) && p.State[atom] == network.True {
+				explaining = network.True
 			}
 		}
-		for reason = decided; reason == decided; pending = pending[:len(pending)-1] {
-			p.Steps--
-			if len(pending) == 0 {
-				return
-			}
-			atom = pending[len(pending)-1]
-			if !seen[atom] && p.State[atom] != network.Unknown {
-				seen[atom], reason = true, p.reasons[atom]
+		for atom := from; atom < to; atom++ {
+			if isEarlier(atom) && p.State[atom] == explaining {
+				visit(atom)
 			}
 		}
+		p.Steps -= int(to - from)
+	default:
+		p.core[c.reason] = true
+		for _, l := range p.clause(c.reason) {
+			if isEarlier(l.Atom()) {
+				visit(l.Atom())
+			}
+		}
+		p.Steps -= len(p.clause(c.reason))
 	}
 }
 
-// Conflict blames the clauses behind every dead end so far.
+// Conflict blames the clauses behind a dead end that no decision led to.
 func (p *Prover) Conflict() *Conflict {
+	isBlamed := make([]bool, p.net.Atoms())
+	blame := func(atom int32) { isBlamed[atom] = true }
+	p.eachCause(p.deadEnd, len(p.trail), blame)
+	// What a learned clause rests on may have been forced before any decision.
+	for _, clause := range p.learned {
+		for _, l := range clause {
+			blame(l.Atom())
+		}
+	}
+	for at, l := range slices.Backward(p.trail) {
+		if isBlamed[l.Atom()] {
+			p.eachCause(cause{p.reasons[l.Atom()], l.Atom()}, at, blame)
+		}
+	}
 	var clauses []int32
 	for clause := range p.core {
-		clauses = append(clauses, clause)
+		if clause < p.net.Clauses() {
+			clauses = append(clauses, clause)
+		}
 	}
 	slices.Sort(clauses)
 	return NewConflict(p.net, clauses, true)
@@ -251,7 +285,7 @@ func Settle(n *network.Network, costs network.Costs, given []network.Truth) ([]n
 			continue
 		}
 		if p.State[atom] != network.Unknown {
-			p.blame(p.reasons[atom], int32(atom))
+			p.deadEnd = cause{p.reasons[atom], int32(atom)}
 			return nil, network.Part{}, p.Conflict()
 		}
 		from := len(p.trail)

@@ -17,6 +17,8 @@ import (
 type round struct {
 	*Sampler
 	guide *elimination.Guide
+	// goal is the error at which the round ends.
+	goal float64
 	// For each population: its estimates of log Z, and of the atoms' and events' probabilities.
 	logSums       []float64
 	probabilities [][]float64
@@ -29,6 +31,8 @@ type round struct {
 type summary struct {
 	means, variances []float64
 	particles        int
+	// largestError is that of the wanted answers, and neededWork what its goal would take in all.
+	largestError, neededWork float64
 }
 
 func (s *summary) logZ() float64 { return s.means[len(s.means)-1] }
@@ -40,28 +44,19 @@ const (
 	firstPopulations = 20
 )
 
-// run adds populations until the round is precise enough to be one of two, unless that would
-// take more than some work. It returns nil if no particle was legal.
+// run adds populations until the round reaches its goal, unless that would take more than some
+// work. It returns nil if no particle was legal.
 func (r *round) run(ctx context.Context, maxWork float64) *summary {
 	for count := firstPopulations; ; {
 		r.add(ctx, count)
 		s := r.summarise()
-		if s == nil || ctx.Err() != nil {
-			return s
-		}
-		needed := r.neededWork(s)
-		if needed <= r.work || needed > maxWork && r.work > maxWork/4 || r.work > maxWork {
+		if s == nil || ctx.Err() != nil || r.spent > r.MaxWork || s.largestError <= r.goal || s.neededWork-r.work > maxWork {
 			return s
 		}
 		// Errors from few populations may be far off, so the next look comes soon.
 		const leastGrowth, mostGrowth = 0.2, 1
-		count = int(min(max(needed/r.work-1, leastGrowth), mostGrowth) * float64(len(r.logSums)))
+		count = int(min(max(s.neededWork/r.work-1, leastGrowth), mostGrowth) * float64(len(r.logSums)))
 	}
-}
-
-func (r *round) neededWork(s *summary) float64 {
-	shortfall := r.largestError(s) / (math.Sqrt2 * r.Precision)
-	return shortfall * shortfall * r.work
 }
 
 // each runs some populations, or at least two if ctx ends.
@@ -138,6 +133,9 @@ func (r *round) summarise() *summary {
 		s.variances[answers] += shift * shift
 	}
 	s.means = append(s.means, logZ)
+	s.largestError = r.largestError(s)
+	shortfall := s.largestError / r.goal
+	s.neededWork = shortfall * shortfall * r.work
 	// The variance of a probability's mean is at most a quarter, over the independent states.
 	r.worth = 0.25 / floats.Max(s.variances[:answers]) / count
 	return s
@@ -145,7 +143,7 @@ func (r *round) summarise() *summary {
 
 // pool averages two rounds, the more precise with the greater weight.
 func pool(a, b *summary) *summary {
-	ofA, ofB := floats.Max(a.variances), floats.Max(b.variances)
+	ofA, ofB := a.largestError*a.largestError, b.largestError*b.largestError
 	share := 0.5
 	if ofA+ofB > 0 {
 		share = ofB / (ofA + ofB)

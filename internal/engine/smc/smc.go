@@ -8,9 +8,11 @@
 package smc
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"runtime"
+	"slices"
 
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/exact"
@@ -50,16 +52,19 @@ const (
 	maxVariables = 1 << 14
 	// firstPart makes a guide that costs less than its particles, and partGrowth one that is
 	// clearly better than the last.
-	firstPart, partGrowth = 1 << 11, 8
-	// maxStored bounds a guide's messages, to 400 MB.
-	maxStored = 5e7
+	firstPart, partGrowth = 1 << 13, 16
+	// Guides grow to maxGuideCells, about a second's work. maxStored bounds their messages, to 500 MB.
+	maxGuideCells, maxStored = 1e8, 6e7
 	// cellWork is that of matching and eliminating a cell.
 	cellWork = 5
 	// leastOrderWork leaves time for some tries of min-fill, and maxOrderWork is a fifth of a second.
 	leastOrderWork, maxOrderWork = 1e7, 1.5e8
-	// hopeless is how many times the limit a round may foresee, with larger guides still able to
-	// make up for it.
-	hopeless = 30
+	// hopeless is how many times the limit the best round may foresee, with the luck of another
+	// order still able to make up for it.
+	hopeless = 100
+	// checkSlack is how many times the precision a round's error may be, for it to count as a
+	// check. Guides differ so much that a good one is best given most of the work.
+	checkSlack = 2
 )
 
 // New returns nil for a network that is far from narrow.
@@ -76,94 +81,138 @@ func New(n *network.Network, costs network.Costs, o Options) *Sampler {
 
 // Estimate samples until two rounds agree and are precise together, or until a limit. It
 // returns nil if it has no answer. The error says that a guide does not fit in memory.
-func (s *Sampler) Estimate(ctx context.Context) (result *mcmc.Estimates, err error) {
-	part, mayGrow := float64(firstPart), true
-	var before *summary
-	for s.spent < s.MaxWork && ctx.Err() == nil {
-		guide, err := s.newGuide(ctx, part)
-		if err != nil || guide == nil && (before == nil || !mayGrow) {
-			return result, err
-		}
-		if guide == nil {
-			part, mayGrow = part/partGrowth, false
-			continue
-		}
-		s.last = &round{Sampler: s, guide: guide}
-		// Particles get as much work as the next guide would take, or half of what is left.
-		affordable, nextWork := (s.MaxWork-s.spent)/2, partGrowth*cellWork*guide.Cells
-		mayGrow = mayGrow && nextWork < affordable
-		if mayGrow {
-			affordable = nextWork
-		}
-		latest := s.last.run(ctx, affordable)
-		if latest == nil {
-			return result, nil
-		}
-		result = s.judge(before, latest)
-		if result.Stop == mcmc.Precise || before != nil && s.last.neededWork(latest) > hopeless*s.MaxWork {
+func (s *Sampler) Estimate(ctx context.Context) (*mcmc.Estimates, error) {
+	var rounds []*summary // from the most precise
+	for part, fullSize := float64(firstPart), 0; s.spent < s.MaxWork && ctx.Err() == nil; {
+		order := s.newOrder(part)
+		if order == nil {
 			break
 		}
-		if mayGrow && (s.last.neededWork(latest) > s.last.work || result.Disputed > 0 && before != nil) {
-			part *= partGrowth
+		guide, err := s.newGuide(ctx, order, part)
+		if err != nil {
+			return nil, err
 		}
-		before = latest
+		if guide == nil {
+			part /= 2
+			continue
+		}
+		// A guide that needs more than the next would cost, or than all so far, makes way for it.
+		growth := min(partGrowth, maxGuideCells/guide.Cells)
+		nextWork := growth * cellWork * guide.Cells
+		s.last = &round{Sampler: s, guide: guide, goal: s.goalBeside(rounds)}
+		latest := s.last.run(ctx, max(nextWork, s.spent))
+		if latest == nil {
+			break
+		}
+		rounds = s.rank(rounds, latest)
+		if e := s.judge(rounds); e.Stop == mcmc.Precise {
+			return e, nil
+		}
+		if latest.neededWork > nextWork {
+			part *= growth
+		}
+		if growth < 2 {
+			fullSize++
+		}
+		if fullSize >= 2 && rounds[0].neededWork > hopeless*s.MaxWork {
+			break
+		}
 		s.Log.Step("sampling by particles", int(min(s.spent, s.MaxWork)/1e6), int(s.MaxWork/1e6))
 	}
-	if result != nil && result.Stop != mcmc.Precise && ctx.Err() != nil {
-		result.Stop = mcmc.Cancelled
-	}
-	return result, nil
-}
-
-func (s *Sampler) newGuide(ctx context.Context, part float64) (*elimination.Guide, error) {
-	graph, work, stored := &s.tables.Graph, float64(leastOrderWork), 0.0
-	if s.last != nil {
-		work = min(max(work, cellWork*s.last.guide.Cells), maxOrderWork)
-		stored = min(partGrowth*s.last.guide.Cells, maxStored)
-		s.last = nil
-		runtime.GC() // or two guides would be held at once
-	}
-	s.spent += work
-	order := graph.WideOrder(maxOrderCells, work, s.Random.Next())
-	if order == nil {
+	if rounds == nil {
 		return nil, nil
 	}
+	e := s.judge(rounds)
+	if ctx.Err() != nil {
+		e.Stop = mcmc.Cancelled
+	}
+	return e, nil
+}
+
+// newOrder searches about as long as the guide will take to make.
+func (s *Sampler) newOrder(part float64) *elimination.Order {
+	const workPerPartCell = 200
+	work := min(max(leastOrderWork, workPerPartCell*part), maxOrderWork)
+	s.spent += work
+	return s.tables.Graph.WideOrder(maxOrderCells, work, s.Random.Next())
+}
+
+// newGuide returns nil if the guide would be too large.
+func (s *Sampler) newGuide(ctx context.Context, order *elimination.Order, part float64) (*elimination.Guide, error) {
+	s.last = nil
+	runtime.GC() // or two guides would be held at once
+	stored := min(part*float64(len(order.Steps)), order.Cells, maxStored)
 	if err := memory.Check(8*stored, "sampling %d atoms by particles", s.net.Atoms()); err != nil {
 		return nil, err
 	}
-	guide := elimination.NewGuide(ctx, graph, order, s.logs, part, maxStored)
-	if guide != nil {
+	guide := elimination.NewGuide(ctx, &s.tables.Graph, order, s.logs, part, maxStored)
+	if guide == nil {
+		s.spent += cellWork * maxGuideCells
+	} else {
 		s.spent += cellWork * guide.Cells
 	}
 	return guide, nil
 }
 
-// judge pools two rounds, of which the first may be nil.
-func (s *Sampler) judge(a, b *summary) *mcmc.Estimates {
+// goalBeside returns the error that a round must reach, for it and the best so far to be
+// precise together. If the best is not yet a check, that is left to a later round.
+func (s *Sampler) goalBeside(rounds []*summary) float64 {
+	other := checkSlack * s.Precision
+	if len(rounds) > 0 {
+		other = min(other, rounds[0].largestError)
+	}
+	// Precisions add up as the inverse squares of the errors.
+	missing := 1/(s.Precision*s.Precision) - 1/(other*other)
+	return min(checkSlack*s.Precision, 1/math.Sqrt(max(0, missing)))
+}
+
+// rank adds a round to the best so far, and keeps two. Of two checks that disagree, a third
+// decides which stays.
+func (s *Sampler) rank(rounds []*summary, latest *summary) []*summary {
+	if len(rounds) == 2 && s.isCheck(rounds[1]) && s.isCheck(latest) {
+		agrees := func(earlier *summary) bool { return len(s.disputes(earlier, latest)) == 0 }
+		rounds = []*summary{rounds[max(0, slices.IndexFunc(rounds, agrees))]}
+	}
+	rounds = append(rounds, latest)
+	slices.SortStableFunc(rounds, func(a, b *summary) int { return cmp.Compare(a.largestError, b.largestError) })
+	return rounds[:min(2, len(rounds))]
+}
+
+func (s *Sampler) isCheck(r *summary) bool { return r.largestError <= checkSlack*s.Precision }
+
+// disputes lists the wanted answers on which two rounds differ by more than chance, and by enough to matter.
+func (s *Sampler) disputes(a, b *summary) (answers []int) {
 	// Among a few thousand answers, chance alone seldom gives a gap of this many errors.
 	const disagreement = 4.5
-	pooled, disputed := b, 0
-	if a != nil {
-		pooled = pool(a, b)
-	}
-	for i := range pooled.means {
-		if a == nil || !s.isWanted(i) {
-			continue
-		}
+	for i := range a.means {
 		gap := math.Abs(a.means[i] - b.means[i])
-		if gap > disagreement*math.Sqrt(a.variances[i]+b.variances[i]) && gap > 2*s.Precision*s.slack(i) {
-			disputed++
-			pooled.variances[i] = gap * gap / 4
+		if s.isWanted(i) && gap > disagreement*math.Sqrt(a.variances[i]+b.variances[i]) && gap > 2*s.Precision*s.slack(i) {
+			answers = append(answers, i)
 		}
 	}
-	e := &mcmc.Estimates{Particles: pooled.particles, Disputed: disputed, Stop: mcmc.WorkLimit}
+	return answers
+}
+
+// judge pools one round or two.
+func (s *Sampler) judge(rounds []*summary) *mcmc.Estimates {
+	pooled, isChecked := rounds[0], false
+	var disputed []int
+	if len(rounds) == 2 {
+		pooled, disputed = pool(rounds[0], rounds[1]), s.disputes(rounds[0], rounds[1])
+		isChecked = s.isCheck(rounds[1]) && disputed == nil
+	}
+	for _, i := range disputed {
+		gap := rounds[0].means[i] - rounds[1].means[i]
+		pooled.variances[i] = gap * gap / 4
+	}
+	e := &mcmc.Estimates{Particles: pooled.particles, Disputed: len(disputed), Stop: mcmc.WorkLimit}
 	for i, mean := range pooled.means[:len(pooled.means)-1] {
 		e.Probabilities = append(e.Probabilities, min(1, mean))
 		// A state that no particle saw may still have about the chance of one.
 		e.Errors = append(e.Errors, min(0.5, max(math.Sqrt(pooled.variances[i]), 1/float64(pooled.particles))))
 	}
 	e.LogZ, e.LogZError = pooled.logZ(), max(math.Sqrt(pooled.variances[len(e.Errors)]), 1/float64(pooled.particles))
-	if a != nil && disputed == 0 && s.largestError(pooled) <= s.Precision {
+	if isChecked && s.largestError(pooled) <= s.Precision {
 		e.Stop = mcmc.Precise
 	}
 	return e
