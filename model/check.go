@@ -107,7 +107,7 @@ func (c *checker) formula(l *loader, s *parser.Statement) (*cnf.Formula, error) 
 		}
 	}
 	f.Sentence.Vars, f.Plus, f.Stars, f.Text = c.variables(), c.plus, c.stars, string(c.text)
-	c.noteSlips(f.Pos)
+	c.noteMistakes(f.Pos)
 	return f, nil
 }
 

@@ -148,7 +148,7 @@ func FuzzModel(f *testing.F) {
 		if err != nil {
 			return
 		}
-		m.Slips()
+		m.LikelyMistakes()
 		if _, err := m.Theory.Expand(m.Databases[0]); err == nil && len(m.Theory.Weights) < 500 {
 			checkFixedPoint(t, m)
 		}

@@ -129,7 +129,7 @@ func TestWarnings(t *testing.T) {
 	}
 }
 
-func TestSlips(t *testing.T) {
+func TestMistakes(t *testing.T) {
 	m := folder{"m.mln": "P(t)\np(t)\nS(t,t)\nS(x,y) ^ S(x,_z) => P(X)\nS(x,+y) => P(x)\nS(x,y)", "d.db": `P(Ann) P(ANN) S(Bob,"Bob")`}.mustLoad(t, model.Options{})
 	want := []string{
 		"m.mln:4: the constant X and the variable x differ only by case",
@@ -139,7 +139,7 @@ func TestSlips(t *testing.T) {
 		`the t constants Bob and "Bob" differ only by quotes or case`,
 		"m.mln:2: the predicate p has no facts",
 	}
-	if diff := cmp.Diff(want, m.Slips()); diff != "" {
+	if diff := cmp.Diff(want, m.LikelyMistakes()); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -71,12 +71,12 @@ type MLN struct {
 	shared, mentioned contents
 	listed            map[*logic.Type]bool
 	// template is nil if no formula has a + variable.
-	template     *template
-	funcs        map[string]*logic.Func
-	tests        map[string]*logic.Test
-	integerUses  []integerUse
-	starred      []*logic.Predicate
-	formulaSlips []string
+	template        *template
+	funcs           map[string]*logic.Func
+	tests           map[string]*logic.Test
+	integerUses     []integerUse
+	starred         []*logic.Predicate
+	formulaMistakes []string
 
 	// dialect and questionMarks say how queries are read.
 	dialect       parser.Dialect

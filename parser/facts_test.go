@@ -119,7 +119,7 @@ func TestFactErrors(t *testing.T) {
 	}
 }
 
-func TestSlipsShowWhatToWrite(t *testing.T) {
+func TestMistakesShowWhatToWrite(t *testing.T) {
 	for text, want := range map[string]string{
 		"Slow(S1,00:05:00)":          `Slow(S1,"00:05:00")`,
 		"Born(Al, 1/2/1990) // note": `Born(Al,"1/2/1990")`,

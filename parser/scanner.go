@@ -363,7 +363,7 @@ func (s *scanner) number(at Place, text string, end int) (tokenKind, int) {
 	return numberToken, end
 }
 
-// isSubtrahend tells "3-x" from a date such as 2024-01-31, which is a slip.
+// isSubtrahend tells "3-x" from a date such as 2024-01-31, which is a mistake.
 func isSubtrahend(text string) bool { return !isDigit(byteAt(text, 0)) }
 
 func (s *scanner) nameKind(name, rest string) tokenKind {

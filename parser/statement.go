@@ -210,14 +210,9 @@ func exactlyOneDoubt(tokens []token) *logic.Error {
 	return nil
 }
 
-// ReadQueries calls visit for each query in a list that is separated by commas,
-// semicolons or lines. It handles errors as ReadModel does.
-func ReadQueries(r io.Reader, file string, visit func(*Expr) error) error {
-	return Alchemy.ReadQueries(r, file, false, visit)
-}
-
-// ReadQueries reads queries in the dialect. If the model marks its variables with "?",
-// or a query does, the other names are constants.
+// ReadQueries calls visit for each query in a list that is separated by commas, semicolons or
+// lines. It handles errors as ReadModel does. If the model marks its variables with "?", or a
+// query does, the other names are constants.
 func (d Dialect) ReadQueries(r io.Reader, file string, questionMarks bool, visit func(*Expr) error) error {
 	s := newScanner(r, file, d)
 	var known shapes[queriesNode]

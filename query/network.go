@@ -44,15 +44,6 @@ func Ground(ctx context.Context, m *model.Model, options Options) (*Network, err
 	return &Network{p, p.cost(open, broken)}, nil
 }
 
-// WriteNetwork writes the text of the network of a model's queries.
-func WriteNetwork(ctx context.Context, w io.Writer, m *model.Model, options Options) error {
-	n, err := Ground(ctx, m, options)
-	if err != nil {
-		return err
-	}
-	return n.WriteText(w)
-}
-
 // leastCost is the constant where a clause of negative weight costs when it is true.
 func (n *Network) leastCost() float64 {
 	least := n.constant

@@ -15,7 +15,7 @@ import (
 // A discrete row's parameters are the log-odds of each state against the last. A
 // real row has its mean at the parents' centres less the head's centre, its
 // weights, and the logarithm of its variance. Each is measured in about its own
-// standard error, so that all bend alike.
+// standard error, so that all have a like curvature.
 type objective struct {
 	*fitter
 	likelihood    *bayes.Likelihood

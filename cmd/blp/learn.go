@@ -12,7 +12,7 @@ import (
 	"github.com/athanor/athanor/model"
 )
 
-// Bounds far above use, which keep a slip of the hand from exhausting memory.
+// Bounds far above use, which keep a typing error from exhausting memory.
 const (
 	maxParticles = 1e6
 	maxCoverings = 1e4

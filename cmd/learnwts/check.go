@@ -40,8 +40,8 @@ func check(ctx context.Context, env *cli.Env, m *model.Model, options weights.Op
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	for _, slip := range m.Slips() {
-		env.Log.Warnf("%s", slip)
+	for _, mistake := range m.LikelyMistakes() {
+		env.Log.Warnf("%s", mistake)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func main() {
 			{Title: "Files", Flags: append(s.training.Files(),
 				cli.Output(&s.report, "report", "describe each clause in `FILE`: JSON if it ends in .json, else TSV"),
 				cli.Switch(&s.validate, "validate", "also print held-out scores, beside those of simpler models"),
-				cli.Switch(&s.training.OnlyCheck, "check", "check the inputs, print sizes and likely slips, and learn nothing"),
+				cli.Switch(&s.training.OnlyCheck, "check", "check the inputs, print sizes and likely mistakes, and learn nothing"),
 			)},
 			{Title: "What to learn", Flags: []*cli.Flag{
 				cli.Switch(&s.discriminative, "d", "maximise the likelihood of the -ne predicates given the others (default)"),

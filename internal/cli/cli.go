@@ -177,7 +177,7 @@ func newInvocation(root Command, console *console) *invocation {
 	return v
 }
 
-// maxThreads is far beyond any machine, and keeps a typing slip from making the
+// maxThreads is far beyond any machine, and keeps a typing error from making the
 // runtime allocate millions of processors.
 const maxThreads = 4096
 

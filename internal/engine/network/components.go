@@ -10,7 +10,7 @@ type Part struct {
 	*Network
 	// Origins holds each atom's number in the larger network. For a component
 	// that occurs several times it holds them for one copy after another.
-	Origins []int32
+	Origins []Atom
 }
 
 // Copies returns how many times the part occurs.
@@ -19,13 +19,13 @@ func (p Part) Copies() int { return len(p.Origins) / max(1, p.Atoms()) }
 // Cutter cuts parts out of one network, at a cost that follows their size.
 type Cutter struct {
 	from       *Network
-	renumbered []int32
+	renumbered []Atom
 	part       Part
 }
 
 // NewCutter returns a cutter for a network.
 func NewCutter(from *Network) *Cutter {
-	return &Cutter{from: from, renumbered: make([]int32, from.Atoms()), part: Part{Network: NewNetwork(from.Tallies)}}
+	return &Cutter{from: from, renumbered: make([]Atom, from.Atoms()), part: Part{Network: NewNetwork(from.Tallies)}}
 }
 
 // Cut returns what some clauses say of some variables, in ascending order, given
@@ -33,7 +33,7 @@ func NewCutter(from *Network) *Cutter {
 // variables, and no block may have just one. A nil state knows nothing.
 //
 // The result is valid until the next call.
-func (c *Cutter) Cut(variables, clauses []int32, state []Truth) Part {
+func (c *Cutter) Cut(variables []Variable, clauses []Clause, state []Truth) Part {
 	n, origins := c.part.Network, c.part.Origins[:0]
 	n.atomStarts, n.hints, n.variableOf, n.Broken = n.atomStarts[:1], n.hints[:0], n.variableOf[:0], n.Broken[:0]
 	n.clauseStarts, n.literals, n.tallies = n.clauseStarts[:1], n.literals[:0], n.tallies[:0]
@@ -80,12 +80,12 @@ func (n *Network) Given(state []Truth) Part {
 
 // EachComponent visits the variables and clauses of each connected component,
 // counting only the clauses listed, or all if the list is nil.
-func (n *Network) EachComponent(clauses []int32, visit func(variables, clauses []int32)) {
+func (n *Network) EachComponent(clauses []Clause, visit func(variables []Variable, clauses []Clause)) {
 	if clauses == nil {
 		clauses = UpTo(n.Clauses())
 	}
 	parent := NewPartition(n.Variables())
-	variableOf := func(l Lit) int32 { return n.variableOf[l.Atom()] }
+	variableOf := func(l Lit) Variable { return n.variableOf[l.Atom()] }
 	for _, clause := range clauses {
 		literals := n.Clause(clause)
 		for _, l := range literals[1:] {
@@ -117,7 +117,7 @@ func (n *Network) Components() []Part {
 	var parts []Part
 	numbers, cutter := map[string]int{}, NewCutter(n)
 	var key []byte
-	n.EachComponent(nil, func(variables, clauses []int32) {
+	n.EachComponent(nil, func(variables []Variable, clauses []Clause) {
 		if len(variables) == int(n.Variables()) {
 			whole := *n
 			whole.Broken = nil

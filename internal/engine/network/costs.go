@@ -3,7 +3,7 @@ package network
 import "math"
 
 // Dislikes reports whether a clause is false or, if its cost is negative, true.
-func (c Costs) Dislikes(n *Network, state []Truth, clause int32) bool {
+func (c Costs) Dislikes(n *Network, state []Truth, clause Clause) bool {
 	cost := c[n.Tally(clause)]
 	return cost != 0 && n.Satisfies(state, clause) == (cost < 0)
 }
@@ -12,7 +12,7 @@ func (c Costs) Dislikes(n *Network, state []Truth, clause int32) bool {
 type Costs []float64
 
 // IsHard reports whether clauses with a tally must hold.
-func (c Costs) IsHard(tally int32) bool { return c[tally] > math.MaxFloat64 }
+func (c Costs) IsHard(tally Tally) bool { return c[tally] > math.MaxFloat64 }
 
 // AnyHard reports whether a network has a hard clause.
 func (c Costs) AnyHard(n *Network) bool {

@@ -9,6 +9,19 @@ import (
 	"github.com/athanor/athanor/internal/sparse"
 )
 
+// Each of these is numbered from 0 in its network. They are aliases, so that Lists and Partition
+// serve all four without conversions in inner loops.
+type (
+	// Atom is an unknown ground atom.
+	Atom = int32
+	// Variable is an ordinary atom, or a block of them.
+	Variable = int32
+	// Clause is a ground clause.
+	Clause = int32
+	// Tally is a row of Network.Tallies.
+	Tally = int32
+)
+
 // Truth is the state of an atom.
 type Truth uint8
 
@@ -32,10 +45,10 @@ func TruthOf(value bool) Truth {
 type Lit int32
 
 // NewLit returns the literal of an atom.
-func NewLit(atom int32, negated bool) Lit { return Lit(atom<<1) | Lit(TruthOf(negated)) }
+func NewLit(atom Atom, negated bool) Lit { return Lit(atom<<1) | Lit(TruthOf(negated)) }
 
 // Atom returns the literal's atom.
-func (l Lit) Atom() int32 { return int32(l >> 1) }
+func (l Lit) Atom() Atom { return Atom(l >> 1) }
 
 // Negated reports whether the literal is a negation.
 func (l Lit) Negated() bool { return l&1 == 1 }
@@ -59,16 +72,16 @@ type Network struct {
 	// Tallies is shared with the networks that this one was cut from.
 	Tallies *sparse.Set
 	// Broken lists the tallies of clauses that were false when it was cut.
-	Broken []int32
+	Broken []Tally
 
-	atomStarts []int32 // of each variable, and the end
+	atomStarts []Atom // of each variable, and the end
 	hints      []Hint
 	// constants bounds those of the hints.
 	constants    int32
-	variableOf   []int32
+	variableOf   []Variable
 	clauseStarts []int32 // of each clause in literals, and the end
 	literals     []Lit
-	tallies      []int32
+	tallies      []Tally
 }
 
 // NewNetwork returns a network without variables.
@@ -89,23 +102,23 @@ func (n *Network) Clauses() int32 { return int32(len(n.tallies)) }
 func (n *Network) Literals() int { return len(n.literals) }
 
 // AtomsOf returns the range of a variable's atoms.
-func (n *Network) AtomsOf(variable int32) (from, to int32) {
+func (n *Network) AtomsOf(variable Variable) (from, to Atom) {
 	return n.atomStarts[variable], n.atomStarts[variable+1]
 }
 
 // VariableOf returns the variable that an atom belongs to.
-func (n *Network) VariableOf(atom int32) int32 { return n.variableOf[atom] }
+func (n *Network) VariableOf(atom Atom) Variable { return n.variableOf[atom] }
 
 // Clause returns the literals of a clause.
-func (n *Network) Clause(clause int32) []Lit {
+func (n *Network) Clause(clause Clause) []Lit {
 	return n.literals[n.clauseStarts[clause]:n.clauseStarts[clause+1]]
 }
 
 // Tally returns the number of a clause's tally.
-func (n *Network) Tally(clause int32) int32 { return n.tallies[clause] }
+func (n *Network) Tally(clause Clause) Tally { return n.tallies[clause] }
 
 // Satisfies reports whether a state makes some literal of a clause true.
-func (n *Network) Satisfies(state []Truth, clause int32) bool {
+func (n *Network) Satisfies(state []Truth, clause Clause) bool {
 	for _, l := range n.Clause(clause) {
 		if l.Holds(state) {
 			return true
@@ -118,7 +131,7 @@ func (n *Network) Satisfies(state []Truth, clause int32) bool {
 // a state or broken.
 func (n *Network) CountFalse(counts []float64, state []Truth, times float64) {
 	for clause, tally := range n.tallies {
-		if !n.Satisfies(state, int32(clause)) {
+		if !n.Satisfies(state, Clause(clause)) {
 			counts[tally] += times
 		}
 	}
@@ -138,10 +151,10 @@ type Hint struct {
 }
 
 // Hint returns a variable's hint.
-func (n *Network) Hint(variable int32) Hint { return n.hints[variable] }
+func (n *Network) Hint(variable Variable) Hint { return n.hints[variable] }
 
 // AddVariable adds a variable with the given number of atoms, and returns the first.
-func (n *Network) AddVariable(atoms int, hint Hint) int32 {
+func (n *Network) AddVariable(atoms int, hint Hint) Atom {
 	n.hints, n.constants = append(n.hints, hint), max(n.constants, hint.From+1, hint.To+1)
 	first, variable := int32(n.Atoms()), n.Variables()
 	for range atoms {
@@ -152,18 +165,18 @@ func (n *Network) AddVariable(atoms int, hint Hint) int32 {
 }
 
 // AddClause adds a clause whose literals are in order, each of another variable.
-func (n *Network) AddClause(tally int32, literals ...Lit) {
+func (n *Network) AddClause(tally Tally, literals ...Lit) {
 	n.literals = append(n.literals, literals...)
 	n.endClause(tally)
 }
 
-func (n *Network) endClause(tally int32) {
+func (n *Network) endClause(tally Tally) {
 	n.clauseStarts = append(n.clauseStarts, int32(len(n.literals)))
 	n.tallies = append(n.tallies, tally)
 }
 
 // Retally gives each clause a new tally, and drops those that get the empty one.
-func (n *Network) Retally(tallyOf func(clause int32) int32) {
+func (n *Network) Retally(tallyOf func(clause Clause) Tally) {
 	old := *n
 	n.clauseStarts, n.literals, n.tallies = make([]int32, 1, len(old.clauseStarts)), old.literals[:0], old.tallies[:0]
 	for clause := range old.Clauses() {
@@ -175,20 +188,20 @@ func (n *Network) Retally(tallyOf func(clause int32) int32) {
 
 // Append adds a separate copy of another network, and returns the number of its
 // first atom.
-func (n *Network) Append(other *Network) int32 {
+func (n *Network) Append(other *Network) Atom {
 	first := int32(n.Atoms())
-	renumber := func(tally int32) int32 { return tally }
+	renumber := func(tally Tally) Tally { return tally }
 	if other.Tallies != n.Tallies {
 		renumbered := n.Tallies.Merge(other.Tallies)
-		renumber = func(tally int32) int32 { return renumbered[tally] }
+		renumber = func(tally Tally) Tally { return renumbered[tally] }
 	}
 	constants := n.constants
 	for v, hint := range other.hints {
-		from, to := other.AtomsOf(int32(v))
+		from, to := other.AtomsOf(Variable(v))
 		n.AddVariable(int(to-from), Hint{hint.Label, constants + hint.From, constants + hint.To})
 	}
 	for clause, tally := range other.tallies {
-		for _, l := range other.Clause(int32(clause)) {
+		for _, l := range other.Clause(Clause(clause)) {
 			n.literals = append(n.literals, l+NewLit(first, false))
 		}
 		n.endClause(renumber(tally))
@@ -198,7 +211,7 @@ func (n *Network) Append(other *Network) int32 {
 
 // Occurrences lists, for each Lit, the clauses that hold it and that keep accepts.
 // A nil keep accepts all.
-func (n *Network) Occurrences(keep func(clause int32) bool) Lists {
+func (n *Network) Occurrences(keep func(clause Clause) bool) Lists {
 	return NewLists(2*n.Atoms(), func(add func(key, item int32)) {
 		for clause := range n.Clauses() {
 			if keep == nil || keep(clause) {

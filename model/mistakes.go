@@ -9,13 +9,13 @@ import (
 	"github.com/athanor/athanor/logic"
 )
 
-// maxSlips bounds the slips of each kind, since a generated model repeats them.
-const maxSlips = 100
+// maxMistakes bounds the mistakes of each kind, since a generated model repeats them.
+const maxMistakes = 100
 
-// Slips points out what is legal but often unmeant: a variable used once, names
+// LikelyMistakes points out what is legal but often unmeant: a variable used once, names
 // that differ only by case, and a predicate without facts.
-func (m *Model) Slips() []string {
-	slips := slices.Clone(m.formulaSlips)
+func (m *Model) LikelyMistakes() []string {
+	mistakes := slices.Clone(m.formulaMistakes)
 	var predicates, types, factless []string
 	for _, p := range m.Signature.Predicates {
 		predicates = append(predicates, p.Name)
@@ -26,15 +26,15 @@ func (m *Model) Slips() []string {
 	for _, t := range m.Signature.Types {
 		types = append(types, t.Name)
 	}
-	slips = slices.Concat(slips, caseSlips("predicates", predicates), caseSlips("types", types))
+	mistakes = slices.Concat(mistakes, caseMistakes("predicates", predicates), caseMistakes("types", types))
 	for _, t := range m.Signature.Types {
-		slips = append(slips, caseSlips(t.Name+" constants", allConstants(m.Databases, t).Names())...)
+		mistakes = append(mistakes, caseMistakes(t.Name+" constants", allConstants(m.Databases, t).Names())...)
 	}
-	return append(slips, factless...)
+	return append(mistakes, factless...)
 }
 
-func caseSlips(kind string, names []string) []string {
-	var slips []string
+func caseMistakes(kind string, names []string) []string {
+	var mistakes []string
 	first := make(map[string]string, len(names))
 	for _, name := range names {
 		folded := strings.ToLower(logic.Unquote(name))
@@ -42,24 +42,24 @@ func caseSlips(kind string, names []string) []string {
 		switch {
 		case !seen:
 			first[folded] = name
-		case len(slips) == maxSlips:
-			return slips
+		case len(mistakes) == maxMistakes:
+			return mistakes
 		case strings.EqualFold(earlier, name):
-			slips = append(slips, fmt.Sprintf("the %s %s and %s differ only by case", kind, earlier, name))
+			mistakes = append(mistakes, fmt.Sprintf("the %s %s and %s differ only by case", kind, earlier, name))
 		default:
-			slips = append(slips, fmt.Sprintf("the %s %s and %s differ only by quotes or case", kind, earlier, name))
+			mistakes = append(mistakes, fmt.Sprintf("the %s %s and %s differ only by quotes or case", kind, earlier, name))
 		}
 	}
-	return slips
+	return mistakes
 }
 
-// noteSlips looks at the variables of the formula just checked.
-func (c *checker) noteSlips(pos logic.Pos) {
+// noteMistakes looks at the variables of the formula just checked.
+func (c *checker) noteMistakes(pos logic.Pos) {
 	note := func(format string, args ...any) {
-		c.formulaSlips = append(c.formulaSlips, lineOf(pos).String()+": "+fmt.Sprintf(format, args...))
+		c.formulaMistakes = append(c.formulaMistakes, lineOf(pos).String()+": "+fmt.Sprintf(format, args...))
 	}
 	for v, known := range c.vars {
-		if len(c.formulaSlips) >= maxSlips {
+		if len(c.formulaMistakes) >= maxMistakes {
 			return
 		}
 		stem, offset, _ := strings.Cut(known.Name, "-")
