@@ -64,10 +64,10 @@ func (l *learner) approves(e edit, v *validation) bool {
 	return loss <= l.leastLoss+l.slack(l.leastLoss, e.nat)
 }
 
-// noteConflict tells, once for each target, of a refused clause that would have predicted it far better.
+// noteConflict tells, once for each target, of a refused chain that would have predicted it far better.
 func (l *learner) noteConflict(t *trial, v *validation) {
 	harmed := l.harmedBy(v)
-	if t.added == nil || harmed == nil {
+	if t.added == nil || t.added.stage != chained || harmed == nil {
 		return
 	}
 	helped := t.added.mainly
@@ -104,7 +104,7 @@ func (l *learner) baseLoss(p *panel) float64 {
 // harmedBy returns a panel that a validation takes below its base rate, or nil.
 func (l *learner) harmedBy(v *validation) *panel {
 	for _, p := range l.panels {
-		bar := max(l.loss(l.validation, p), l.baseLoss(p))
+		bar := max(l.loss(l.validation, p), slightlyWorse*l.baseLoss(p))
 		if !(l.loss(v, p) <= bar+l.slack(bar, p.leastWeight)) {
 			return p
 		}
@@ -112,8 +112,14 @@ func (l *learner) harmedBy(v *validation) *panel {
 	return nil
 }
 
-// clearlyWorse is a ratio of losses beyond what fitting a few weights to few atoms costs.
-const clearlyWorse = 1.1
+// Ratios of a loss to that of the base rate.
+const (
+	// slightlyWorse is what a change may cost a target that nothing predicts. Its loss moves
+	// by that much with any weight that it shares.
+	slightlyWorse = 1.02
+	// clearlyWorse is beyond what fitting a few weights to few atoms costs.
+	clearlyWorse = 1.1
+)
 
 // confirm makes up for the work that the search spared itself. Where learned clauses then leave a
 // target clearly worse than its base rate, the latest ones go.
