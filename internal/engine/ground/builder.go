@@ -26,10 +26,12 @@ type builder struct {
 	// counts grows by whole pages, which spares copying tens of millions of entries.
 	counts      [][]clauseCount
 	added       int
+	unmerged    int // the literals of the clauses that have no counts
 	baselines   []baseline
 	definitions []definition
 	defined     map[string]network.Lit
 	key         []int32
+	tally       sparse.Vector
 	tuples      facts.TupleBatch
 }
 
@@ -69,17 +71,40 @@ func (b *builder) addBatch(full *batch) {
 		b.tuples.Reset()
 		from := start
 		for _, g := range some {
-			if literals := full.literals[from:g.end]; len(literals) > 1 && len(literals) < len(b.byLength) {
+			if literals := full.literals[from:g.end]; !g.isUnmerged && len(literals) > 1 && len(literals) < len(b.byLength) {
 				b.tuples.Queue(b.byLength[len(literals)].rows, b.keyOf(literals))
 			}
 			from = g.end
 		}
 		b.tuples.Warm()
 		for _, g := range some {
-			b.addGroundings(full.literals[start:g.end:g.end], g.weight, g.count)
+			if literals := full.literals[start:g.end:g.end]; g.isUnmerged && b.isFinal(literals) {
+				b.addUnmerged(literals, g.weight, g.count)
+			} else {
+				b.addGroundings(literals, g.weight, g.count)
+			}
 			start = g.end
 		}
 	}
+}
+
+// isFinal reports whether some literals in order are a long clause as the network holds it.
+func (b *builder) isFinal(literals []network.Lit) bool {
+	for i := 1; i < len(literals); i++ {
+		if b.net.VariableOf(literals[i-1].Atom()) == b.net.VariableOf(literals[i].Atom()) {
+			return false
+		}
+	}
+	return len(literals) >= minDistinct
+}
+
+// addUnmerged adds a clause with its final tally.
+func (b *builder) addUnmerged(literals []network.Lit, weight int32, count float64) {
+	b.baselines[weight].open += count
+	b.unmerged += len(literals)
+	b.tally.Reset()
+	b.tally.Append(weight, count)
+	b.net.AddClause(b.net.Tallies.Add(b.tally), literals...)
 }
 
 func (b *builder) keyOf(literals []network.Lit) []int32 {
@@ -149,7 +174,7 @@ const bytesPerCount = 16
 // checkRoom asks for the memory that finishing and using the clauses so far would take,
 // which also covers the next doubling of the tables.
 func (b *builder) checkRoom() error {
-	bytes := float64(b.net.Literals())*bytesPerLiteral/2 + float64(b.added)*bytesPerCount
+	bytes := float64((b.net.Literals()-b.unmerged)*bytesPerLiteral+b.unmerged*bytesPerUnmergedLiteral)/2 + float64(b.added)*bytesPerCount
 	return memory.Check(bytes, "going on after %d ground clauses", b.net.Clauses())
 }
 
@@ -238,7 +263,10 @@ func (b *builder) finish() {
 		}
 	})
 	var sum sparse.Sum
-	n.Retally(func(clause int32) int32 {
+	n.Retally(func(clause, tally int32) int32 {
+		if tally != sparse.Empty {
+			return tally
+		}
 		for _, at := range countsOf.Of(clause) {
 			c := b.counts[at/countsPerPage][at%countsPerPage]
 			sum.Add(c.weight, c.count)

@@ -20,48 +20,64 @@ type groundingJob struct {
 	coefficient float64
 	plan        *join.Plan
 	open        []bind.Literal
+	// matches estimates the groundings, until it matters enough to count them.
+	matches float64
+	// isDistinct says that hardly two groundings are the same clause, and that no other job
+	// takes any back. isUnmerged says that they are therefore stored as they come.
+	isDistinct, isUnmerged bool
 }
 
 // The memory that a ground clause takes, from the builder to the sampler.
 const (
-	bytesPerUnitClause = 32
-	bytesPerLiteral    = 48
+	bytesPerUnitClause      = 32
+	bytesPerLiteral         = 48
+	bytesPerUnmergedLiteral = 32
 )
 
-func (j groundingJob) bytes() float64 {
+// literals returns the most that a grounding has.
+func (j groundingJob) literals() float64 {
 	literals := 0.0
 	for _, l := range j.open {
 		literals += j.clause.Instances(l)
 	}
-	if literals == 1 {
-		return j.plan.Matches * bytesPerUnitClause
-	}
-	return j.plan.Matches * literals * bytesPerLiteral
+	return literals
 }
 
+func (j groundingJob) bytesEach() float64 {
+	switch {
+	case j.literals() == 1:
+		return bytesPerUnitClause
+	case j.isUnmerged:
+		return j.literals() * bytesPerUnmergedLiteral
+	}
+	return j.literals() * bytesPerLiteral
+}
+
+// maxMerged is the most distinct groundings that are searched for the few that are equal. Beyond
+// it the search misses the cache each time, and takes more memory than the network.
+var maxMerged = float64(1 << 22)
+
 // planJobs plans every clause, and refuses before any work starts if all of them together
-// are too much. The refusal names the largest.
+// are too much.
 func planJobs(w *bind.World) ([]groundingJob, error) {
 	var jobs []groundingJob
-	var largest *bind.Clause
-	var bytes, most, clauses float64
+	distinct := 0.0
 	for _, c := range w.Clauses {
-		own := 0.0
 		for _, job := range groundingJobs(w, c) {
 			jobs = append(jobs, job)
-			own += job.bytes()
-			clauses += job.plan.Matches
-		}
-		bytes += own
-		if own > most {
-			largest, most = c, own
+			if job.isDistinct {
+				distinct += job.matches
+			}
 		}
 	}
-	if err := memory.Check(bytes, "grounding about %.2g clauses", clauses); err != nil {
-		if most < bytes/2 {
-			err = fmt.Errorf("%w; the largest share is %.2g%%", err, 100*most/bytes)
+	for i := range jobs {
+		jobs[i].isUnmerged = jobs[i].isDistinct && distinct > maxMerged
+	}
+	if checkRoomFor(w, jobs) != nil {
+		recount(jobs)
+		if err := checkRoomFor(w, jobs); err != nil {
+			return nil, err
 		}
-		return nil, w.Program.Blame(largest.Members[0].Weight, err)
 	}
 	for _, job := range jobs {
 		if err := bind.CheckWork(job.plan.Work); err != nil {
@@ -70,6 +86,51 @@ func planJobs(w *bind.World) ([]groundingJob, error) {
 	}
 	return jobs, nil
 }
+
+// maxRecounted is the bindings that are tried before a refusal: a few seconds' work.
+const maxRecounted = 2e8
+
+// recount replaces estimates, which take the facts to be spread evenly, by counts.
+func recount(jobs []groundingJob) {
+	left, binding := maxRecounted, make([]int32, join.MaxVars)
+	for i := range jobs {
+		if jobs[i].plan.Work > left {
+			continue
+		}
+		left -= jobs[i].plan.Work
+		matches := 0.0
+		jobs[i].plan.Each(binding, func(float64) bool {
+			matches++
+			return matches <= jobs[i].matches
+		})
+		jobs[i].matches = matches
+	}
+}
+
+// checkRoomFor names the clause that takes the most, if it refuses.
+func checkRoomFor(w *bind.World, jobs []groundingJob) error {
+	var largest *bind.Clause
+	var bytes, clauses float64
+	byClause := map[*bind.Clause]float64{}
+	for _, job := range jobs {
+		byClause[job.clause] += job.matches * job.bytesEach()
+		bytes, clauses = bytes+job.matches*job.bytesEach(), clauses+job.matches
+		if byClause[job.clause] > byClause[largest] {
+			largest = job.clause
+		}
+	}
+	err := memory.Check(bytes, "grounding about %.2g clauses", clauses)
+	if err == nil {
+		return nil
+	}
+	if byClause[largest] < bytes/2 {
+		err = fmt.Errorf("%w; the largest share is %.2g%%", err, 100*byClause[largest]/bytes)
+	}
+	return w.Program.Blame(largest.Members[0].Weight, err)
+}
+
+// minDistinct is the open literals from which different formulas rarely share a clause.
+const minDistinct = 3
 
 // groundingJobs splits a clause's open groundings by their first open literal, so
 // that each join can start from the open atoms.
@@ -94,8 +155,11 @@ func groundingJobs(w *bind.World, c *bind.Clause) []groundingJob {
 		if l.Wide != 0 {
 			q.Atoms = append(q.Atoms, w.MayBeFalse(c, l))
 		}
-		for _, term := range join.Reduce(w.Context, q, keep, keep&^join.SetOf(c.Slots...)) {
-			jobs = append(jobs, groundingJob{c, term.Coefficient, join.Compile(w.Context, term.Query, 0, keep), open})
+		terms := join.Reduce(w.Context, q, keep, keep&^join.SetOf(c.Slots...))
+		for _, term := range terms {
+			plan := join.Compile(w.Context, term.Query, 0, keep)
+			isDistinct := len(terms) == 1 && len(open) >= minDistinct && len(c.Slots) == 0 && term.Query.Vars().Within(keep)
+			jobs = append(jobs, groundingJob{clause: c, coefficient: term.Coefficient, plan: plan, open: open, matches: plan.Matches, isDistinct: isDistinct})
 		}
 	}
 	return jobs
@@ -115,6 +179,7 @@ type batch struct {
 type grounding struct {
 	end, weight int32
 	count       float64
+	isUnmerged  bool
 }
 
 // batchLiterals takes far longer to ground than to hand over.
@@ -122,10 +187,14 @@ const batchLiterals = 1 << 13
 
 // runAll adds the groundings of some jobs to a builder. One core joins while another builds.
 func (g *Grounding) runAll(ctx context.Context, jobs []groundingJob, b *builder) (err error) {
-	expected := 0.0
+	var expected, unmerged, literals float64
 	for _, job := range jobs {
-		expected += job.plan.Matches
+		expected += job.matches
+		if job.isUnmerged {
+			unmerged, literals = unmerged+job.matches, literals+job.matches*job.literals()
+		}
 	}
+	b.net.Reserve(int(unmerged), int(literals))
 	done, sinceCheck := 0, 0
 	pipe := parallel.NewPipe(func(full *batch) error {
 		b.addBatch(full)
@@ -150,7 +219,7 @@ func (g *Grounding) runAll(ctx context.Context, jobs []groundingJob, b *builder)
 			start := len(next.literals)
 			next.literals = g.appendOpen(next.literals, c, job.open, binding, args)
 			slices.Sort(next.literals[start:])
-			next.groundings = append(next.groundings, grounding{int32(len(next.literals)), m.Weight, job.coefficient * m.Scale * matches})
+			next.groundings = append(next.groundings, grounding{int32(len(next.literals)), m.Weight, job.coefficient * m.Scale * matches, job.isUnmerged})
 			if len(next.literals) >= batchLiterals {
 				err = pipe.Send()
 			}

@@ -6,6 +6,8 @@
 package network
 
 import (
+	"slices"
+
 	"github.com/athanor/athanor/internal/sparse"
 )
 
@@ -164,6 +166,12 @@ func (n *Network) AddVariable(atoms int, hint Hint) Atom {
 	return first
 }
 
+// Reserve makes room for more clauses, which spares copying gigabytes as they arrive.
+func (n *Network) Reserve(clauses, literals int) {
+	n.clauseStarts, n.tallies = slices.Grow(n.clauseStarts, clauses), slices.Grow(n.tallies, clauses)
+	n.literals = slices.Grow(n.literals, literals)
+}
+
 // AddClause adds a clause whose literals are in order, each of another variable.
 func (n *Network) AddClause(tally Tally, literals ...Lit) {
 	n.literals = append(n.literals, literals...)
@@ -176,11 +184,11 @@ func (n *Network) endClause(tally Tally) {
 }
 
 // Retally gives each clause a new tally, and drops those that get the empty one.
-func (n *Network) Retally(tallyOf func(clause Clause) Tally) {
+func (n *Network) Retally(tallyOf func(clause Clause, tally Tally) Tally) {
 	old := *n
-	n.clauseStarts, n.literals, n.tallies = make([]int32, 1, len(old.clauseStarts)), old.literals[:0], old.tallies[:0]
+	n.clauseStarts, n.literals, n.tallies = old.clauseStarts[:1], old.literals[:0], old.tallies[:0]
 	for clause := range old.Clauses() {
-		if tally := tallyOf(clause); tally != sparse.Empty {
+		if tally := tallyOf(clause, old.Tally(clause)); tally != sparse.Empty {
 			n.AddClause(tally, old.Clause(clause)...)
 		}
 	}
