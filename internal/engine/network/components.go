@@ -124,15 +124,23 @@ func (n *Network) Components() []Part {
 			parts = append(parts, Part{&whole, UpTo(int32(n.Atoms()))})
 			return
 		}
-		part := cutter.Cut(variables, clauses, nil)
-		if part.Literals() <= maxTwinLiterals {
-			key = part.appendKey(key[:0])
-			if twin, seen := numbers[string(key)]; seen {
-				parts[twin].Origins = append(parts[twin].Origins, part.Origins...)
-				return
-			}
-			numbers[string(key)] = len(parts)
+		literals := 0
+		for _, clause := range clauses {
+			literals += len(n.Clause(clause))
 		}
+		cutter.part.Reserve(len(clauses), literals)
+		part := cutter.Cut(variables, clauses, nil)
+		if literals > maxTwinLiterals {
+			// A copy could take gigabytes, so the cutter gives its memory away.
+			parts, cutter.part = append(parts, part), Part{Network: NewNetwork(n.Tallies)}
+			return
+		}
+		key = part.appendKey(key[:0])
+		if twin, seen := numbers[string(key)]; seen {
+			parts[twin].Origins = append(parts[twin].Origins, part.Origins...)
+			return
+		}
+		numbers[string(key)] = len(parts)
 		parts = append(parts, Part{part.Clone(), slices.Clone(part.Origins)})
 	})
 	return parts
