@@ -43,8 +43,8 @@ const (
 	// nearMiss is how far above a limit the first orders can be, with a search still able
 	// to come under it. On pedigrees it has gained a factor of 2^15.
 	nearMiss = 1 << 16
-	// bitsPerDoubling is more than twice the work usually takes off the tables' size.
-	bitsPerDoubling = 3
+	// bitsPerDoubling is the most that twice the work has been seen to take off the tables' size.
+	bitsPerDoubling = 5
 )
 
 // Order returns the best order that it finds, or nil if the tables of each would
@@ -112,16 +112,17 @@ func (s *orderSearch) run(maxWork float64) {
 	for s.tries < firstTries && s.spent() < limit() {
 		fill()
 	}
-	// Annealing for fewer passes than this only heats the tree.
-	const leastPasses, passWork = 300, 100
+	// Annealing for fewer passes than this only heats the tree. Many short turns gain more
+	// on pedigrees than a few long ones, and annealing more than min-fill.
+	const leastPasses, passWork, fillShare = 300, 100, 1.0 / 6
 	for s.best != nil && s.spent() < limit() && s.best.Cells < s.goal*math.Pow(limit()/s.spent(), bitsPerDoubling) {
-		turn := min(s.spent(), limit()-s.spent()) / 2
-		for end := s.spent() + max(1, turn); s.spent() < end; {
+		turn := min(s.spent(), limit()-s.spent())
+		for end := s.spent() + max(1, fillShare*turn); s.spent() < end; {
 			fill()
 		}
 		if turn >= leastPasses*passWork*float64(len(s.adjacent)) {
-			s.keep(newRotator(s.graph, s.adjacent, s.best).anneal(2*turn, &s.random))
-			s.annealed += 2 * turn
+			s.keep(newRotator(s.graph, s.adjacent, s.best).anneal(turn, &s.random))
+			s.annealed += turn
 		}
 	}
 }
