@@ -69,7 +69,7 @@ func (f *factor) useWeights(wanted bool) {
 	switch {
 	case f.hasWeights == wanted:
 	case wanted:
-		exponentiate(f.table)
+		Exponentiate(f.table)
 	default:
 		for cell, weight := range f.table {
 			f.table[cell] = math.Log(weight)

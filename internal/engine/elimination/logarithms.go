@@ -79,9 +79,9 @@ var stepPowers = func() (powers [expSteps]uint64) {
 	return powers
 }()
 
-// exponentiate replaces logarithms that are at most 0 by their weights. Those that are
+// Exponentiate replaces logarithms that are at most 0 by their weights. Those that are
 // negligible or not a number become 0.
-func exponentiate(logs []float64) {
+func Exponentiate(logs []float64) {
 	const fractionBits = 52
 	for i, x := range logs {
 		if !(x > logNegligible) {
@@ -105,7 +105,7 @@ func split(table, peaks, scales, belief []float64) {
 	for cells := range slices.Chunk(table, len(peaks)) {
 		floats.Sub(cells, peaks)
 	}
-	exponentiate(table)
+	Exponentiate(table)
 	shareOut(table, scales, belief)
 }
 
@@ -131,7 +131,7 @@ func splitInTwo(first, second, odds, belief []float64) {
 	for row, x := range first {
 		odds[row] = -math.Abs(x - second[row])
 	}
-	exponentiate(odds)
+	Exponentiate(odds)
 	for row, x := range first {
 		if belief[row] <= negligible {
 			first[row], second[row] = 0, 0

@@ -259,7 +259,7 @@ func (p *product) onto(scope []int32, cells int, power float64) *factor {
 		for row, at := range w.inner {
 			logs[row] = power * (logs[row] - peaks[at])
 		}
-		exponentiate(logs)
+		Exponentiate(logs)
 		for row, at := range w.inner {
 			sums[at] += logs[row]
 		}

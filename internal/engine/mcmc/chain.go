@@ -7,7 +7,6 @@ import (
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/random"
-	"gonum.org/v1/gonum/floats"
 )
 
 // Chain is one state of a target's network, with each atom's field: the
@@ -249,39 +248,36 @@ func (c *Chain) Sweep(sums []float64) {
 	c.Random = r
 }
 
-// conditional returns the probability of each atom of a block, given the other
+// conditional returns the weight of each atom of a block, given the other
 // variables. The result is valid until the next call.
-func (c *Chain) conditional(from, to int32) []float64 {
+func (c *Chain) conditional(from, to int32) (weights []float64, total float64) {
 	const exponentialWork = 6
 	c.Work += exponentialWork * int(to-from)
-	c.values = c.values[:0]
-	peak := math.Inf(-1)
-	for atom := from; atom < to; atom++ {
-		field := c.field(atom)
-		c.values = append(c.values, field)
-		if field > peak {
-			peak = field
-		}
+	c.values = append(c.values[:0], c.fields[from:to]...)
+	values, peak := c.values, math.Inf(-1)
+	for value, class := range c.classes.of[from:to] {
+		values[value] += c.classFields[class]
+		peak = max(peak, values[value])
 	}
-	table, total := logisticTable(), 0.0
-	for value, field := range c.values {
-		// The logistic function of x is exp(x)/(1+exp(x)), and its table is at hand.
-		p := table.at((field - peak) * c.Beta * logisticSteps)
-		c.values[value] = p / (1 - p)
-		total += c.values[value]
+	for value, field := range values {
+		values[value] = (field - peak) * c.Beta
 	}
-	floats.Scale(1/total, c.values)
-	return c.values
+	elimination.Exponentiate(values)
+	for _, weight := range values {
+		total += weight
+	}
+	return values, total
 }
 
 func (c *Chain) drawBlock(from, to int32, u float64, sums []float64) {
-	probabilities := c.conditional(from, to)
+	weights, total := c.conditional(from, to)
 	if sums != nil {
-		for value, p := range probabilities {
-			sums[int(from)+value] += p
+		scale, own := 1/total, sums[from:to]
+		for value, weight := range weights {
+			own[value] += scale * weight
 		}
 	}
-	c.choose(from + int32(elimination.Pick(probabilities, u)))
+	c.choose(from + int32(elimination.Pick(weights, u*total)))
 }
 
 // choose makes an atom the true one of its block.
