@@ -17,7 +17,8 @@ import (
 // A weight for each word fits its own labels so well that the rules which join targets
 // would have nothing left to explain. So the local weights are fitted once without each
 // fold, and the others to the labels that those have not seen (Wolpert 1992). One scale
-// for each target says how far its local weights can be trusted on new data.
+// for each target says how far its local weights can be trusted on new data, and one for each
+// of its + formulas how that differs from the rest.
 type passing struct {
 	*learner
 	databases []*arranged
@@ -27,10 +28,10 @@ type passing struct {
 	// variables and labels count those of each target.
 	variables, labels map[*logic.Predicate]float64
 
-	// The parameters are the scales, then shifts of single weights. scaleOf and shiftOf
-	// hold each weight's, or -1.
-	scaleOf, shiftOf   []int32
-	scales, parameters int
+	// The parameters are the targets' scales, then the formulas', then shifts of single weights.
+	// scaleOf, formulaOf and shiftOf hold each weight's, or -1.
+	scaleOf, formulaOf, shiftOf []int32
+	scales, parameters          int
 	// isBias marks the weights of unit clauses.
 	isBias []bool
 	// scratch holds each worker's, for one prediction at a time.
@@ -106,13 +107,38 @@ func (p *passing) numberParameters() {
 			p.scaleOf[weight] = scaled[pred]
 		}
 	}
-	p.scales, p.parameters = len(scaled), len(scaled)
+	p.scales = len(scaled)
+	p.numberFormulas(isWord)
+	p.parameters = p.scales
 	for weight := range theory.Weights {
 		_, isScaled := scaled[p.localTo[weight]]
 		if isCounted[weight] && !held[weight] && (!isScaled || !isWord[weight]) {
 			p.shiftOf[weight] = int32(p.parameters)
 			p.parameters++
 		}
+	}
+}
+
+// numberFormulas gives a scale to each + formula of a target but its first. That shared words
+// tell more than unshared ones shows only on items that the words were not fitted to. That takes
+// whole databases: within one, a held-out pair has an item that they were fitted to.
+func (p *passing) numberFormulas(isWord []bool) {
+	p.formulaOf = slices.Repeat([]int32{-1}, len(p.base))
+	numbers, hasFirst := map[logic.Pos]int32{}, make([]bool, p.scales)
+	for weight, w := range p.model.Theory.Weights {
+		scale := p.scaleOf[weight]
+		if scale < 0 || !isWord[weight] || !p.holdsOutDatabases() {
+			continue
+		}
+		if _, isKnown := numbers[w.Pos]; !isKnown {
+			numbers[w.Pos] = -1
+			if hasFirst[scale] {
+				numbers[w.Pos] = int32(p.scales)
+				p.scales++
+			}
+			hasFirst[scale] = true
+		}
+		p.formulaOf[weight] = numbers[w.Pos]
 	}
 }
 
@@ -161,6 +187,9 @@ func (p *passing) weightsAt(local, x []float64) []float64 {
 	for weight, mean := range p.base {
 		if scale := p.scaleOf[weight]; scale >= 0 {
 			weights[weight] += (1 + x[scale]) * (local[weight] - mean)
+		}
+		if formula := p.formulaOf[weight]; formula >= 0 {
+			weights[weight] += x[formula] * (local[weight] - mean)
 		}
 		if shift := p.shiftOf[weight]; shift >= 0 {
 			weights[weight] += x[shift]

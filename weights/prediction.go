@@ -84,6 +84,9 @@ func (p *passing) newRun(a *arranged, local [][]float64, fold int) *run {
 				learned := count * (local[fold][weight] - p.base[weight])
 				sum.Add(scale, learned)
 				sum.Add(int32(p.parameters), learned)
+				if formula := p.formulaOf[weight]; formula >= 0 {
+					sum.Add(formula, learned)
+				}
 			}
 			if shift := p.shiftOf[weight]; shift >= 0 {
 				sum.Add(shift, count)
