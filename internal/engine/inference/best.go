@@ -52,8 +52,8 @@ func solveBest(ctx context.Context, parts []network.Part, costs network.Costs, o
 	if err != nil {
 		return found, err
 	}
-	return found, solveWide(ctx, parts, wide, o, func(ctx context.Context, job int, share float64) (err error) {
-		// A small component may be the hard one.
+	return found, solveWide(ctx, parts, wide, o, func(ctx context.Context, job int, share float64) (wasCutShort bool, err error) {
+		// The work of a proof has little to do with size.
 		work := proofWork * max(share, 0.5/float64(len(wide)))
 		total := int(work / 1e6)
 		if !o.Deadline.IsZero() {
@@ -63,7 +63,7 @@ func solveBest(ctx context.Context, parts []network.Part, costs network.Costs, o
 			Work: work, Flips: int(math.Ceil(share * float64(o.Flips))), Tries: o.Tries, Random: random.New(o.Seed, job),
 			OnRound: func(work float64) { o.logFor(share).Step("searching", int(work/1e6), total) },
 		})
-		return err
+		return found[job].Bound < found[job].Cost, err
 	})
 }
 

@@ -36,42 +36,45 @@ func (m *Marginals) findFormulas(ctx context.Context, r *sat.Reduction, costs ne
 	for job := range jobs {
 		jobs[job] = job
 	}
-	err := solveWide(ctx, parts, jobs, o, func(ctx context.Context, job int, share float64) error {
-		g, stream := groups[job], r.Atoms()+job
-		sampled := task{Options: o, net: parts[job].Network, costs: costs, stream: stream}
-		var left []int
-		for i, circuit := range g.circuits {
-			t, root := define(sampled, circuit)
-			if err := t.solveDefined(ctx, share/float64(len(g.circuits))); err != nil {
-				return err
-			}
-			if t.probabilities != nil {
-				m.Formulas[g.numbers[i]] = t.estimate(int(root))
-				runs[job].add(t.Run, 1)
-				continue
-			}
-			left = append(left, g.numbers[i])
-			sampled.request.Events = append(sampled.request.Events, func(state []network.Truth) bool {
-				return circuit.Holds(func(atom int32) bool { return state[atom] == network.True })
-			})
-		}
-		if left == nil {
-			return nil
-		}
-		sampled.request.Wanted = make([]bool, sampled.net.Atoms())
-		if err := sampled.sample(ctx, share); err != nil {
-			return err
-		}
-		for i, number := range left {
-			m.Formulas[number] = sampled.estimate(sampled.net.Atoms() + i)
-		}
-		runs[job].add(sampled.Run, 1)
-		return nil
+	err := solveWide(ctx, parts, jobs, o, func(ctx context.Context, job int, share float64) (wasCutShort bool, err error) {
+		t := task{Options: o, net: parts[job].Network, costs: costs, stream: r.Atoms() + job}
+		runs[job], err = groups[job].answer(ctx, t, share, m.Formulas)
+		return runs[job].wasCutShort(), err
 	})
 	for _, run := range runs {
 		m.add(run, 1)
 	}
 	return err
+}
+
+// answer fills in the group's estimates, given a task over its part.
+func (g *formulaGroup) answer(ctx context.Context, sampled task, share float64, estimates []Estimate) (run Run, err error) {
+	var left []int
+	for i, circuit := range g.circuits {
+		t, root := define(sampled, circuit)
+		if err := t.solveDefined(ctx, share/float64(len(g.circuits))); err != nil {
+			return run, err
+		}
+		if t.probabilities != nil {
+			estimates[g.numbers[i]] = t.estimate(int(root))
+			continue
+		}
+		left = append(left, g.numbers[i])
+		sampled.request.Events = append(sampled.request.Events, func(state []network.Truth) bool {
+			return circuit.Holds(func(atom int32) bool { return state[atom] == network.True })
+		})
+	}
+	if left == nil {
+		return run, nil
+	}
+	sampled.request.Wanted = make([]bool, sampled.net.Atoms())
+	if err := sampled.sample(ctx, share); err != nil {
+		return run, err
+	}
+	for i, number := range left {
+		estimates[number] = sampled.estimate(sampled.net.Atoms() + i)
+	}
+	return sampled.Run, nil
 }
 
 // solveDefined solves a task if that needs no chains.
@@ -100,7 +103,7 @@ func (m *Marginals) groupFormulas(r *sat.Reduction, formulas []*bind.Circuit) (p
 		var touched []int
 		formula = substitute(formula, func(l network.Lit) *bind.Circuit {
 			if r.Fixed[l.Atom()] != network.Unknown {
-				return constant(l.Holds(r.Fixed))
+				return bind.Constant(l.Holds(r.Fixed))
 			}
 			image := r.Images[l.Atom()] ^ l&1
 			touched = append(touched, componentOf[r.VariableOf(image.Atom())])
@@ -137,19 +140,12 @@ func (m *Marginals) groupFormulas(r *sat.Reduction, formulas []*bind.Circuit) (p
 	return parts, groups
 }
 
-func constant(value bool) *bind.Circuit {
-	if value {
-		return bind.AlwaysTrue
-	}
-	return bind.AlwaysFalse
-}
-
 // substitute replaces each literal of a circuit, and takes out the constants.
 func substitute(c *bind.Circuit, replace func(l network.Lit) *bind.Circuit) *bind.Circuit {
 	if c.Op == logic.Atom {
 		return replace(c.Literal)
 	}
-	neutral, decisive := constant(c.Op == logic.And), constant(c.Op != logic.And)
+	neutral, decisive := bind.Constant(c.Op == logic.And), bind.Constant(c.Op != logic.And)
 	copied := &bind.Circuit{Op: c.Op}
 	for _, operand := range c.Operands {
 		operand = substitute(operand, replace)

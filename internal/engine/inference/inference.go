@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -90,36 +91,61 @@ func solveNarrow(ctx context.Context, parts []network.Part, costs network.Costs,
 	return wide, err
 }
 
-// solveWide gives each of some parts its share of the work, and a context that ends when
-// its share of the time does.
-func solveWide(ctx context.Context, parts []network.Part, wide []int, o *Options, solve func(ctx context.Context, job int, share float64) error) error {
-	size := func(job int) float64 { return float64(parts[job].Atoms() + parts[job].Literals()) }
-	total := 0.0
-	for _, job := range wide {
-		total += size(job)
+// wideSolver solves a part afresh, and reports whether its share of the work or the time was too little.
+type wideSolver func(ctx context.Context, job int, share float64) (wasCutShort bool, err error)
+
+// solveWide shares the work and the time among some parts by their size. A small part may be the
+// hard one, so those that were cut short then share what the others have left.
+func solveWide(ctx context.Context, parts []network.Part, wide []int, o *Options, solve wideSolver) error {
+	allowed := time.Until(o.Deadline)
+	short, err := solveInShares(ctx, parts, wide, o, solve)
+	// A second start repeats the first, so it must bring several times the work.
+	const leastGain = 4
+	hasTime := o.Deadline.IsZero() || time.Until(o.Deadline) > allowed/2
+	if err == nil && hasTime && leastGain*sizeOf(parts, short...) <= sizeOf(parts, wide...) {
+		_, err = solveInShares(ctx, parts, short, o, solve)
 	}
+	return err
+}
+
+func sizeOf(parts []network.Part, jobs ...int) (size float64) {
+	for _, job := range jobs {
+		size += float64(parts[job].Atoms() + parts[job].Literals())
+	}
+	return size
+}
+
+// solveInShares gives each part a context that ends when its share of the time does. It returns
+// those that were cut short.
+func solveInShares(ctx context.Context, parts []network.Part, wide []int, o *Options, solve wideSolver) (short []int, err error) {
+	total := sizeOf(parts, wide...)
 	var mutex sync.Mutex
 	waiting, done := total, 0
-	return parallel.Try(ctx, len(wide), func(_, i int) error {
+	err = parallel.Try(ctx, len(wide), func(_, i int) error {
 		job, limited := wide[i], ctx
 		mutex.Lock()
-		timeShare := min(1, float64(parallel.Workers(len(wide)))*size(job)/waiting)
-		waiting -= size(job)
+		timeShare := min(1, float64(parallel.Workers(len(wide)))*sizeOf(parts, job)/waiting)
+		waiting -= sizeOf(parts, job)
 		mutex.Unlock()
 		if !o.Deadline.IsZero() {
 			var cancel context.CancelFunc
 			limited, cancel = context.WithTimeout(ctx, time.Duration(timeShare*float64(time.Until(o.Deadline))))
 			defer cancel()
 		}
-		err := solve(limited, job, size(job)/total)
+		wasCutShort, err := solve(limited, job, sizeOf(parts, job)/total)
 		mutex.Lock()
 		defer mutex.Unlock()
+		if wasCutShort {
+			short = append(short, job)
+		}
 		done++
 		if len(wide) > 1 {
 			o.Log.Step("components", done, len(wide))
 		}
 		return sat.InWhole(err, parts[job].Origins)
 	})
+	slices.Sort(short)
+	return short, err
 }
 
 // logFor lets only the greater part of a network report its progress.

@@ -55,6 +55,9 @@ func (r *Run) add(other Run, copies int) {
 	r.Unsettled += copies * other.Unsettled
 }
 
+// wasCutShort reports whether a greater share of the work or the time could have done better.
+func (r *Run) wasCutShort() bool { return r.Stop >= mcmc.WorkLimit }
+
 // narrowCells is the size of tables up to which keeping them all is quickest.
 const narrowCells = 1 << 17
 
@@ -70,8 +73,9 @@ func FindMarginals(ctx context.Context, n *network.Network, costs network.Costs,
 		if err == nil {
 			// Each formula may take as long as all the atoms.
 			timed := o.withTimeShare(1 / float64(1+min(1, len(request.Formulas))))
-			err = solveWide(ctx, parts, wide, timed, func(limited context.Context, job int, share float64) error {
-				return tasks[job].solve(limited, share)
+			err = solveWide(ctx, parts, wide, timed, func(limited context.Context, job int, share float64) (bool, error) {
+				err := tasks[job].solve(limited, share)
+				return tasks[job].Run.wasCutShort(), err
 			})
 		}
 		result = join(r, parts, tasks, request)

@@ -1,7 +1,9 @@
 package inference
 
 import (
+	"context"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/athanor/athanor/internal/engine/mcmc"
@@ -39,5 +41,22 @@ func TestModesAreWeighed(t *testing.T) {
 		if p := got.Atoms[0].Probability; math.Abs(p-want) > 0.04 || got.Method != c.method || got.Unsettled > 0 {
 			t.Errorf("got %v by %v with %d unsettled, want %v by %v", p, got.Method, got.Unsettled, want, c.method)
 		}
+	}
+}
+
+func TestASmallHardPartGetsWhatTheOthersLeave(t *testing.T) {
+	var parts []network.Part
+	for _, atoms := range []int{1, 98, 1} {
+		n := network.NewNetwork(sparse.NewSet())
+		n.AddVariable(atoms, network.Hint{})
+		parts = append(parts, network.Part{Network: n})
+	}
+	shares := make([][]float64, len(parts))
+	err := solveWide(t.Context(), parts, []int{0, 1, 2}, &Options{}, func(_ context.Context, job int, share float64) (bool, error) {
+		shares[job] = append(shares[job], share)
+		return job == 0, nil
+	})
+	if want := [][]float64{{0.01, 1}, {0.98}, {0.01}}; err != nil || !slices.EqualFunc(shares, want, slices.Equal) {
+		t.Errorf("the shares are %v, want %v: %v", shares, want, err)
 	}
 }

@@ -24,7 +24,10 @@ type task struct {
 	request mcmc.Request
 	stream  int
 	samples int
+	outcome
+}
 
+type outcome struct {
 	// probabilities is nil until the task is done, and errors unless it was sampled.
 	probabilities, errors []float64
 	logZ, logZError       float64
@@ -66,6 +69,7 @@ const (
 // solve picks an engine for a network that is not narrow. When ctx ends, it answers as
 // well as it can by then.
 func (t *task) solve(ctx context.Context, share float64) error {
+	t.outcome = outcome{}
 	err := t.tryExact(ctx, share)
 	switch {
 	case err != nil || t.probabilities != nil:
