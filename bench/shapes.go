@@ -123,7 +123,7 @@ var shapes = []shape{
 		d.each("R(P#,Z@)", 2, d.n)
 		d.some("S(P#)")
 	}},
-	{name: "hub-label", target: "S", grows: allPairs, model: "R(p,z)\nS(p)\n0.001 R(x,z) ^ R(y,z) ^ S(x) => S(y)", facts: func(d *draw) {
+	{name: "hub-label", target: "S", grows: "infer map", model: "R(p,z)\nS(p)\n0.001 R(x,z) ^ R(y,z) ^ S(x) => S(y)", facts: func(d *draw) {
 		d.each("R(P#,Z@)", 1, d.n)
 		d.some("R(P#,Hub)", "S(P#)")
 	}},

@@ -46,7 +46,8 @@ func List(files ...[][3]string) (*Listing, error) {
 		for i := 0; i < len(file) && err == nil; i++ {
 			err = l.add(file[i][0], file[i][1], file[i][2])
 		}
-		if err = l.endFile(formatTable, err); err != nil {
+		err = l.endFile(formatTable, err)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -87,7 +87,8 @@ func (l *loader) read(in *input) error {
 			return l.add(l.scoped(view(subject)), view(predicate), l.scoped(view(object)))
 		})
 	}
-	if err = l.endFile(in.format, err); err != nil {
+	err = l.endFile(in.format, err)
+	if err != nil {
 		return err
 	}
 	if triples := l.listing.Files[len(l.listing.Files)-1]; len(triples) == 0 {
@@ -121,7 +122,8 @@ func (l *loader) add(subject, predicate, object string) error {
 	}
 	b.names = append(b.names, object...)
 	t.objectEnd = len(b.names)
-	if b.triples = append(b.triples, t); len(b.names)+len(b.triples) < batchBytes {
+	b.triples = append(b.triples, t)
+	if len(b.names)+len(b.triples) < batchBytes {
 		return nil
 	}
 	return l.handOver()

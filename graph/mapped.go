@@ -96,7 +96,8 @@ func (g *Graph) present(ctx context.Context, data []byte) error {
 	for id := range file.Count(hdt.Predicate) {
 		g.Predicates = append(g.Predicates, file.Term(hdt.Predicate, id+1))
 	}
-	if g.vocabulary, g.adjacency = m, m; file.BySubject() {
+	g.vocabulary, g.adjacency = m, m
+	if file.BySubject() {
 		return nil
 	}
 	g.adjacency, err = NewRows(m.Nodes(), m.Len(), func(yield func(Triple) bool) {

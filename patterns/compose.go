@@ -128,7 +128,8 @@ func (m *miner) countCompositions(g group) {
 			f.last = int32(len(m.chain))
 			own += m.Size(run)
 		}
-		if paths += own; own > hubPaths {
+		paths += own
+		if own > hubPaths {
 			hub, hubPaths = y, own
 		}
 	}
@@ -141,7 +142,8 @@ func (m *miner) countCompositions(g group) {
 		paths -= hubPaths
 		m.countHubHits(links, m.linksOf(hub))
 	}
-	if w.marked = len(links) <= searchCost*paths; w.marked {
+	w.marked = len(links) <= searchCost*paths
+	if w.marked {
 		start := m.Start(g.head)
 		for i := len(links) - 1; i >= 0; i-- {
 			m.marks[links[i].tail()].link = int32(start + i)
@@ -195,7 +197,8 @@ func (w *walk) fan(q Relation) int64 {
 			hubEdges = w.EdgesOf(run)
 		}
 	}
-	if w.stamp++; w.stamp == 0 {
+	w.stamp++
+	if w.stamp == 0 {
 		for z := range w.marks {
 			w.marks[z].stamp = 0
 		}
@@ -214,12 +217,14 @@ func (w *walk) fan(q Relation) int64 {
 			if mark.stamp == stamp {
 				continue
 			}
-			if mark.stamp = stamp; hubEdges != nil {
+			mark.stamp = stamp
+			if hubEdges != nil {
 				if _, counted := slices.BinarySearch(hubEdges, edge); counted {
 					continue
 				}
 			}
-			if ends++; !w.marked {
+			ends++
+			if !w.marked {
 				w.countHits(q, leading(seek(links, z), z))
 			} else if first := int(mark.link) - start; uint(first) < uint(len(links)) {
 				w.countHits(q, leading(links[first:], z))

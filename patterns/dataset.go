@@ -97,7 +97,8 @@ func New(listing *graph.Listing, parts []Part, input Input) (*Dataset, error) {
 	}
 	if len(input.Parts) > 0 {
 		absent := slices.DeleteFunc(slices.Clone(input.Parts), func(part Part) bool { return slices.Contains(parts, part) })
-		if selected = input.Parts; len(absent) == len(selected) {
+		selected = input.Parts
+		if len(absent) == len(selected) {
 			return nil, fmt.Errorf("no file holds the %s part", absent[0])
 		} else if len(absent) > 0 {
 			input.Log.Warnf("no file holds the %s part", absent[0])
@@ -197,7 +198,8 @@ func locateIn(folder string) (files []string, parts []Part, err error) {
 		if part == "" || entry.IsDir() || name[0] == '.' || strings.HasSuffix(name, "~") || strings.Contains(name, ".hdt.index") {
 			continue
 		}
-		if loosely[part] = append(loosely[part], name); exact {
+		loosely[part] = append(loosely[part], name)
+		if exact {
 			exactly[part] = append(exactly[part], name)
 		}
 	}

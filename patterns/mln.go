@@ -55,7 +55,8 @@ func (d *Dataset) WriteFacts(w io.Writer) error {
 	out, names := bufio.NewWriter(w), d.PredicateNames()
 	constants := make([]string, d.listing.Nodes())
 	for node := range constants {
-		if constants[node] = d.listing.Name(graph.Node(node)); !d.listing.FromFacts {
+		constants[node] = d.listing.Name(graph.Node(node))
+		if !d.listing.FromFacts {
 			constants[node] = parser.Quote(constants[node])
 		}
 	}

@@ -109,7 +109,8 @@ func (d *Dataset) find(ctx context.Context, options Options, skylineOnly bool) (
 	}
 	if !cached {
 		var err error
-		if rules, err = mine(ctx, d, options, skylineOnly); err != nil {
+		rules, err = mine(ctx, d, options, skylineOnly)
+		if err != nil {
 			return nil, err
 		}
 		if err := entry.store(ctx, options.Thresholds, rules); err != nil {

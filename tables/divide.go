@@ -165,7 +165,8 @@ func (c *Conversion) drawFolds() ([]string, error) {
 				queue, starts = append(queue, int32(starts[0])), starts[1:]
 			}
 			member := queue[0]
-			if queue = queue[1:]; of.groups[member] == everywhere {
+			queue = queue[1:]
+			if of.groups[member] == everywhere {
 				of.groups[member] = int32(fold)
 				queue = append(queue, neighbours[member]...)
 				room--

@@ -181,7 +181,8 @@ func (c *Conversion) findSubject(t *table) error {
 			return err
 		}
 	}
-	if references = t.withRole(Reference); len(references) > 1 {
+	references = t.withRole(Reference)
+	if len(references) > 1 {
 		t.subject = references
 		return nil
 	}

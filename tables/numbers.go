@@ -105,7 +105,8 @@ func (c *column) readNumbers() *reading {
 			if ok && columnUnit == "" {
 				columnUnit = unit
 			}
-			if valid[mark] = ok && (unit == "" || unit == columnUnit); !valid[mark] {
+			valid[mark] = ok && (unit == "" || unit == columnUnit)
+			if !valid[mark] {
 				number = math.NaN()
 			}
 			r.byMark[mark][id] = number

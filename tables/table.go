@@ -89,7 +89,8 @@ func (c *column) assign(role Role, of *constantType, member func(value int32, te
 		if cell == blank {
 			continue
 		}
-		if c.cells[row] = members[cell]; members[cell] == blank {
+		c.cells[row] = members[cell]
+		if members[cell] == blank {
 			c.blanks++
 		}
 	}

@@ -108,11 +108,13 @@ func learnAsGiven(ctx context.Context, m *model.Model, options Options) (*Result
 			return nil, logic.Errorf(w.Pos, "the weight of %s grew too large to compute with", w.Source)
 		}
 	}
-	if result.MLN, err = m.Weighted(result.Weights, result.Evidence); err != nil {
+	result.MLN, err = m.Weighted(result.Weights, result.Evidence)
+	if err != nil {
 		return nil, err
 	}
 	if l.Report && ctx.Err() == nil {
-		if result.Clauses, err = l.describe(ctx, result, s.fit); err != nil {
+		result.Clauses, err = l.describe(ctx, result, s.fit)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -129,7 +131,8 @@ func newLearner(ctx context.Context, m *model.Model, options Options) (*learner,
 		return nil, err
 	}
 	var err error
-	if l.targets, l.evidence, err = m.Targets(l.Targets, l.Assumptions); err != nil {
+	l.targets, l.evidence, err = m.Targets(l.Targets, l.Assumptions)
+	if err != nil {
 		return nil, err
 	}
 	for _, db := range m.Databases {

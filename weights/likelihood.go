@@ -282,7 +282,8 @@ func (l *learner) addComponents(ctx context.Context, into *likelihood, parts []n
 		for origins := range slices.Chunk(part.Origins, part.Atoms()) {
 			start := statesOf(origins, data)
 			if slices.Contains(start, network.Unknown) {
-				if start, err = mcmc.LegalState(part.Network, costs, start, l.Seed); err != nil {
+				start, err = mcmc.LegalState(part.Network, costs, start, l.Seed)
+				if err != nil {
 					return err
 				}
 			}

@@ -34,7 +34,8 @@ func (l *learner) maximise(ctx, limited context.Context, partly *passing) (*solu
 	var start []float64
 	var err error
 	if l.tuning() {
-		if s.trials, start, err = l.tune(limited); err != nil {
+		s.trials, start, err = l.tune(limited)
+		if err != nil {
 			return nil, cmp.Or(ctx.Err(), fmt.Errorf("choosing the prior: %w", err))
 		}
 		s.stdDev = slices.MaxFunc(s.trials, func(a, b Trial) int { return cmp.Compare(a.Score, b.Score) }).PriorStdDev
@@ -202,7 +203,8 @@ func (l *learner) fitWithoutPrior(ctx context.Context, start []float64) (best fi
 	if err != nil || first.stop != minimize.Converged && first.stop != minimize.Stalled {
 		return first, nil, err
 	}
-	if best, err = l.fit(ctx, l.folds, stdDev, first.x); err != nil {
+	best, err = l.fit(ctx, l.folds, stdDev, first.x)
+	if err != nil {
 		return best, nil, err
 	}
 	unbounded = make([]bool, len(first.x))

@@ -55,7 +55,8 @@ func (d *decoder) next(startsBlock bool) bool {
 	var shared uint64
 	if !startsBlock {
 		var size int
-		if shared, size = vbyte(d.rest); size == 0 || shared > uint64(len(d.current)) {
+		shared, size = vbyte(d.rest)
+		if size == 0 || shared > uint64(len(d.current)) {
 			return false
 		}
 		d.rest = d.rest[size:]

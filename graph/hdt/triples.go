@@ -28,7 +28,8 @@ func (t *triples) read(c *cursor) {
 		c.unsupported("triple format", block.format)
 	}
 	var known bool
-	if t.order, known = orders[block.properties["order"]]; !known {
+	t.order, known = orders[block.properties["order"]]
+	if !known {
 		c.unsupported("triple order", block.properties["order"])
 	}
 	t.yLists, t.zLists = c.bitmap(), c.bitmap()

@@ -32,7 +32,8 @@ func split(reference string) (p parts) {
 		return part
 	}
 	p.scheme = reference[:schemeLength(reference)]
-	if reference = reference[len(p.scheme):]; strings.HasPrefix(reference, "//") {
+	reference = reference[len(p.scheme):]
+	if strings.HasPrefix(reference, "//") {
 		p.authority = take(2, "/?#")
 	}
 	p.path = take(0, "?#")

@@ -142,7 +142,8 @@ func (s *scanner) copyPlain(floor, a, b, c byte) {
 // iri reads <…>.
 func (s *scanner) iri() error {
 	open, from := s.at, len(s.stack)
-	if s.at++; s.peek() == '<' {
+	s.at++
+	if s.peek() == '<' {
 		return s.errorf(open, "quoted triples (RDF-star) are not supported")
 	}
 	for {
@@ -179,7 +180,8 @@ func (s *scanner) escape() error {
 	start := s.at
 	code := s.codePoint()
 	if utf16.IsSurrogate(code) { // as Java writes characters above U+FFFF
-		if code = utf16.DecodeRune(code, s.codePoint()); code == unicode.ReplacementChar {
+		code = utf16.DecodeRune(code, s.codePoint())
+		if code == unicode.ReplacementChar {
 			code = -1
 		}
 	}
@@ -246,7 +248,8 @@ func (s *scanner) datatype(turtle bool) error {
 	} else {
 		err = s.expected("a datatype, as <IRI>")
 	}
-	if s.stack = append(s.stack, '>'); string(s.stack[from:]) == term.StringSuffix {
+	s.stack = append(s.stack, '>')
+	if string(s.stack[from:]) == term.StringSuffix {
 		s.stack = s.stack[:from]
 	}
 	return err
@@ -257,7 +260,8 @@ func (s *scanner) quoted(turtle bool) error {
 	quote, from := s.peek(), len(s.stack)
 	tripled := func() bool { return s.ahead(1) == quote && s.ahead(2) == quote }
 	long := turtle && tripled()
-	if s.at++; long {
+	s.at++
+	if long {
 		s.at += 2
 	}
 	var unclosed error // made before the opening quotes go out of sight
@@ -318,7 +322,8 @@ func (s *scanner) nameLength(local bool) (length int) {
 // blankNode reads _:label.
 func (s *scanner) blankNode() error {
 	start := s.at
-	if s.at++; !s.accept(':') {
+	s.at++
+	if !s.accept(':') {
 		return s.expected("':' after '_'")
 	}
 	length := s.nameLength(true)

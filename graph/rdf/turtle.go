@@ -36,7 +36,8 @@ func (p *parser) prefix() error {
 	p.skip()
 	length := p.nameLength(false)
 	name := string(p.text[p.at : p.at+length])
-	if p.at += length; !p.accept(':') {
+	p.at += length
+	if !p.accept(':') {
 		return p.expected("a prefix that ends in ':'")
 	}
 	namespace, err := p.namespace()
@@ -130,10 +131,12 @@ func (p *parser) node(what string) (place, error) {
 	case '_':
 		err = p.blankNode()
 	case '[', '(':
-		if p.depth++; p.depth > maxNesting {
+		p.depth++
+		if p.depth > maxNesting {
 			return place{}, p.errorf(p.at, "brackets are nested deeper than the limit of %d", maxNesting)
 		}
-		if p.at++; next == '[' {
+		p.at++
+		if next == '[' {
 			err = p.bracketed()
 		} else {
 			err = p.collection()

@@ -231,7 +231,8 @@ func (p *xmlParser) nodeElement(e *element) (node string, err error) {
 	if e.iri != term.RDF+"Description" {
 		m.properties = append(m.properties, [2]string{term.RDF + "type", e.iri})
 	}
-	if node, err = p.nodeOf(m, "ID", "about", "nodeID"); err != nil {
+	node, err = p.nodeOf(m, "ID", "about", "nodeID")
+	if err != nil {
 		return "", err
 	}
 	return node, p.propertyElements(e, node)

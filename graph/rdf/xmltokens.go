@@ -178,7 +178,8 @@ func (t *xmlTokens) open(tag xml.StartElement, parent *element) (*element, error
 		}
 		namespace := ""
 		if a.Name.Space != "" {
-			if namespace, err = t.namespace(e, a.Name.Space); err != nil {
+			namespace, err = t.namespace(e, a.Name.Space)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -30,20 +30,10 @@ const (
 	minMemory, maxMemory = 15, 100
 )
 
-const (
-	// denseSpeed is how many times as fast dense operations are as sparse ones.
-	denseSpeed = 4
-	// A factorisation that costs more than maxFactorisation evaluations is avoided, since the
-	// iterative methods can do with that many for each of Newton's steps. One that costs more
-	// than minReused is used again, which takes about so many products for each step.
-	maxFactorisation = 50
-	minReused        = 5
-)
-
-// factorisationCost is that of a Hessian, in evaluations.
-func factorisationCost(b Bounded, variables int) float64 {
-	return math.Pow(float64(variables), 3) / 3 / denseSpeed / b.Work()
-}
+// factorisationEvaluations is the most evaluations that a factorisation may cost in each
+// iteration. The iterative methods can need fifty for each of Newton's steps, and dense
+// operations are four times as fast as sparse ones.
+const factorisationEvaluations = 200
 
 // IsLarge reports whether a problem has too many variables for Newton's method.
 func IsLarge(objective Objective, variables int) bool {
@@ -51,19 +41,16 @@ func IsLarge(objective Objective, variables int) bool {
 	if !isBounded || variables <= newtonLimit || variables > DenseLimit {
 		return variables > newtonLimit
 	}
-	return factorisationCost(b, variables) > maxFactorisation
+	return math.Pow(float64(variables), 3)/3 > factorisationEvaluations*b.Work()
 }
 
-// descendByBound tries the methods that need few Hessians or none, and reports whether one converged.
+// descendByBound tries the methods that need no Hessian, and reports whether one converged.
 func (s *search) descendByBound() bool {
 	b, isBounded := s.objective.(Bounded)
 	if !isBounded || s.Rough || b.LeastCurvature() == 0 {
 		return false
 	}
-	if s.quasiNewtonByBound(b) {
-		return true
-	}
-	return (s.isLarge || factorisationCost(b, len(s.X)) > minReused) && s.truncatedNewton(b)
+	return s.quasiNewtonByBound(b) || s.isLarge && s.truncatedNewton(b)
 }
 
 // errorBound bounds the distance to the minimum from the point last evaluated. For a large
@@ -84,7 +71,12 @@ const maxCondition = 100
 func (s *search) isWellConditioned(b Bounded) bool {
 	diagonal := make([]float64, len(s.X))
 	b.AddDiagonal(diagonal)
-	return stat.GeometricMean(diagonal, nil) <= maxCondition*b.LeastCurvature()
+	// A few stiff variables cost L-BFGS a few iterations each, which only a small problem lacks.
+	mean := stat.Mean
+	if s.isLarge {
+		mean = stat.GeometricMean
+	}
+	return mean(diagonal, nil) <= maxCondition*b.LeastCurvature()
 }
 
 // quasiNewtonByBound runs L-BFGS until the gradient proves it close enough, and reports

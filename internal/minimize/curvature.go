@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -104,42 +102,25 @@ const maxConjugateSteps = 500
 // Solve returns the inverse of the Hessian times a vector. An iterative solution
 // stops when its residual has shrunk by the factor accuracy.
 func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
-	if s.cholesky != nil {
-		return s.substitute(make([]float64, s.size), right)
+	if s.cholesky == nil {
+		return s.solveWithin(right, accuracy, math.Inf(1))
 	}
-	return s.solveWithin(right, accuracy, math.Inf(1))
+	n := len(right)
+	solution := make([]float64, n)
+	// The only error is a warning about the condition, which comes with a solution.
+	_ = s.cholesky.SolveVecTo(mat.NewVecDense(n, solution), mat.NewVecDense(n, right))
+	return solution
 }
 
 // solveWithin is an iterative Solve that also stops once an entry of the solution passes a radius.
 func (s *Solver) solveWithin(right []float64, accuracy, radius float64) []float64 {
-	scales := preconditioner(slices.Clone(s.diagonal))
-	solution, _ := s.conjugate(right, accuracy, radius, func(scaled, residual []float64) []float64 { return floats.DivTo(scaled, residual, scales) })
-	return solution
-}
-
-// substitute solves with the factorised Hessian.
-func (s *Solver) substitute(solution, right []float64) []float64 {
-	root := s.cholesky.RawU().(*mat.TriDense).RawTriangular()
-	vector := blas64.Vector{N: copy(solution, right), Data: solution, Inc: 1}
-	blas64.Trsv(blas.Trans, root, vector)
-	blas64.Trsv(blas.NoTrans, root, vector)
-	return solution
-}
-
-// refine is Solve for the Hessian at the point last evaluated, of which the factorised one is
-// only a guess. It also returns the steps of conjugate gradients that it took.
-func (s *Solver) refine(right []float64, accuracy float64) (solution []float64, steps int) {
-	return s.conjugate(right, accuracy, math.Inf(1), s.substitute)
-}
-
-func (s *Solver) conjugate(right []float64, accuracy, radius float64, precondition func(scaled, residual []float64) []float64) (solution []float64, steps int) {
 	n := len(right)
-	solution, residual := make([]float64, n), slices.Clone(right)
+	solution, residual, scales := make([]float64, n), slices.Clone(right), preconditioner(slices.Clone(s.diagonal))
 	scaled, direction, product := make([]float64, n), make([]float64, n), make([]float64, n)
 	first, previous := 0.0, math.Inf(1)
-	for ; steps < maxConjugateSteps; steps++ {
-		size := floats.Dot(precondition(scaled, residual), residual)
-		if steps == 0 {
+	for step := range maxConjugateSteps {
+		size := floats.Dot(floats.DivTo(scaled, residual, scales), residual)
+		if step == 0 {
 			first = size
 		}
 		if size <= accuracy*accuracy*first {
@@ -149,8 +130,8 @@ func (s *Solver) conjugate(right []float64, accuracy, radius float64, preconditi
 		s.multiply(product, direction)
 		curvature := floats.Dot(direction, product)
 		if curvature <= 0 {
-			if steps == 0 {
-				return scaled, 0
+			if step == 0 {
+				return scaled
 			}
 			break
 		}
@@ -161,7 +142,7 @@ func (s *Solver) conjugate(right []float64, accuracy, radius float64, preconditi
 		floats.AddScaled(residual, -size/curvature, product)
 		previous = size
 	}
-	return solution, steps
+	return solution
 }
 
 // multiply sets product to a large Hessian times a direction.

@@ -10,8 +10,6 @@ const (
 	// forcing is the share of its residual that each solution may leave. Far from the minimum
 	// more accuracy is wasted: 0.1 takes a fifth more products.
 	forcing = 0.5
-	// refinedForcing is the same where a factorisation makes a few products go far.
-	refinedForcing = 0.1
 	// A solution also stops where the quadratic model is likely to fail, which spares a quarter
 	// of the products. That radius starts at a weight of 1, and follows the steps that succeed.
 	firstRadius, radiusGrowth = 1, 1.5
@@ -24,7 +22,7 @@ const (
 // learned of the curvature within a step, which a weak prior makes necessary.
 func (s *search) truncatedNewton(b Bounded) bool {
 	next, leastBound := make([]float64, len(s.X)), math.Inf(1)
-	solve, radius := s.roughSolver(b), float64(firstRadius)
+	radius := float64(firstRadius)
 	for idle := 0; idle < maxIdleSteps && !s.limited; idle++ {
 		s.evaluate(s.X)
 		bound := s.errorBound(b)
@@ -32,7 +30,7 @@ func (s *search) truncatedNewton(b Bounded) bool {
 			s.Remaining = bound
 			return s.settled(true)
 		}
-		step := solve(radius)
+		step := newIterativeSolver(b, len(s.X)).solveWithin(s.gradient, forcing, radius)
 		s.Remaining = floats.Norm(step, math.Inf(1))
 		if s.Remaining <= min(s.Tolerance, radius) && s.ctx.Err() == nil {
 			return s.settled(true)
@@ -52,28 +50,6 @@ func (s *search) truncatedNewton(b Bounded) bool {
 		s.iterated(next, s.value)
 	}
 	return false
-}
-
-// roughSolver returns the function that solves for a step from the point last evaluated. A
-// small problem is preconditioned by an earlier Hessian, until that has cost as many products as
-// a new one would.
-func (s *search) roughSolver(b Bounded) func(radius float64) []float64 {
-	if s.isLarge {
-		return func(radius float64) []float64 {
-			return newIterativeSolver(b, len(s.X)).solveWithin(s.gradient, forcing, radius)
-		}
-	}
-	var solver *Solver
-	products := 0.0
-	return func(float64) []float64 {
-		if products <= 0 {
-			solver, products = NewSolver(b, len(s.X)), min(factorisationCost(b, len(s.X)), maxFactorisation)
-			return solver.Solve(s.gradient, 0)
-		}
-		step, taken := solver.refine(s.gradient, refinedForcing)
-		products -= float64(taken)
-		return step
-	}
 }
 
 // backtrack halves a step until it lowers the value enough, and leaves its end in next. It

@@ -99,7 +99,8 @@ func (m *Model) openPairs() float64 {
 			continue
 		}
 		var c *bind.Clause
-		if c, err = w.BindClause(f.Clause); c != nil {
+		c, err = w.BindClause(f.Clause)
+		if c != nil {
 			open := c.Where(func(_ int, l bind.Literal) join.Atom { return w.MayBeFalse(c, l) })
 			total += join.Compile(w.Context, open, 0, join.First(len(open.Sizes))).Matches
 		}

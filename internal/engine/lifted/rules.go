@@ -81,9 +81,9 @@ type template struct {
 	quantifiers []*quantifier
 
 	atomByKey map[string]int32
-	// nodes counts the work so far, and crowded lists three types that met in one rule.
-	nodes   int
-	crowded []*logic.Type
+	// nodes counts the work so far, and threeTypes lists those that met in one rule.
+	nodes      int
+	threeTypes []*logic.Type
 }
 
 // maxNodes bounds the formulas of a template, which a fraction of a second builds.
@@ -103,13 +103,13 @@ func newTemplate(features []logic.Feature, n *names, open []bool) *template {
 		for _, f := range features {
 			t.ground(sentenceOf(f), func(s *scope, c *bind.Circuit) { t.addRule(s, c, int32(f.Weight), f.Scale) })
 		}
-		if t.crowded == nil && t.failed() {
+		if t.threeTypes == nil && t.failed() {
 			return nil
 		}
-		if t.crowded == nil {
+		if t.threeTypes == nil {
 			return t
 		}
-		n.nameAll(slices.MinFunc(t.crowded, func(a, b *logic.Type) int { return n.anonymous(a) - n.anonymous(b) }))
+		n.nameAll(slices.MinFunc(t.threeTypes, func(a, b *logic.Type) int { return n.anonymous(a) - n.anonymous(b) }))
 	}
 	return nil
 }
@@ -128,7 +128,7 @@ func (n *names) surelyTooMany(features []logic.Feature) bool {
 	return nodes > maxNodes
 }
 
-func (t *template) failed() bool { return t.crowded != nil || t.nodes > maxNodes }
+func (t *template) failed() bool { return t.threeTypes != nil || t.nodes > maxNodes }
 
 func anyAtom(p *logic.Predicate) *logic.Sentence {
 	s := &logic.Sentence{Body: &logic.Formula{Literal: logic.Literal{Pred: p}}}
@@ -293,7 +293,7 @@ func (g grounder) valuesAmong(own *logic.Type, people []*logic.Type) []int32 {
 // hasRoom reports whether a rule can take one more anonymous constant.
 func (g grounder) hasRoom(people []*logic.Type, next *logic.Type) bool {
 	if len(people) == 2 {
-		g.crowded = []*logic.Type{people[0], people[1], next}
+		g.threeTypes = []*logic.Type{people[0], people[1], next}
 	}
 	return len(people) < 2
 }

@@ -25,6 +25,9 @@ type Rule struct {
 	open   []bind.Literal
 }
 
+// maxCounted is the groundings that a fraction of a second counts.
+const maxCounted = 1e7
+
 // NewRule returns nil for a clause of any other form.
 func NewRule(w *bind.World, clause *logic.Clause) (*Rule, error) {
 	c, err := w.BindClause(clause)
@@ -43,6 +46,10 @@ func NewRule(w *bind.World, clause *logic.Clause) (*Rule, error) {
 	}
 	open := c.Where(func(_ int, l bind.Literal) join.Atom { return w.MayBeFalse(c, l) })
 	r.Groundings = join.Compile(w.Context, open, 0, varsOf(r.open...)).Matches
+	// The estimate takes the facts to be spread evenly, and so misses a hub.
+	if !r.IsTransitive && r.Groundings < maxCounted {
+		r.Groundings = max(r.Groundings, join.Count(w.Context, open))
+	}
 	for _, l := range r.open {
 		l.Negated = true
 		r.Atoms += join.Compile(w.Context, join.Query{Sizes: c.Domains, Atoms: []join.Atom{w.MayBeFalse(c, l)}}, 0, 0).Matches
