@@ -8,6 +8,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/athanor/athanor/internal/testkit/acceptance"
 )
 
 // scipyOnFB15k is the CPU time of a tuned program of sparse products in SciPy.
@@ -21,6 +25,7 @@ func init() {
 			goal: goal{wall: scipyOnFB15k / 8, bytes: 100e6}, run: mineFreebase,
 		},
 		workload{name: "relpatterns-kinships", about: "mine Kinships, then learn the weights of its rules", data: "kg/kinships", goal: goal{wall: 10 * time.Second}, run: learnKinships},
+		workload{name: "relpatterns-kinships-infer", about: "ask for all of Kinships' relations together, under 89 rules", data: "kg/kinships", goal: goal{bytes: 6.5e9}, run: askKinships},
 		workload{name: "relpatterns-fb15k-g", about: "mine 999 rules from FB15k-237, then learn their weights", data: "kg/fb15k-237", goal: goal{wall: time.Minute, bytes: 4e9}, run: learnFreebase},
 		workload{name: "relpatterns-1m", about: "a million skewed triples of 500 relations", run: mineSkewed(1_000_000, 1, "0.95")},
 		workload{name: "relpatterns-10m", about: "10 million skewed triples of 500 relations", goal: goal{wall: time.Minute, bytes: 2e9}, run: mineSkewed(10_000_000, 1, "0.95")},
@@ -66,8 +71,35 @@ func mineSkewed(triples, runs int, minConfidence string) func(*trial) {
 
 func learnKinships(t *trial) { learnRules(t) }
 
-func learnFreebase(t *trial) {
-	learnRules(t, "-parts", "training", "-min-support", "10", "-min-confidence", "0.5")
+var manyRules = []string{"-parts", "training", "-min-support", "10", "-min-confidence", "0.5"}
+
+func learnFreebase(t *trial) { learnRules(t, manyRules...) }
+
+// askKinships grounds 60 million clauses, and wants the testing triples to stand out.
+func askKinships(t *trial) {
+	learnRules(t, manyRules...)
+	t.exec("relpatterns", "-cache", "0", "-parts", "testing", "-db", "held.db", t.data("."))
+	var relations []string
+	for line := range strings.Lines(t.read("rules.mln")) {
+		if name, isDeclaration := strings.CutSuffix(line, "(entity, entity)\n"); isDeclaration {
+			relations = append(relations, name)
+		}
+	}
+	t.time("infer", "-i", "learned.mln", "-e", "facts.db", "-q", strings.Join(relations, ","), "-r", "out.txt", "-maxSteps", "20")
+	held := strings.Fields(t.read("held.db"))
+	slices.Sort(held)
+	var all, ofHeld []float64
+	for _, answer := range acceptance.ParseResults(t.read("out.txt")) {
+		all = append(all, answer.Value)
+		if _, isHeld := slices.BinarySearch(held, answer.Atom); isHeld {
+			ofHeld = append(ofHeld, answer.Value)
+		}
+	}
+	usual, tested := stat.Mean(all, nil), stat.Mean(ofHeld, nil)
+	t.notef("the mean probability is %.2g, and %.2g for the testing triples", usual, tested)
+	if !(tested > 2*usual) {
+		t.failf("the testing triples do not stand out")
+	}
 }
 
 // learnRules wants a finite weight for each mined rule, and a positive one for most.
@@ -79,12 +111,14 @@ func learnRules(t *trial, args ...string) {
 	for line := range strings.Lines(t.read("learned.mln")) {
 		var weight float64
 		if _, err := fmt.Sscanf(line, "// %g", &weight); err == nil && strings.Contains(line, "=>") && !math.IsNaN(weight) {
-			if learned++; weight > 0 {
+			learned++
+			if weight > 0 {
 				positive++
 			}
 		}
 	}
-	if t.notef("%d rules, %d with a positive weight", rules, positive); learned != rules || 2*positive < rules {
+	t.notef("%d rules, %d with a positive weight", rules, positive)
+	if learned != rules || 2*positive < rules {
 		t.failf("%d of %d rules have a weight, and %d a positive one", learned, rules, positive)
 	}
 }
