@@ -53,6 +53,23 @@ func (t *Target) NewChain(state []network.Truth, r random.Source) *Chain {
 	return c
 }
 
+// copyFrom takes over all that flips change.
+func (c *Chain) copyFrom(other *Chain) {
+	c.State = append(c.State[:0], other.State...)
+	c.fields = append(c.fields[:0], other.fields...)
+	c.classSizes = append(c.classSizes[:0], other.classSizes...)
+	c.classFields = append(c.classFields[:0], other.classFields...)
+	c.supports = append(c.supports[:0], other.supports...)
+	c.kindDrift = append(c.kindDrift[:0], other.kindDrift...)
+	c.tallyDrift = append(c.tallyDrift[:0], other.tallyDrift...)
+	c.LogWeight = other.LogWeight
+}
+
+func (c *Chain) copyWork() int {
+	const callWork, numbersPerUnit = 30, 2
+	return callWork + (len(c.fields)+len(c.supports)+len(c.kindDrift)+len(c.tallyDrift))/numbersPerUnit
+}
+
 // Aim gives the chain another target over the same network.
 func (c *Chain) Aim(t *Target) {
 	c.Target = t

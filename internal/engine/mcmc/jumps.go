@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/network"
 )
@@ -96,36 +98,52 @@ func (j *jump) graft(c *Chain, state []network.Truth) {
 // sweep draws the variables in turn or, given a goal, sets them to it. It returns the
 // logarithm of the chance that draws give that result.
 func (j *jump) sweep(c *Chain, goal []network.Truth) float64 {
-	const logarithmWork = 30
-	c.Work += logarithmWork * len(j.variables)
-	logChance := 0.0
+	const exponentialWork = 20
+	c.Work += exponentialWork * len(j.variables)
+	// Each chance is a weight over a total, both relative to the greatest weight. The totals
+	// are multiplied, which spares a logarithm for each.
+	const largeProduct = 1e200
+	logChance, totals := 0.0, 1.0
 	for _, v := range j.variables {
-		from, to := c.Net.AtomsOf(v)
-		// The values of a plain atom are false and true, and those of a block its atoms.
-		c.values = c.values[:0]
-		if to-from == 1 {
-			c.values = append(c.values, 0)
+		var logWeight, total float64
+		if from, to := c.Net.AtomsOf(v); to-from == 1 {
+			logWeight, total = c.steerAtom(from, goal)
+		} else {
+			logWeight, total = c.steerBlock(from, to, goal)
 		}
-		for atom := from; atom < to; atom++ {
-			c.values = append(c.values, c.Beta*c.field(atom))
+		logChance += logWeight
+		totals *= total
+		if totals > largeProduct {
+			logChance, totals = logChance-math.Log(totals), 1
 		}
-		logChance -= elimination.Normalise(c.values)
-		chosen := from
-		switch {
-		case to-from == 1 && goal == nil:
-			c.set(from, network.TruthOf(c.Random.Uniform() < c.values[1]))
-		case to-from == 1:
-			c.set(from, goal[from])
-		case goal == nil:
-			chosen += int32(elimination.Pick(c.values, c.Random.Uniform()))
-			c.choose(chosen)
-		default:
-			chosen += int32(slices.Index(goal[from:to], network.True))
-			c.choose(chosen)
-		}
-		logChance += c.Beta * c.field(chosen) * float64(c.State[chosen])
 	}
-	return logChance
+	return logChance - math.Log(totals)
+}
+
+func (c *Chain) steerAtom(atom int32, goal []network.Truth) (logWeight, total float64) {
+	field := c.Beta * c.field(atom)
+	likelier, total := network.TruthOf(field > 0), 1+math.Exp(-math.Abs(field))
+	truth := likelier
+	if goal != nil {
+		truth = goal[atom]
+	} else if c.Random.Uniform()*total >= 1 {
+		truth ^= 1
+	}
+	c.set(atom, truth)
+	return -math.Abs(field) * float64(truth^likelier), total
+}
+
+func (c *Chain) steerBlock(from, to int32, goal []network.Truth) (logWeight, total float64) {
+	weights, total := c.conditional(from, to)
+	chosen, likeliest := from, from+int32(floats.MaxIdx(weights))
+	if goal != nil {
+		chosen += int32(slices.Index(goal[from:to], network.True))
+	} else {
+		chosen += int32(elimination.Pick(weights, c.Random.Uniform()*total))
+	}
+	logWeight = c.Beta * (c.field(chosen) - c.field(likeliest))
+	c.choose(chosen)
+	return logWeight, total
 }
 
 // jumpMove weighs modes against each other, whatever the barrier between them. It
@@ -134,8 +152,11 @@ func (j *jump) sweep(c *Chain, goal []network.Truth) float64 {
 // and Hegstad 2001; Jain and Neal 2004). The sweeps follow the present costs, so the
 // modes may have been found under others.
 type jumpMove struct {
-	jumps  []jump
-	before []network.Truth
+	jumps []jump
+	// before holds the state of the jump's variables. If isWhole is set, it holds all of the
+	// chain that flips change.
+	before  Chain
+	isWhole bool
 }
 
 func (m *jumpMove) Apply(c *Chain) {
@@ -148,18 +169,34 @@ func (m *jumpMove) Apply(c *Chain) {
 }
 
 func (m *jumpMove) save(c *Chain, j *jump) {
-	if m.before == nil {
-		m.before = make([]network.Truth, len(c.State))
+	// Copying back is quicker than flipping back, unless the jump is a small part of the network.
+	m.isWhole = j.length*(c.Size()/len(c.State)) > 2*c.copyWork()
+	if m.isWhole {
+		m.before.copyFrom(c)
+		c.Work += 2 * c.copyWork()
+		return
+	}
+	if m.before.State == nil {
+		m.before.State = make([]network.Truth, len(c.State))
 	}
 	for _, v := range j.variables {
 		from, to := c.Net.AtomsOf(v)
-		copy(m.before[from:to], c.State[from:to])
+		copy(m.before.State[from:to], c.State[from:to])
+	}
+}
+
+// undo returns to the state that save noted.
+func (m *jumpMove) undo(c *Chain, j *jump) {
+	if m.isWhole {
+		c.copyFrom(&m.before)
+	} else {
+		j.graft(c, m.before.State)
 	}
 }
 
 func (m *jumpMove) try(c *Chain, j *jump) {
 	if logRatio := m.propose(c, j); c.Random.Uniform() >= math.Exp(logRatio) {
-		j.graft(c, m.before)
+		m.undo(c, j)
 	}
 }
 
@@ -168,7 +205,7 @@ func (m *jumpMove) propose(c *Chain, j *jump) float64 {
 	m.save(c, j)
 	here, start := j.nearer(c), c.LogWeight
 	j.graft(c, j.ends[here].state)
-	back := j.sweep(c, m.before)
+	back := j.sweep(c, m.before.State)
 	j.graft(c, j.ends[1-here].state)
 	forth := j.sweep(c, nil)
 	if j.nearer(c) == here {
@@ -193,7 +230,7 @@ func (m *jumpMove) escape(c *Chain) {
 		}
 		j.graft(c, j.ends[1-here].state)
 		if c.LogWeight < needed {
-			j.graft(c, m.before)
+			m.undo(c, j)
 		}
 	}
 }

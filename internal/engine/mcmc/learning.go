@@ -84,7 +84,7 @@ func (w *Walker) chooseProbes() {
 			continue
 		}
 		logRatio := m.propose(c, j)
-		j.graft(c, m.before)
+		m.undo(c, j)
 		if math.Abs(logRatio) < hopelessOdds {
 			w.probes = append(w.probes, j)
 			for _, v := range j.variables {
@@ -114,7 +114,7 @@ func (w *Walker) Weigh(visit func(weight float64)) {
 			taken = j
 			w.proposed = append(w.proposed[:0], w.chain.State...)
 		}
-		j.graft(w.chain, w.jumps.before)
+		w.jumps.undo(w.chain, j)
 	}
 	// The other moves keep their share, or a mode that no probe leaves would hold the chain for long.
 	w.moves.sweepWork += w.chain.Work - before

@@ -115,6 +115,8 @@ func arbitraryJumps(s *small, r *random.Source) []jump {
 				j.ends[end].profile = append(j.ends[end].profile, (float64(truth)+r.Uniform())/2)
 			}
 		}
+		// One is undone by flips, and the other by a copy.
+		j.length = int(first) * 1000
 		jumps = append(jumps, j)
 	}
 	return jumps

@@ -85,12 +85,23 @@ func (c *Chain) moveTriples(atom int32) {
 		ofFirst[run.second&1], ofSecond[run.first&1] = cost*away(run.first), cost*away(run.second)
 		others := c.triples.others[run.from:run.to]
 		c.Work += clauseWork * len(others)
+		if c.tallyDrift == nil {
+			for _, p := range others {
+				fields[p.first] += ofFirst[state[p.second]&1]
+				fields[p.second] += ofSecond[state[p.first]&1]
+			}
+			continue
+		}
+		// Learning counts the clauses at stake in the same pass, which a second would nearly double.
+		var isAtStake [4]int32
+		isAtStake[(2*run.first+run.second)&3] = step
+		drift := int32(0)
 		for _, p := range others {
-			fields[p.first] += ofFirst[state[p.second]&1]
-			fields[p.second] += ofSecond[state[p.first]&1]
+			first, second := state[p.first]&1, state[p.second]&1
+			fields[p.first] += ofFirst[second]
+			fields[p.second] += ofSecond[first]
+			drift += isAtStake[2*first+second]
 		}
-		if c.tallyDrift != nil {
-			c.tallyDrift[run.tally] += step * c.triples.atStake(run, state)
-		}
+		c.tallyDrift[run.tally] += drift
 	}
 }

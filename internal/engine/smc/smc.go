@@ -102,7 +102,12 @@ func (s *Sampler) Estimate(ctx context.Context) (*mcmc.Estimates, error) {
 		s.last = &round{Sampler: s, guide: guide, goal: s.goalBeside(rounds)}
 		latest := s.last.run(ctx, max(nextWork, s.spent))
 		if latest == nil {
-			break
+			s.last = nil
+			if growth < 2 {
+				break
+			}
+			part *= growth
+			continue
 		}
 		rounds = s.rank(rounds, latest)
 		if e := s.judge(rounds); e.Stop == mcmc.Precise {
