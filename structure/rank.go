@@ -195,12 +195,12 @@ func (s *ranker) estimate(c *candidate, cross *accumulator) estimate {
 		// multiplies the variance of the gradient but not the curvature.
 		deviation += math.Sqrt(float64(p.literals) * noise)
 	}
+	coupled := cross.take() // also on the early way out, since the next clause uses the accumulator
 	e := estimate{nat: deviation * deviation / spread, mainly: mainly}
 	if !(e.nat > 0) || math.IsInf(e.nat, 0) {
 		return estimate{nat: 1} // every atom that it touches is certain
 	}
 	free := curvature - withinBlocks
-	coupled := cross.take()
 	for k, weight := range coupled.Index {
 		if row := s.covariance[weight]; row != nil {
 			free -= coupled.Value[k] * coupled.Dot(row)
