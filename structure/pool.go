@@ -165,7 +165,11 @@ func (p *pool) reserve(clause *logic.Clause) {
 // spend keeps a candidate, under either sign of its only target, from being added again.
 func (p *pool) spend(c *candidate) {
 	c.isSpent = true
-	if twin := p.byText[cnf.Key(p.oriented(c.clause))]; twin != nil {
+	at := slices.IndexFunc(c.clause.Literals, p.predicts)
+	if slices.ContainsFunc(c.clause.Literals[at+1:], p.predicts) {
+		return
+	}
+	if twin := p.byText[cnf.Key(flipped(c.clause, 1<<at))]; twin != nil {
 		twin.isSpent = true
 	}
 }
