@@ -132,7 +132,8 @@ func TestRecordedAnswers(t *testing.T) {
 			file := must(files.OpenText(filepath.Join(referenceFolder, "expected", fields[0]+".tsv.gz")))
 			defer file.Close()
 			got, want := asRecorded(written.String()), slices.Collect(strings.Lines(string(must(io.ReadAll(file)))))
-			if slices.Sort(got); !slices.Equal(got, want) {
+			slices.Sort(got)
+			if !slices.Equal(got, want) {
 				t.Errorf("%.2000s", cmp.Diff(want, got))
 			}
 		})

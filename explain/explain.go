@@ -243,7 +243,8 @@ func SearchAll(ctx context.Context, g *graph.Graph, examples []Example, options 
 		} else if err != nil {
 			return nil, err
 		}
-		if results = append(results, result); result.Stop == Interrupted {
+		results = append(results, result)
+		if result.Stop == Interrupted {
 			break
 		}
 	}

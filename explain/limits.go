@@ -42,7 +42,8 @@ func (l *limits) check() error {
 	}
 	// Garbage does not count. But with under a tenth to spare, the search would
 	// do little else than collect it.
-	if runtime.GC(); memory.InUse() > l.bytes/10*9 {
+	runtime.GC()
+	if memory.InUse() > l.bytes/10*9 {
 		return MemoryLimit
 	}
 	return nil
@@ -58,7 +59,8 @@ type pacer struct {
 }
 
 func (p *pacer) spend(work int) error {
-	if p.work += work; p.work < workPerCheck || p.limits == nil {
+	p.work += work
+	if p.work < workPerCheck || p.limits == nil {
 		return nil
 	}
 	p.work = 0

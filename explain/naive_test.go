@@ -83,7 +83,8 @@ func (w world) naive() *naive {
 		n.edges[from][step] = append(n.edges[from][step], to)
 	}
 	for _, t := range w.triples {
-		if link(t[0], Step{t[1], false}, t[2]); t[2][0] != '"' {
+		link(t[0], Step{t[1], false}, t[2])
+		if t[2][0] != '"' {
 			link(t[2], Step{t[1], true}, t[0])
 		}
 	}

@@ -147,7 +147,8 @@ func (r *ranking) offer(c *candidate, m *merger) {
 		return
 	}
 	kept := *c
-	if kept.roots = nil; r.byRoots != nil {
+	kept.roots = nil
+	if r.byRoots != nil {
 		kept.roots = m.keep(c.roots)
 	}
 	r.add(&kept)

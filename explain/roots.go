@@ -132,11 +132,13 @@ func (m *merger) unite(sets []*roots) *roots {
 	}
 	total, largest := 0, sets[0]
 	for _, r := range sets {
-		if total += r.size(); r.size() > largest.size() {
+		total += r.size()
+		if r.size() > largest.size() {
 			largest = r
 		}
 	}
-	if m.list = m.list[:0]; total < m.words {
+	m.list = m.list[:0]
+	if total < m.words {
 		for _, r := range sets {
 			m.list = append(m.list, r.data...)
 		}

@@ -200,7 +200,8 @@ func (s *search) hopeless(bound float64, length int) bool {
 
 // extend scores every path that is one step longer than the parent.
 func (s *search) extend(w *worker, parent *path, r *round) error {
-	if r.winners = s.winners.branch(); s.Combine {
+	r.winners = s.winners.branch()
+	if s.Combine {
 		r.parts = s.parts.branch()
 	}
 	if err := w.walk(parent.values, &w.pacer); err != nil {
@@ -238,7 +239,8 @@ func (s *search) score(w *worker, p *path, goesOn bool, r *round) error {
 			return
 		}
 		coverage := s.coverage(int(roots.positives), int(roots.negatives))
-		if p.best = max(p.best, coverage.Score); coverage.Score < r.winners.floor && !s.Combine {
+		p.best = max(p.best, coverage.Score)
+		if coverage.Score < r.winners.floor && !s.Combine {
 			return
 		}
 		w.offer = candidate{Coverage: coverage, merit: coverage.Score, roots: roots, steps: p.steps, test: test, node: node}

@@ -150,7 +150,8 @@ func TestThresholdsAreTheBestOfTheirPath(t *testing.T) {
 			if c.Test == Equal {
 				continue
 			}
-			if found++; e.Coverage != n.coverage(e) {
+			found++
+			if e.Coverage != n.coverage(e) {
 				t.Fatalf("seed %d: %v has %v, want %v", seed, e, e.Coverage, n.coverage(e))
 			}
 			for limit := range 12 {
@@ -294,7 +295,8 @@ func TestLimitsSayWhyTheSearchEnded(t *testing.T) {
 		options.Prune, options.Inverse, options.Top = NoPruning, true, 5
 		var last error
 		for e, err := range Explanations(t.Context(), w.graph(t), w.examples, options) {
-			if last = err; err == nil && e.Score == 0 {
+			last = err
+			if err == nil && e.Score == 0 {
 				t.Errorf("%v is among the best", e)
 			}
 		}

@@ -115,7 +115,8 @@ func (w *walker) ends(s graph.Step, visit func(node graph.Node, sets []*roots) e
 		for w.slots[slot] != 0 && arrivals[w.slots[slot]-1].node != a.node {
 			slot = (slot + 1) & (1<<width - 1)
 		}
-		if a.earlier = w.slots[slot]; a.earlier == 0 {
+		a.earlier = w.slots[slot]
+		if a.earlier == 0 {
 			w.firsts = append(w.firsts, int32(slot))
 		}
 		w.slots[slot] = int32(i + 1)

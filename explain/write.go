@@ -147,7 +147,8 @@ func (s *speller) writeText(out io.Writer, results []*Result) {
 		}
 		fmt.Fprint(out, "explanation\n")
 		for _, e := range r.Explanations {
-			if columns(e.Coverage, r.Sides); r.hasHoldout() {
+			columns(e.Coverage, r.Sides)
+			if r.hasHoldout() {
 				fmt.Fprint(out, "  ")
 				columns(e.Holdout, r.Holdout)
 			}

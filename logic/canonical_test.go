@@ -111,7 +111,8 @@ func TestSymmetricClausesFinish(t *testing.T) {
 	for a := range n {
 		for b := range n {
 			l := logic.Literal{Pred: v.s, Args: []logic.Term{logic.Var(a), logic.Var(b)}}
-			if clique.Literals = append(clique.Literals, l); b == (a+1)%n {
+			clique.Literals = append(clique.Literals, l)
+			if b == (a+1)%n {
 				ring.Literals = append(ring.Literals, l)
 			}
 		}

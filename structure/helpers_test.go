@@ -140,7 +140,8 @@ func office(seed uint64, people int, together, rank float64) string {
 		w.state(true, "Speaks(P%d,L%d)", x, w.IntN(4))
 		isSenior := w.state(w.draw(logOdds), "Senior(P%d)", x)
 		for y := range people {
-			if logOdds = -4; isSenior {
+			logOdds = -4
+			if isSenior {
 				logOdds += together * shared[[2]int{x, y}]
 			}
 			if w.draw(logOdds) {

@@ -167,7 +167,8 @@ func TestGainsAddUpToTheScore(t *testing.T) {
 	options.Penalty = &penalty
 	r := mustLearn(t, m, options)
 	for _, c := range r.Changes {
-		if total += c.Gain + c.Penalty; c.Removed == nil && c.Penalty != penalty*float64(len(c.Added.Literals)) {
+		total += c.Gain + c.Penalty
+		if c.Removed == nil && c.Penalty != penalty*float64(len(c.Added.Literals)) {
 			t.Errorf("%s paid %v", c.Added, c.Penalty)
 		}
 	}
@@ -232,7 +233,8 @@ func TestEstimatesAreCloseToRefits(t *testing.T) {
 	checked := 0
 	for _, c := range l.pool.live {
 		if refit := l.try(t.Context(), edit{added: c}); math.Abs(refit.weight) < 0.3 && refit.gain > 1e-4 {
-			if checked++; math.Abs(c.gain/refit.gain-1) > 0.15 {
+			checked++
+			if math.Abs(c.gain/refit.gain-1) > 0.15 {
 				t.Errorf("%s: estimated %v, but a refit gains %v", c.clause, c.gain, refit.gain)
 			}
 		}

@@ -71,7 +71,8 @@ func smokers() string {
 		smokes(P) | P: person ~ 0.5.
 		cough(P) | smokes(P) ~ {true: 0.6; false: 0.3}.`
 	for person, row := range strings.Fields("tt tt tt tf ft ff ff ff ?t ?t ?t ?f") {
-		if text += fmt.Sprintf("cough(%d) = %v. ", person, row[1] == 't'); row[0] != '?' {
+		text += fmt.Sprintf("cough(%d) = %v. ", person, row[1] == 't')
+		if row[0] != '?' {
 			text += fmt.Sprintf("smokes(%d) = %v. ", person, row[0] == 't')
 		}
 	}
@@ -97,7 +98,8 @@ func TestWorkedMissingValues(t *testing.T) {
 func TestWorkedNoisyOr(t *testing.T) {
 	text := "type t. logical cause(t, t). bayesian h(t) combine noisy_or. h(X) | cause(X, Y)."
 	for x, value := range "ttfftttf" {
-		if text += fmt.Sprintf("cause(%d, a). h(%[1]d) = %v. ", x, value == 't'); x >= 4 {
+		text += fmt.Sprintf("cause(%d, a). h(%[1]d) = %v. ", x, value == 't')
+		if x >= 4 {
 			text += fmt.Sprintf("cause(%d, b). ", x)
 		}
 	}

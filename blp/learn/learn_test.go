@@ -148,7 +148,8 @@ func TestCoverageMatchesEnumeration(t *testing.T) {
 		if got := listing.tally(listing.examples, []body{b}, PerGrounding)[0].failures; got != failures {
 			t.Fatalf("%v has %v groundings among the negatives, not %v", b, failures, got)
 		}
-		if checked++; positives < minPositives {
+		checked++
+		if positives < minPositives {
 			positives, negatives, checked = 0, 0, checked-1
 		}
 		if positives > 0 && !listing.promising(b.literals(), listing.coverage(b).positives) {
@@ -269,7 +270,8 @@ func TestAttributes(t *testing.T) {
 	if got := attributes(databases, options); got != "year, role" {
 		t.Errorf("found %s", got)
 	}
-	if options.Attributes = []string{"paper"}; attributes(databases, options) != "paper" {
+	options.Attributes = []string{"paper"}
+	if attributes(databases, options) != "paper" {
 		t.Error("the option is ignored")
 	}
 	const folder = "../../../shared/data/mln/uwcse/"

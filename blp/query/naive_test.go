@@ -284,7 +284,8 @@ func TestChainsTakeOverFromUnlikelyEvidence(t *testing.T) {
 	}
 	var want [][]float64
 	for i, a := range exact.Replies[0].Answers {
-		if want = append(want, figures(a)); sampled.Replies[0].Answers[i].Errors[0] > 0.01 {
+		want = append(want, figures(a))
+		if sampled.Replies[0].Answers[i].Errors[0] > 0.01 {
 			t.Errorf("%s has too large an error", sampled.Replies[0].Answers[i])
 		}
 	}

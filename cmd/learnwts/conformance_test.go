@@ -82,7 +82,8 @@ func TestErrorConformance(t *testing.T) {
 		}
 
 		f.Write("out.mln", "old")
-		if f.Refuse("learnwts", f.Read("args")); f.Read("out.mln") != "old" {
+		f.Refuse("learnwts", f.Read("args"))
+		if f.Read("out.mln") != "old" {
 			t.Error("the old out.mln is lost")
 		}
 	})

@@ -186,7 +186,8 @@ func FuzzParse(f *testing.F) {
 		for id := range file.Count(Subject) {
 			file.Find(Subject, file.Term(Subject, id+1))
 			for _, object := range file.Edges(id + 1) {
-				if edges++; file.BySubject() {
+				edges++
+				if file.BySubject() {
 					file.IsLiteral(object)
 					file.Find(Object, file.Term(Object, object))
 				}

@@ -108,7 +108,8 @@ func (s *section) find(stored []byte) (i uint64, found bool) {
 	first := (after - 1) * s.blockSize
 	d := decoder{rest: s.text[s.offsets.at(after-1):]}
 	for i := first; i < min(s.count, first+s.blockSize); i++ {
-		if d.next(i == first); bytes.Equal(d.current, stored) {
+		d.next(i == first)
+		if bytes.Equal(d.current, stored) {
 			return i, true
 		}
 	}

@@ -12,7 +12,8 @@ func isGzipName(path string) bool { return strings.EqualFold(filepath.Ext(path),
 // SplitEnding cuts a path before its extension, and counts a final .gz as part
 // of that: data.db.gz gives data and .db.gz.
 func SplitEnding(path string) (stem, ending string) {
-	if stem = path; isGzipName(path) {
+	stem = path
+	if isGzipName(path) {
 		stem = path[:len(path)-len(gzipEnding)]
 	}
 	stem = strings.TrimSuffix(stem, filepath.Ext(stem))

@@ -216,7 +216,8 @@ func resolve(path string) (string, error) {
 		if err != nil {
 			return filepath.Abs(filepath.Join(folder, name))
 		}
-		if path = link; !filepath.IsAbs(link) {
+		path = link
+		if !filepath.IsAbs(link) {
 			path = folder + string(filepath.Separator) + link
 		}
 	}

@@ -81,7 +81,8 @@ func New(m *model.Model, db *facts.Database) (*Oracle, error) {
 			o.False[name] = db.Relations[p.ID].False.Has(args)
 			row, isNew := blocks.Add(facts.Pick(slices.Clone(args), args, p.KeyArgs()))
 			if isNew {
-				if o.Variables = append(o.Variables, Variable{Pred: p}); !p.HasBlocks() {
+				o.Variables = append(o.Variables, Variable{Pred: p})
+				if !p.HasBlocks() {
 					o.Variables[first+row].Values = []string{""}
 				}
 			}
@@ -122,7 +123,8 @@ func (o *Oracle) FalseCounts(w World) []float64 {
 			}
 		}
 		e.each(free, func() {
-			if e.touchesDropped = false; !e.holds(sentence.Body) && !e.touchesDropped {
+			e.touchesDropped = false
+			if !e.holds(sentence.Body) && !e.touchesDropped {
 				counts[f.Weight] += f.Scale
 			}
 		})
