@@ -22,7 +22,7 @@ func (t *task) sample(ctx context.Context, share float64) error {
 		return err
 	}
 	request, rival := t.request, particles{task: t, share: share}
-	if t.Method == mcmc.Automatic && !t.NoExact && t.MinSteps == 0 && t.MaxSteps == 0 {
+	if t.Method == mcmc.Particles || t.Method == mcmc.Automatic && !t.NoExact && t.MinSteps == 0 && t.MaxSteps == 0 {
 		request.Instead = func(work float64) bool { return rival.run(ctx, work) }
 	}
 	e := ensemble.Estimate(ctx, request)

@@ -23,6 +23,7 @@ const (
 	// Tempering adds exchanges with a ladder of hotter chains to what Automatic uses.
 	Tempering
 	// Particles is sequential Monte Carlo, to which Automatic turns if chains are slow.
+	// Asking for it does the same without tempering, whatever else is set.
 	Particles
 	// BeliefPropagation passes messages instead of sampling. It has no error estimate.
 	BeliefPropagation
