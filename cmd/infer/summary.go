@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/athanor/athanor/progress"
@@ -30,7 +31,9 @@ func summarise(log progress.Log, result *query.Result) {
 
 func printLogZ(w io.Writer, logZ *query.LogZ) {
 	if logZ.StandardError == 0 {
-		fmt.Fprintf(w, "log Z is %.12g, exactly.\n", logZ.Value)
+		// A large network's needs more digits to keep six decimals, up to those of a float64.
+		digits := min(16, max(12, 7+int(math.Log10(1+math.Abs(logZ.Value)))))
+		fmt.Fprintf(w, "log Z is %.*g, exactly.\n", digits, logZ.Value)
 	} else {
 		fmt.Fprintf(w, "log Z is %.12g, with a standard error of %.2g.\n", logZ.Value, logZ.StandardError)
 	}
