@@ -71,7 +71,8 @@ func fitSmokers(t *trial) {
 			if smokes {
 				risk = 0.7
 			}
-			if fmt.Fprintf(w, "cough(p%d) = %v.\n", p, random.Float64() < risk); random.Float64() > 0.3 {
+			fmt.Fprintf(w, "cough(p%d) = %v.\n", p, random.Float64() < risk)
+			if random.Float64() > 0.3 {
 				fmt.Fprintf(w, "smokes(p%d) = %v.\n", p, smokes)
 			}
 		}

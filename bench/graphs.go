@@ -48,7 +48,8 @@ func (t *trial) matchRows(rows []string, name string) {
 		want = append(want, lines.Text())
 	}
 	slices.Sort(rows)
-	if slices.Sort(want); !slices.Equal(rows, want) {
+	slices.Sort(want)
+	if !slices.Equal(rows, want) {
 		t.failf("the %d rows differ from the %d of %s", len(rows), len(want), name)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/internal/testkit/acceptance"
 	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/model"
@@ -211,16 +212,31 @@ func checkBestState(t *trial, few enumerable) {
 	t.recovers("the log-weight of the state", few.LogWeight(found, few.given), best, 1e-9)
 }
 
-// checkStructure wants the learned model to fit better than the one it began with.
+// checkStructure wants the learned model to fit better than the one it began with. A given clause
+// that it dropped for its price counts in neither.
 func checkStructure(t *trial, few enumerable) {
 	m, err := model.Load(t.ctx, model.Options{Models: []string{t.path("out.mln")}, Databases: []string{t.path("train0.db")}})
 	t.check(err)
 	o, err := oracle.New(m, m.Databases[0])
 	t.check(err)
+	// A hard formula's mean follows the largest soft weight, so both models get the first one's.
+	hard := 0.0
+	for _, w := range few.Model.Theory.Weights {
+		if w.Hard {
+			hard = w.Mean
+		}
+	}
 	fit := func(o *oracle.Oracle) float64 {
 		var weights []float64
 		for _, w := range o.Model.Theory.Weights {
-			weights = append(weights, w.Mean)
+			switch {
+			case w.Hard:
+				weights = append(weights, hard)
+			case slices.ContainsFunc(m.Theory.Weights, func(kept cnf.Weight) bool { return kept.Text == w.Text }):
+				weights = append(weights, w.Mean)
+			default:
+				weights = append(weights, 0)
+			}
 		}
 		return pseudoLikelihood(o, weights)
 	}

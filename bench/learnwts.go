@@ -150,7 +150,8 @@ func learnedWeights(t *trial, m *model.Model) []float64 {
 	learned := make([]float64, len(m.Theory.Weights))
 	for i, w := range m.Theory.Weights {
 		var found bool
-		if learned[i], found = byText[w.Text]; !found {
+		learned[i], found = byText[w.Text]
+		if !found {
 			t.failf("the learned file lacks %s", w.Text)
 		}
 	}

@@ -199,7 +199,8 @@ func writeChain(w io.Writer, steps int, random *rand.Rand) {
 	}
 	for step, state := 0, 0; step < steps; step++ {
 		state = favour(state, plantedStay)
-		if fmt.Fprintf(w, "State(%d,S%d)\nSign(%d,O%d)\n", step, state, step, favour(state, plantedShow)); step > 0 {
+		fmt.Fprintf(w, "State(%d,S%d)\nSign(%d,O%d)\n", step, state, step, favour(state, plantedShow))
+		if step > 0 {
 			fmt.Fprintf(w, "Next(%d,%d)\n", step-1, step)
 		}
 	}

@@ -246,7 +246,8 @@ func learnChain(t *trial, steps int) (string, func(outcome)) {
 	t.write("model.mln", chainModel)
 	t.generate("data.db", func(w io.Writer) { writeChain(w, steps, seeded(steps)) })
 	return "learnwts -d -ne State -i model.mln -t data.db -o out.txt", func(o outcome) {
-		if checkConverged(t, o); !strings.Contains(o.stderr, "of which 0 are sampled") {
+		checkConverged(t, o)
+		if !strings.Contains(o.stderr, "of which 0 are sampled") {
 			t.failf("the chain was not solved exactly")
 		}
 		// Only differences between weights have meaning.

@@ -122,7 +122,8 @@ func checkIndex(t *testing.T, table *facts.Table, rows [][]int32, mask uint64, p
 	matches, keys := 0, map[string]bool{}
 	for _, row := range rows {
 		rowKey, rest := split(row)
-		if keys[fmt.Sprint(rowKey)] = true; slices.Equal(rowKey, key) {
+		keys[fmt.Sprint(rowKey)] = true
+		if slices.Equal(rowKey, key) {
 			want, matches = append(want, rest...), matches+1
 		}
 	}

@@ -58,7 +58,8 @@ func contents(t *testing.T, path string, options Options) []string {
 			both[i] = append(both[i], g.Name(triple.Subject)+"|"+g.Predicates[triple.Predicate]+"|"+g.Name(triple.Object))
 		}
 		slices.Sort(both[i])
-		if both[i] = slices.Compact(both[i]); !slices.IsSorted(g.Predicates) {
+		both[i] = slices.Compact(both[i])
+		if !slices.IsSorted(g.Predicates) {
 			t.Errorf("predicates are out of order: %v", g.Predicates)
 		}
 	}
@@ -289,7 +290,8 @@ func TestPublishedTextMatchesItsHDT(t *testing.T) {
 			}
 			aifb[i] = append(aifb[i], strings.Join(parts, "|"))
 		}
-		if slices.Sort(aifb[i]); !slices.Equal(aifb[0], aifb[i]) {
+		slices.Sort(aifb[i])
+		if !slices.Equal(aifb[0], aifb[i]) {
 			t.Errorf("%s: %.2000s", name, cmp.Diff(aifb[0], aifb[i]))
 		}
 	}

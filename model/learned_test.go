@@ -170,7 +170,8 @@ func outline(t *testing.T, text string, withComments bool) []string {
 		for _, w := range (folder{"m.mln": paragraphs[0] + "\n" + clauses}).mustLoad(t, model.Options{}).Theory.Weights {
 			lines = append(lines, w.Text+map[bool]string{true: "."}[w.Hard])
 		}
-		if slices.Sort(lines); withComments {
+		slices.Sort(lines)
+		if withComments {
 			lines = append([]string{strings.Join(words, "")}, lines...)
 		}
 		blocks = append(blocks, strings.Join(lines, "\n"))

@@ -57,7 +57,8 @@ func TestIncludeLooksBesideFirst(t *testing.T) {
 		"m.mln": `#include "parts/a.mln"` + "\n" + `#include "c.mln"`, "parts/a.mln": "#include \"b.mln\"\n#include \"c.mln\"",
 		"parts/b.mln": "t = {Beside}", "b.mln": "t = {Outside}", "c.mln": "Rain\nP(t)",
 	}.mustLoad(t, model.Options{})
-	if checkDump(t, m, "t={Beside}"); len(m.Theory.Weights) != 0 {
+	checkDump(t, m, "t={Beside}")
+	if len(m.Theory.Weights) != 0 {
 		t.Errorf("repeated declarations became formulas: %v", m.Theory.Weights)
 	}
 }
@@ -96,7 +97,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if checkDump(t, m, `t={Zoë,Ann,"b"} S(Ann,Zoë) !S(Zoë,"b")`); learned(t, m) != clean {
+			checkDump(t, m, `t={Zoë,Ann,"b"} S(Ann,Zoë) !S(Zoë,"b")`)
+			if learned(t, m) != clean {
 				t.Errorf("the model became\n%s", learned(t, m))
 			}
 		})

@@ -46,7 +46,8 @@ func TestResultsReadBack(t *testing.T) {
 	if got, err := readResults(text.String()); got != want || err != nil {
 		t.Errorf("read %s (%v), want %s", got, err, want)
 	}
-	if w.Value("P(A)", math.NaN()); w.Flush() == nil {
+	w.Value("P(A)", math.NaN())
+	if w.Flush() == nil {
 		t.Error("NaN was written")
 	}
 }

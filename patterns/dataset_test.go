@@ -79,7 +79,8 @@ func TestPublishedGraphs(t *testing.T) {
 			got = append(got, row[4]+"\t"+row[1]+"\t"+row[2]+"\t"+row[3]+"\n")
 		}
 		want := slices.Sorted(strings.Lines(string(must(os.ReadFile(path)))))
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Errorf("%s: %.2000s", path, cmp.Diff(want, got))
 		}
 	}

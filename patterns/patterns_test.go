@@ -171,7 +171,8 @@ func TestThousandsOfRelations(t *testing.T) {
 	}
 	d := datasetOf(Input{}, triples)
 	got := must(d.Rules(t.Context(), Options{}))
-	if got = slices.DeleteFunc(got, func(r Rule) bool { return r.Pattern == AntiSymmetry && d.Relations[r.Relation][0] == 's' }); !slices.Equal(got, want) {
+	got = slices.DeleteFunc(got, func(r Rule) bool { return r.Pattern == AntiSymmetry && d.Relations[r.Relation][0] == 's' })
+	if !slices.Equal(got, want) {
 		t.Error(gocmp.Diff(want, got))
 	}
 }
@@ -231,7 +232,8 @@ func TestLeakageFollowsTheDefinition(t *testing.T) {
 		}
 		distinct := map[[3]string]bool{}
 		for _, triple := range testing {
-			if distinct[triple] = true; slices.Contains(training, triple) {
+			distinct[triple] = true
+			if slices.Contains(training, triple) {
 				want[triple] = 2
 			}
 		}

@@ -66,7 +66,8 @@ func (p *problem) enumerate(t *testing.T, queries []string, limit int) bool {
 	}
 	var weights []float64
 	for _, w := range p.model.Theory.Weights {
-		if weights = append(weights, w.Mean); w.Hard {
+		weights = append(weights, w.Mean)
+		if w.Hard {
 			weights[len(weights)-1] = math.Inf(1)
 		}
 	}
@@ -114,7 +115,8 @@ func (p problem) checkMarginals(t *testing.T, options query.Options, tolerance f
 	for _, a := range result.Answers {
 		total, where := 0.0, 0.0
 		for i, world := range p.worlds {
-			if total += p.weights[i]; holds(world, a.Text()) {
+			total += p.weights[i]
+			if holds(world, a.Text()) {
 				where += p.weights[i]
 			}
 		}

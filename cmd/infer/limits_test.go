@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -70,7 +71,8 @@ func TestFreeMemoryChangesNoByte(t *testing.T) {
 	t.Parallel()
 	f, args := scenario(t, grid+"; 0.1 On(x,x)", "")
 	f.Run("infer", args+"-q On -r free.result")
-	command := f.Command("infer", args+"-q On -r tight.result")
+	// The test's own binary may hold the race detector, which needs more than the limit.
+	command := f.Command(filepath.Join(acceptance.Build(t, "infer"), "infer"), args+"-q On -r tight.result")
 	limited := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `ulimit -d 400000 && exec "$0" "$@"`, command.Path}, command.Args[1:]...)...)
 	limited.Dir, limited.Env = command.Dir, command.Env
 	if log, err := limited.CombinedOutput(); err != nil || f.Read("tight.result") != f.Read("free.result") {

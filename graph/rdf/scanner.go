@@ -216,7 +216,8 @@ func (s *scanner) literal(turtle bool) error {
 		return err
 	}
 	s.stack = append(s.stack, '"')
-	if s.skipBlanks(); turtle {
+	s.skipBlanks()
+	if turtle {
 		s.skip()
 	}
 	switch {
@@ -240,7 +241,8 @@ func (s *scanner) datatype(turtle bool) error {
 	from := len(s.stack)
 	s.stack = append(s.stack, "^^<"...)
 	var err error
-	if s.skipBlanks(); turtle {
+	s.skipBlanks()
+	if turtle {
 		s.skip()
 		err = s.name("a datatype")
 	} else if s.peek() == '<' {

@@ -26,7 +26,8 @@ func (p *parser) statement() error {
 	if err != nil || !dotted {
 		return err
 	}
-	if p.skip(); !p.accept('.') {
+	p.skip()
+	if !p.accept('.') {
 		return p.expected("'.' to end the statement")
 	}
 	return nil
@@ -70,7 +71,8 @@ func (p *parser) triples() error {
 func (p *parser) properties(subject place) error {
 	for {
 		predicate := place{from: len(p.stack)}
-		if p.skip(); p.keyword("a", false) {
+		p.skip()
+		if p.keyword("a", false) {
 			p.push(term.RDF + "type")
 		} else if err := p.name("a predicate"); err != nil {
 			return err
@@ -163,7 +165,8 @@ func (p *parser) bracketed() error {
 
 // collection reads (a b …) as a linked list of blank nodes.
 func (p *parser) collection() error {
-	if p.skip(); p.accept(')') {
+	p.skip()
+	if p.accept(')') {
 		p.push(term.RDF + "nil")
 		return nil
 	}
@@ -173,7 +176,8 @@ func (p *parser) collection() error {
 		if err := p.object(cell, first); err != nil {
 			return err
 		}
-		if p.skip(); p.accept(')') {
+		p.skip()
+		if p.accept(')') {
 			err := p.emit(cell, rest, p.push(term.RDF+"nil"))
 			p.stack = p.stack[:head.to]
 			return err

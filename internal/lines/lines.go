@@ -101,7 +101,8 @@ func (r *Reader) fill() error {
 	for len(r.buffer) < cap(r.buffer) && !r.ended {
 		n, err := r.source.Read(r.buffer[len(r.buffer):cap(r.buffer)])
 		r.buffer = r.buffer[:len(r.buffer)+n]
-		if r.ended = errors.Is(err, io.EOF); err != nil && !r.ended {
+		r.ended = errors.Is(err, io.EOF)
+		if err != nil && !r.ended {
 			return err
 		}
 	}

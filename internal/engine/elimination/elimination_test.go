@@ -28,7 +28,8 @@ func TestSolverMatchesEnumeration(t *testing.T) {
 		solver.Load(Compile(&g, 1<<20))
 		for f := range g.ends {
 			for cell := range solver.Table(f) {
-				if solver.Table(f)[cell] = r.NormFloat64(); r.IntN(12) == 0 {
+				solver.Table(f)[cell] = r.NormFloat64()
+				if r.IntN(12) == 0 {
 					solver.Table(f)[cell] = math.Inf(-1)
 				}
 			}
@@ -70,7 +71,8 @@ func TestSolverMatchesEnumeration(t *testing.T) {
 		if total == 0 {
 			continue
 		}
-		if solver.Sample(assignment, r.Float64); weightOf(assignment) == 0 {
+		solver.Sample(assignment, r.Float64)
+		if weightOf(assignment) == 0 {
 			t.Fatalf("seed %d: sampled the forbidden assignment %v", seed, assignment)
 		}
 		solver.Distribute()
