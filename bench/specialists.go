@@ -10,14 +10,14 @@ import (
 	"github.com/athanor/athanor/model"
 )
 
-// What the specialists take on one core, reading included, and what they reach. CRFsuite ran
+// What the specialists take on one core, with reading but not Python's imports, and reach. CRFsuite ran
 // with c2 0.125, delta 1e-9 and all states and transitions, and scikit-learn's logistic
 // regression with C 4 and tol 1e-7. Both are our default prior.
 const (
-	crfsuiteTime = 3500 * time.Millisecond
+	crfsuiteTime = 2640 * time.Millisecond
 	// crfsuiteNorm is the Euclidean length of its weights.
 	crfsuiteNorm = 63.9147
-	scikitTime   = 500 * time.Millisecond
+	scikitTime   = 290 * time.Millisecond
 	// scikitObjective is its loss and penalty, with the penalty that we give the intercepts.
 	scikitObjective = 305.0221
 )
