@@ -67,9 +67,9 @@ func (s scaled) measure(t *trial) {
 	if large.CPU < longRun {
 		return
 	}
-	written := t.read("out.txt")
+	written := large.stdout + t.read("out.txt")
 	alone := run(t.exec, command+" -threads 1")
-	if t.read("out.txt") != written {
+	if alone.stdout+t.read("out.txt") != written {
 		t.failf("one core writes other bytes than two")
 	}
 	speedup := float64(alone.Wall) / float64(large.Wall)
@@ -122,6 +122,7 @@ func (t *trial) checkSmokers(o outcome) (differing float64) {
 func readFacts(t *trial, people int) (string, func(outcome)) {
 	s, friendships := newSociety(people, seeded(people)), 0
 	t.write("model.mln", "Friends(person,person)\n")
+	t.write("out.txt", "") // -check only prints
 	t.generate("data.db", func(w io.Writer) { friendships = s.writeFriends(w) })
 	return "learnwts -check -noAddUnitClauses -i model.mln -t data.db -o out.txt", func(o outcome) {
 		if !slices.Contains(strings.Fields(o.stdout), fmt.Sprint(friendships)) {
