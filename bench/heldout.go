@@ -103,8 +103,10 @@ func matchCitations(t *trial) {
 func matchAllPairs(t *trial) {
 	learning{model: "er.mln", databases: []string{"train.db.gz"}, targets: "SameField,SameCitation"}.run(t)
 	t.exec("infer", "-i", "out.mln", "-e", t.data("evidence.db.gz"), "-q", "SameCitation", "-ow", "SameField", "-r", "out.result")
-	const withoutTransitivity = 0.756
-	t.atLeast("AUC-PR", meanOf(scoreResults(t, "-r", "out.result", "-t", t.data("truth.db.gz"), "-q", "SameCitation"), "auc_pr"), withoutTransitivity)
+	// The goals are what the model scores without transitivity.
+	scores := scoreResults(t, "-r", "out.result", "-t", t.data("truth.db.gz"), "-q", "SameCitation")
+	t.atLeast("CLL", meanOf(scores, "cll"), -0.239)
+	t.atLeast("AUC-PR", meanOf(scores, "auc_pr"), 0.756)
 }
 
 func labelGraph(t *trial, split string, accuracy float64) {

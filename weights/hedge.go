@@ -4,12 +4,14 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/engine/messages"
 )
 
 // An ungrounded rule answers to a whole database at once, so a single database is one example
-// for it. A transitive rule can be tuned to the very edge of merging two groups, which predicts
-// that database best, and the next far worse than no rule at all. Such rules are therefore
-// added last, and only as far as they also help on data with a somewhat different base rate.
+// for it. A transitive rule can be tuned so that two groups are about to merge when the run of
+// messages ends. That predicts best, and in inference far worse than no rule at all. Such rules
+// are therefore added last, and only as far as they help once the messages have settled.
 
 // fitNarrowRules moves a stage to the optimum without the ungrounded rules, and returns that.
 // It returns nil if there are none, or if other labels can judge them.
@@ -30,30 +32,28 @@ func (p *passing) fitNarrowRules(s *stage) []float64 {
 	return s.X
 }
 
-// baseRateError is by how much the log-odds of new data may be off: two thirds more true atoms,
-// or two fifths fewer.
-const baseRateError = 0.5
-
-// hedge halves the way from the narrow rules' optimum to that of all, while that lowers the
-// mean loss at both ends of baseRateError.
+// hedge halves the way from the narrow rules' optimum to that of all, while that clearly lowers
+// the settled loss.
 func (o *prediction) hedge(narrow, x []float64) []float64 {
-	risk := func(x []float64) (total float64) {
-		for _, offset := range []float64{-baseRateError, baseRateError} {
-			o.offset = offset
-			total += o.loss(x, allFolds)
-		}
-		o.offset = 0
-		return total
-	}
-	least := risk(x)
+	least := o.settledLoss(x)
 	for range maxWeakenings {
 		half := floats.AddTo(make([]float64, len(x)), narrow, x)
 		floats.Scale(0.5, half)
-		own := risk(half)
-		if !(own < least) {
+		loss := o.settledLoss(half)
+		if !(loss < (1-clearGain)*least) || o.ctx.Err() != nil {
 			break
 		}
-		x, least = half, own
+		x, least = half, loss
 	}
 	return x
+}
+
+func (o *prediction) settledLoss(x []float64) float64 {
+	total := []float64{0}
+	o.scores = allFolds
+	o.eachRun(x, o.steps, total, func(r *run, s *messages.Scratch, into []float64) {
+		r.converge(o.ctx, s, r.inputsAt(x))
+		into[0] = r.graph.Loss(s, r.heldOut)
+	})
+	return total[0]
 }

@@ -30,8 +30,6 @@ type prediction struct {
 	scores foldSet
 	// frozen, unless it is nil, marks the parameters that stay as they are.
 	frozen []bool
-	// offset is added to every atom's log-odds.
-	offset float64
 }
 
 // run is one passing of messages over a database.
@@ -151,9 +149,7 @@ func (o *prediction) eachRun(x []float64, steps int, dst []float64, visit func(r
 			if o.scores != allFolds && len(runs[i].scored(o.scores)) == 0 {
 				return
 			}
-			inputs := runs[i].inputsAt(x)
-			floats.AddConst(o.offset, inputs[:runs[i].net.Atoms()])
-			runs[i].graph.Run(o.ctx, &o.scratch[worker], inputs, steps)
+			runs[i].graph.Run(o.ctx, &o.scratch[worker], runs[i].inputsAt(x), steps)
 			visit(runs[i], &o.scratch[worker], parts[i])
 		})
 		for _, part := range parts {
