@@ -242,12 +242,13 @@ func (s *scanner) datatype(turtle bool) error {
 	s.stack = append(s.stack, "^^<"...)
 	var err error
 	s.skipBlanks()
-	if turtle {
+	switch {
+	case turtle:
 		s.skip()
 		err = s.name("a datatype")
-	} else if s.peek() == '<' {
+	case s.peek() == '<':
 		err = s.iri()
-	} else {
+	default:
 		err = s.expected("a datatype, as <IRI>")
 	}
 	s.stack = append(s.stack, '>')
