@@ -57,6 +57,9 @@ func (d *Domain) touchText(check uint32) byte {
 	return 0
 }
 
+// WarmedTuples is enough for one TupleBatch to overlap their cache misses, and few enough to stay in the cache.
+const WarmedTuples = 128
+
 // TupleBatch speeds up the next lookups of some tuples. The zero value is empty.
 type TupleBatch struct {
 	slots   []*uint32

@@ -37,12 +37,8 @@ type plainFact struct {
 	line, serial int
 }
 
-const (
-	// plainBatchSize takes far longer to add than to hand over.
-	plainBatchSize = 1 << 12
-	// warmedFacts is enough to overlap their cache misses, and few enough to stay in the cache.
-	warmedFacts = 128
-)
+// plainBatchSize takes far longer to add than to hand over.
+const plainBatchSize = 1 << 12
 
 func newPlainFacts(predicates int) *plainFacts {
 	p := &plainFacts{isMixed: make([]bool, predicates)}
@@ -55,7 +51,7 @@ func newPlainFacts(predicates int) *plainFacts {
 
 func (p *plainFacts) add(batch *plainBatch) {
 	args := batch.args
-	for some := range slices.Chunk(batch.facts, warmedFacts) {
+	for some := range slices.Chunk(batch.facts, facts.WarmedTuples) {
 		p.tuples.Reset()
 		rest := args
 		for _, f := range some {

@@ -57,10 +57,7 @@ func sortedAtoms(pred *logic.Predicate, table *facts.Table) []ground.Atom {
 
 // unknownAtoms counts those of an open predicate.
 func (p *problem) unknownAtoms(pred *logic.Predicate) int {
-	atoms, r := 1.0, p.evidence.Relations[pred.ID]
-	for _, arg := range pred.Args {
-		atoms *= float64(p.evidence.Domains[arg.ID].Len())
-	}
+	atoms, r := facts.CountTuples(p.evidence.Sizes(pred)), p.evidence.Relations[pred.ID]
 	const maxCount = 1 << 53
 	return int(min(atoms, maxCount)) - r.True.Len() - r.False.Len()
 }

@@ -125,13 +125,14 @@ func (c *Conversion) declareAttributes(t *table) {
 			continue // a blank has no value, and that is missing
 		}
 		// An atom that is not listed is false, so only a block can be missing.
+		canBeBlock := col.role != Reference && col.role != Text
 		switch absent := col.blanks + key.of.members.Len() - t.rows(); {
 		case col.role == YesNo && absent == 0:
 			p.args, p.truth = p.args[:1], col
-		case col.role != Reference && col.role != Text && absent > 0 && col.of.members.Len() == 1:
+		case canBeBlock && absent > 0 && col.of.members.Len() == 1:
 			// A block of one value would give it to every row.
 			c.options.Log.Notef("%s has one value or none, so %s is false for the %s without it.", col, p.name, progress.Count(absent, "row"))
-		case col.role != Reference && col.role != Text:
+		case canBeBlock:
 			p.isBlock = true
 		case absent > 0:
 			block := *p

@@ -124,10 +124,13 @@ func (p *passing) numberParameters() {
 // whole databases: within one, a held-out pair has an item that they were fitted to.
 func (p *passing) numberFormulas(isWord []bool) {
 	p.formulaOf = slices.Repeat([]int32{-1}, len(p.base))
+	if !p.holdsOutDatabases() {
+		return
+	}
 	numbers, hasFirst := map[logic.Pos]int32{}, make([]bool, p.scales)
 	for weight, w := range p.model.Theory.Weights {
 		scale := p.scaleOf[weight]
-		if scale < 0 || !isWord[weight] || !p.holdsOutDatabases() {
+		if scale < 0 || !isWord[weight] {
 			continue
 		}
 		if _, isKnown := numbers[w.Pos]; !isKnown {

@@ -3,12 +3,10 @@
 package main
 
 import (
-	"bufio"
 	"io"
 	"math"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -39,15 +37,7 @@ func TestTerminationWritesTheAnswersSoFar(t *testing.T) {
 	t.Parallel()
 	f, args := scenario(t, grid, "")
 	f.Write("out.result", "old")
-	command := f.Command("infer", args+endless)
-	pipe, _ := command.StderrPipe()
-	if err := command.Start(); err != nil {
-		t.Fatal(err)
-	}
-	log := bufio.NewReader(pipe)
-	if line, _ := log.ReadString('\n'); !strings.HasPrefix(line, "Grounded") {
-		t.Errorf("the log starts with %q", line)
-	}
+	command, log := f.Start("infer", args+endless, "Grounded")
 	time.Sleep(time.Second) // for some hundreds of sweeps at least
 	if err := command.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)

@@ -3,10 +3,8 @@
 package main
 
 import (
-	"bufio"
 	"io"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/athanor/athanor/internal/testkit/acceptance"
@@ -16,15 +14,7 @@ func TestInterruptWritesTheWeightsSoFar(t *testing.T) {
 	f := univ(t)
 	f.Write("out.mln", "old")
 	// At this rate learning never ends.
-	command := f.Command("learnwts", "-d -i univ.mln -o out.mln -t univ-train.db -ne advisedBy -dVP -dLearningRate 1e-12 -dNumIter 1000000000")
-	pipe, _ := command.StderrPipe()
-	if err := command.Start(); err != nil {
-		t.Fatal(err)
-	}
-	log := bufio.NewReader(pipe)
-	if line, _ := log.ReadString('\n'); !strings.HasPrefix(line, "Grounded") {
-		t.Errorf("the log starts with %q", line)
-	}
+	command, log := f.Start("learnwts", "-d -i univ.mln -o out.mln -t univ-train.db -ne advisedBy -dVP -dLearningRate 1e-12 -dNumIter 1000000000", "Grounded")
 	if err := command.Process.Signal(os.Interrupt); err != nil {
 		t.Fatal(err)
 	}

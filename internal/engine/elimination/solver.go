@@ -18,7 +18,7 @@ type Solver struct {
 }
 
 func zeroed[T any](buffer []T, n int) []T {
-	buffer = slices.Grow(buffer[:0], n)[:n]
+	buffer = resized(buffer, n)
 	clear(buffer)
 	return buffer
 }

@@ -24,7 +24,7 @@ type grid struct {
 	axes           [2]*axis
 	lines, columns tree
 	// lineEntries lists entries by node, columnEnds ends by link, and columnEntries entries by end.
-	lineEntries, columnEntries entryLists
+	lineEntries, columnEntries network.ListsOf[entry]
 	columnEnds                 network.Lists
 	unlinked                   *agenda
 	trueAtoms                  *join.Plan
@@ -93,7 +93,7 @@ func (g *grid) arrange() {
 		}
 	})
 	g.columnEntries = sortEntries(len(g.ends[columnSide]), g.columns.entries, func(e entry) int32 { return e.end })
-	g.lines.entries, g.columns.entries = g.lineEntries.entries, g.columnEntries.entries
+	g.lines.entries, g.columns.entries = g.lineEntries.All(), g.columnEntries.All()
 	children := network.NewLists(len(g.lines.parents), func(add func(key, item int32)) {
 		for position, leaf := range g.lines.leaves {
 			add(leaf, ^int32(position))
@@ -114,30 +114,14 @@ func (g *grid) arrange() {
 	walk(0)
 }
 
-// entryLists holds the entries of each key together, since the walk reads them again and again.
-type entryLists struct {
-	starts  []int32
-	entries []entry
+// sortEntries puts the entries of each key together, since the walk reads them again and again.
+func sortEntries(keys int, entries []entry, keyOf func(entry) int32) network.ListsOf[entry] {
+	return network.NewLists(keys, func(add func(key int32, e entry)) {
+		for _, e := range entries {
+			add(keyOf(e), e)
+		}
+	})
 }
-
-func sortEntries(keys int, entries []entry, keyOf func(entry) int32) entryLists {
-	// Counts are stored two places on, so that filling leaves the starts behind.
-	l := entryLists{make([]int32, keys+2), make([]entry, len(entries))}
-	for _, e := range entries {
-		l.starts[keyOf(e)+2]++
-	}
-	for key := 2; key < len(l.starts); key++ {
-		l.starts[key] += l.starts[key-1]
-	}
-	for _, e := range entries {
-		next := &l.starts[keyOf(e)+1]
-		l.entries[*next] = e
-		*next++
-	}
-	return l
-}
-
-func (l *entryLists) of(key int32) []entry { return l.entries[l.starts[key]:l.starts[key+1]] }
 
 // Each job builds its own tallies, so jobs are few and large. Tests make them small.
 const maxGridJobs = 16
@@ -289,13 +273,13 @@ func (w *walker) tally(node int32) int32 {
 // eachLinkCredit reports what the links of a node of the lines add to the nodes of the columns:
 // an amount times the value of each of some entries.
 func (g *grid) eachLinkCredit(node int32, binding []int32, visit func(ofColumns []entry, weight int32, amount float64)) {
-	for _, e := range g.lineEntries.of(node) {
+	for _, e := range g.lineEntries.Of(node) {
 		own := g.ends[lineSide][e.end]
 		g.bind(binding, lineSide, own)
 		for _, other := range g.columnEnds.Of(own.link) {
 			g.bind(binding, columnSide, g.ends[columnSide][other])
 			if weight, amount := g.links[own.link].term.credit(binding, e.value); amount != 0 {
-				visit(g.columnEntries.of(other), weight, amount)
+				visit(g.columnEntries.Of(other), weight, amount)
 			}
 		}
 	}

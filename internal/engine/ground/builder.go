@@ -61,13 +61,10 @@ func newBuilder(net *network.Network, hard []bool) *builder {
 	return &builder{net: net, hard: hard, baselines: make([]baseline, len(hard)), defined: map[string]network.Lit{}}
 }
 
-// warmedClauses is enough to overlap their cache misses, and few enough to stay in the cache.
-const warmedClauses = 128
-
 // addBatch adds groundings whose literals are in order.
 func (b *builder) addBatch(full *batch) {
 	start := int32(0)
-	for some := range slices.Chunk(full.groundings, warmedClauses) {
+	for some := range slices.Chunk(full.groundings, facts.WarmedTuples) {
 		b.tuples.Reset()
 		from := start
 		for _, g := range some {

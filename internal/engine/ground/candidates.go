@@ -42,11 +42,7 @@ func Candidates(w *bind.World, pred *logic.Predicate, weights []float64, logOdds
 			matches += p.matches
 		}
 	}
-	atoms := 1.0
-	for _, arg := range pred.Args {
-		atoms *= float64(w.DB.Domains[arg.ID].Len())
-	}
-	if !(ceiling < logOdds) || matches >= atoms {
+	if !(ceiling < logOdds) || matches >= facts.CountTuples(w.DB.Sizes(pred)) {
 		return nil, nil
 	}
 	if err := bind.CheckOpenAtoms(pred, matches); err != nil {

@@ -1,7 +1,9 @@
 package acceptance
 
 import (
+	"bufio"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -137,6 +139,21 @@ func (f Folder) Command(program, line string, more ...string) *exec.Cmd {
 	command := exec.CommandContext(f.t.Context(), program, append(strings.Fields(line), more...)...)
 	command.Dir = f.Path
 	return command
+}
+
+// Start starts a Command whose log must begin with some text. It returns once the first line
+// has come, with the rest of the log.
+func (f Folder) Start(program, line, first string) (*exec.Cmd, io.Reader) {
+	f.t.Helper()
+	command := f.Command(program, line)
+	pipe, err := command.StderrPipe()
+	f.check(err)
+	f.check(command.Start())
+	log := bufio.NewReader(pipe)
+	if line, _ := log.ReadString('\n'); !strings.HasPrefix(line, first) {
+		f.t.Errorf("the log starts with %q", line)
+	}
+	return command, log
 }
 
 // Run runs a Command that must succeed, and returns all that it printed. Users'
