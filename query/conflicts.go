@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/engine/sat"
 	"github.com/athanor/athanor/logic"
 )
@@ -35,7 +36,7 @@ func (p *problem) describe(conflict *sat.Conflict) error {
 	}
 	for _, clause := range conflict.Clauses[:min(len(conflict.Clauses), logic.MaxErrors)] {
 		origin := "the inside of a formula"
-		for _, weight := range p.Tallies.Row(clause.Tally).Index {
+		for _, weight := range p.Counts(clause.Tally).Index {
 			if all := p.model.Theory.Weights; int(weight) < len(all) && all[weight].Hard {
 				origin = fmt.Sprintf("%s: %s", all[weight].Pos, all[weight].Source)
 				break
@@ -52,7 +53,7 @@ func (p *problem) describe(conflict *sat.Conflict) error {
 	return &logic.Contradiction{Cause: strings.Join(lines, "\n"), Proved: conflict.Proved}
 }
 
-func (p *problem) atomName(atom int32) string {
+func (p *problem) atomName(atom network.Atom) string {
 	name := p.Name(atom)
 	if name.Pred == nil {
 		return fmt.Sprintf("Subformula(%d)", atom)

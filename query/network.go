@@ -92,7 +92,7 @@ func (n *Network) WriteText(w io.Writer) error {
 func (n *Network) eachPositiveClause(visit func(cost float64, literals ...network.Lit)) {
 	hard := math.Inf(1)
 	if least := n.leastCost(); least > 0 {
-		never := network.NewLit(int32(n.p.Atoms()), false)
+		never := network.NewLit(network.Atom(n.p.Atoms()), false)
 		visit(hard, never.Not())
 		visit(least, never)
 	}
@@ -137,7 +137,7 @@ func (n *Network) WriteWCNF(w io.Writer) error {
 	}
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "c cost = weight / %.0f + %.10g\n", wcnfScale, min(0, n.leastCost()))
-	for atom := range int32(n.p.Atoms()) {
+	for atom := range network.Atom(n.p.Atoms()) {
 		fmt.Fprintf(out, "c %d %s\n", atom+1, n.p.atomName(atom))
 	}
 	fmt.Fprintf(out, "p wcnf %d %d %.0f\n", n.p.Atoms()+1, clauses, top)
@@ -148,7 +148,7 @@ func (n *Network) WriteWCNF(w io.Writer) error {
 		}
 		fmt.Fprintf(out, "%.0f", weight)
 		for _, l := range literals {
-			fmt.Fprintf(out, " %d", (l.Atom()+1)*(2*int32(l.Satisfying())-1))
+			fmt.Fprintf(out, " %d", int(l.Atom()+1)*(2*int(l.Satisfying())-1))
 		}
 		fmt.Fprintln(out, " 0")
 	})

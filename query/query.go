@@ -246,7 +246,7 @@ func (p *problem) addSoftEvidence() {
 			continue
 		}
 		tally := sparse.Vector{Index: []int32{int32(len(p.weights) - 1)}, Value: []float64{math.Abs(math.Log(fact.P / (1 - fact.P)))}}
-		p.AddClause(p.Tallies.Add(tally), network.NewLit(atom, fact.P < 0.5))
+		p.AddClause(p.AddTally(tally), network.NewLit(atom, fact.P < 0.5))
 	}
 }
 

@@ -77,7 +77,7 @@ func (p *problem) findBest(ctx context.Context, circuits []*bind.Circuit) (*Resu
 }
 
 func holds(c *bind.Circuit, state []network.Truth) bool {
-	return c.Holds(func(atom int32) bool { return state[atom] == network.True })
+	return c.Holds(func(atom network.Atom) bool { return state[atom] == network.True })
 }
 
 // bytesPerSampledAtom covers an atom in a sample, from the engines to the result.
@@ -116,7 +116,7 @@ func (p *problem) findMarginals(ctx context.Context, circuits []*bind.Circuit) (
 }
 
 // numberOf returns the atom of the network that a question asks for, or -1.
-func (p *problem) numberOf(q question) int32 {
+func (p *problem) numberOf(q question) network.Atom {
 	if q.formula != nil {
 		return -1
 	}
@@ -232,7 +232,7 @@ func (p *problem) hidden(atoms []inference.Estimate) []Answer {
 		}
 	}
 	var hidden []Answer
-	p.EachName(func(name ground.Atom, atom int32) {
+	p.EachName(func(name ground.Atom, atom network.Atom) {
 		if atoms[atom].Probability == 1 && !asked[name.Pred].Has(name.Args) {
 			hidden = append(hidden, p.answer(name, atoms[atom]))
 		}

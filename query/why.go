@@ -80,7 +80,7 @@ func (p *problem) explain(atom ground.Atom, atoms []inference.Estimate) *Explana
 	counts := make([]float64, len(p.weights))
 	for clause := range p.Clauses() {
 		if force := pull(p.Clause(clause)); force != 0 {
-			p.Tallies.Row(p.Tally(clause)).AddTo(counts, force)
+			p.Counts(p.Tally(clause)).AddTo(counts, force)
 		}
 	}
 	for _, block := range p.model.Theory.Blocks {

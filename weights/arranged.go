@@ -19,12 +19,12 @@ type arranged struct {
 	net   *network.Network
 	graph *messages.Graph
 	// number finds an atom in the network, or gives -1.
-	number func(p *logic.Predicate, args []int32) int32
+	number func(p *logic.Predicate, args []int32) network.Atom
 	// ungrounded holds the feature of each of the graph's polynomials.
 	ungrounded []logic.Feature
 	// units holds the tally of each atom's soft unit clause, which costs when it is true.
 	// forced is the state that hard unit clauses demand.
-	units  []int32
+	units  []network.Tally
 	forced []network.Truth
 	labels []label
 	// targets holds each variable's predicate, or nil if that is not a target, and folds
@@ -120,7 +120,7 @@ func (l *learner) arrange(ctx context.Context, db *facts.Database) (*arranged, e
 }
 
 func (a *arranged) findUnits(costs network.Costs) {
-	a.units, a.forced = make([]int32, a.net.Atoms()), slices.Repeat([]network.Truth{network.Unknown}, a.net.Atoms())
+	a.units, a.forced = make([]network.Tally, a.net.Atoms()), slices.Repeat([]network.Truth{network.Unknown}, a.net.Atoms())
 	for clause := range a.net.Clauses() {
 		switch literals, tally := a.net.Clause(clause), a.net.Tally(clause); {
 		case len(literals) > 1:
@@ -165,7 +165,7 @@ func (a *arranged) ties(hasLabels map[*logic.Predicate]bool) (all, missing float
 	for _, seen := range a.labels {
 		isLabelled[seen.Variable] = true
 	}
-	count := func(variables []int32) {
+	count := func(variables []network.Variable) {
 		labelled, unlabelled := 0.0, 0.0
 		for _, v := range variables {
 			if isLabelled[v] {
@@ -176,7 +176,7 @@ func (a *arranged) ties(hasLabels map[*logic.Predicate]bool) (all, missing float
 		}
 		all, missing = all+labelled*max(0, labelled-1+unlabelled), missing+labelled*unlabelled
 	}
-	var variables []int32
+	var variables []network.Variable
 	for clause := range a.net.Clauses() {
 		variables = variables[:0]
 		for _, l := range a.net.Clause(clause) {

@@ -25,7 +25,7 @@ type exactPart struct {
 
 func newExactPart(part network.Part, solver *exact.Solver, sign float64) *exactPart {
 	p := &exactPart{Repeated: exact.NewRepeated(solver), times: sign * float64(part.Copies()), clauses: make([]float64, len(solver.Tallies))}
-	counts := map[int32]float64{}
+	counts := map[network.Tally]float64{}
 	for clause := range part.Clauses() {
 		counts[part.Tally(clause)]++
 	}
@@ -143,7 +143,7 @@ func (t *exactTerm) AddHessian(matrix []float64) {
 	partsOf, talliesOf := make([][]*exactPart, t.size), make([]sparse.Vector, t.size)
 	for _, p := range t.parts {
 		for _, tally := range p.Tallies {
-			for _, v := range t.tallies.Row(tally).Index {
+			for _, v := range t.tallies.Row(int32(tally)).Index {
 				if list := partsOf[v]; len(list) == 0 || list[len(list)-1] != p {
 					partsOf[v] = append(list, p)
 				}
@@ -164,18 +164,18 @@ func (t *exactTerm) AddHessian(matrix []float64) {
 	parallel.Each(t.size, func(worker, v int) {
 		slopes, step := talliesOf[v], t.stepAlong(talliesOf[v].Value)
 		for k, tally := range slopes.Index {
-			weights[worker].SetOne(tally, t.costs[tally]+step*slopes.Value[k])
+			weights[worker].SetOne(network.Tally(tally), t.costs[tally]+step*slopes.Value[k])
 		}
 		var moved []float64
 		row := make([]float64, t.size)
 		for _, p := range partsOf[v] {
 			_, moved = scratch[worker].Expect(p.Repeated, &weights[worker], moved)
 			for i, tally := range p.Tallies {
-				t.tallies.Row(tally).AddTo(row, p.times*(p.expected[i]-moved[i])/step)
+				t.tallies.Row(int32(tally)).AddTo(row, p.times*(p.expected[i]-moved[i])/step)
 			}
 		}
 		for _, tally := range slopes.Index {
-			weights[worker].SetOne(tally, t.costs[tally])
+			weights[worker].SetOne(network.Tally(tally), t.costs[tally])
 		}
 		floats.Add(matrix[v*t.size+v:(v+1)*t.size], row[v:])
 	})

@@ -58,7 +58,7 @@ func (f itemFolds) items(dst []int32, p *logic.Predicate, args []int32) []int32 
 
 // group joins the items that true atoms link, into groups no larger than a fold. The pairs
 // with the most links go first: an author's papers must not split the records of one paper.
-func (f itemFolds) group(db *facts.Database, targets []*logic.Predicate, t *logic.Type) (groups network.Partition, sizes []int) {
+func (f itemFolds) group(db *facts.Database, targets []*logic.Predicate, t *logic.Type) (groups network.Partition[int32], sizes []int) {
 	links := facts.NewTable(2)
 	f.eachFact(db, targets, t, func(_ *logic.Predicate, _, items []int32) {
 		links.AddWeight([]int32{slices.Min(items), slices.Max(items)}, 1)

@@ -168,7 +168,7 @@ func (l *learner) groundAll(ctx context.Context, databases []*facts.Database) (*
 
 func (l *learner) explain(conflict *sat.Conflict, tallies *sparse.Set) error {
 	for _, clause := range conflict.Clauses {
-		for _, weight := range tallies.Row(clause.Tally).Index {
+		for _, weight := range tallies.Row(int32(clause.Tally)).Index {
 			if int(weight) < len(l.hard) && l.hard[weight] {
 				w := l.model.Theory.Weights[weight]
 				return logic.Errorf(w.Pos, "%w", &logic.Contradiction{
@@ -219,7 +219,7 @@ func (l *learner) divide(ctx context.Context, whole *network.Network, data []net
 		return true
 	})
 	countAlone := func() {
-		result.choices = flips.InNetwork(net, data, costs.IsHard, func(v int32) bool { return alone[v] })
+		result.choices = flips.InNetwork(net, data, costs.IsHard, func(v network.Variable) bool { return alone[v] })
 	}
 	if len(parts) == 0 {
 		countAlone()
@@ -234,13 +234,13 @@ func (l *learner) divide(ctx context.Context, whole *network.Network, data []net
 		func() { err = l.addComponents(ctx, result, parts, costs, data, 1) },
 		countAlone,
 		func() {
-			result.pseudo = flips.InNetwork(net, data, costs.IsHard, func(v int32) bool { return !alone[v] })
+			result.pseudo = flips.InNetwork(net, data, costs.IsHard, func(v network.Variable) bool { return !alone[v] })
 		},
 	)
 	return result, err
 }
 
-func statesOf(atoms []int32, state []network.Truth) []network.Truth {
+func statesOf(atoms []network.Atom, state []network.Truth) []network.Truth {
 	own := make([]network.Truth, len(atoms))
 	for i, atom := range atoms {
 		own[i] = state[atom]

@@ -66,10 +66,10 @@ func (p *passing) newLocalModel(guessed guesses) *localModel {
 		localOf, labels := p.localTallies(a.net.Tallies, tallies), a.labels
 		for v, target := range a.targets {
 			var seen *label
-			if len(labels) > 0 && labels[0].Variable == int32(v) {
+			if len(labels) > 0 && labels[0].Variable == network.Variable(v) {
 				seen, labels = &labels[0], labels[1:]
 			}
-			from, to := a.net.AtomsOf(int32(v))
+			from, to := a.net.AtomsOf(network.Variable(v))
 			if p.labels[target] == 0 || seen == nil && guessed == nil || to-from == 1 && a.forced[from] != network.Unknown {
 				continue
 			}
@@ -108,13 +108,13 @@ func likeliest(probabilities []float64) int {
 
 // localTallies returns the function that turns the cost of a unit clause into the
 // log-weight that its local weights give the atom.
-func (l *learner) localTallies(from, into *sparse.Set) func(tally int32) int32 {
+func (l *learner) localTallies(from, into *sparse.Set) func(tally network.Tally) int32 {
 	known := slices.Repeat([]int32{-1}, from.Len())
 	var local sparse.Vector
-	return func(tally int32) int32 {
+	return func(tally network.Tally) int32 {
 		if known[tally] < 0 {
 			local.Reset()
-			row := from.Row(tally)
+			row := from.Row(int32(tally))
 			for k, weight := range row.Index {
 				if l.localTo[weight] != nil {
 					local.Append(weight, -row.Value[k])

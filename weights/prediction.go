@@ -70,7 +70,7 @@ func (p *passing) newRun(a *arranged, local [][]float64, fold int) *run {
 		case to-from == 1:
 			known[from] = network.Truth(seen.Value)
 		default:
-			known[from+seen.Value] = network.True
+			known[from+network.Atom(seen.Value)] = network.True
 		}
 	}
 	var sum sparse.Sum
@@ -92,26 +92,30 @@ func (p *passing) newRun(a *arranged, local [][]float64, fold int) *run {
 		}
 		return r.rows.Add(sum.Take())
 	}
-	unitRows := map[[2]int32]int32{}
+	type unit struct {
+		tally network.Tally
+		fold  int
+	}
+	unitRows := map[unit]int32{}
 	for atom, tally := range a.units {
 		if known[atom] != network.Unknown {
 			sum.Add(int32(p.parameters), certain*(2*float64(known[atom])-1))
 			r.rowOf = append(r.rowOf, r.rows.Add(sum.Take()))
 			continue
 		}
-		key := [2]int32{tally, int32(fold)}
+		key := unit{tally, fold}
 		if !p.givesLabels {
-			key[1] = int32(a.folds[a.net.VariableOf(int32(atom))])
+			key.fold = int(a.folds[a.net.VariableOf(network.Atom(atom))])
 		}
 		row, isKnown := unitRows[key]
 		if !isKnown {
-			row = rowOf(a.net.Tallies.Row(tally), -1, int(key[1]))
+			row = rowOf(a.net.Counts(tally), -1, key.fold)
 			unitRows[key] = row
 		}
 		r.rowOf = append(r.rowOf, row)
 	}
 	for _, tally := range a.graph.Tallies {
-		r.rowOf = append(r.rowOf, rowOf(a.net.Tallies.Row(tally), 1, fold))
+		r.rowOf = append(r.rowOf, rowOf(a.net.Counts(tally), 1, fold))
 	}
 	for _, f := range a.ungrounded {
 		r.rowOf = append(r.rowOf, rowOf(sparse.Vector{Index: []int32{int32(f.Weight)}, Value: []float64{f.Scale}}, 1, fold))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/internal/engine/messages"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/sparse"
 )
 
@@ -25,7 +26,7 @@ func (o *prediction) measurePulls(x []float64) {
 	o.eachRun(x, o.steps, sums, func(r *run, s *messages.Scratch, into []float64) {
 		q, pulls := r.graph.Probabilities(s), make([]sparse.Vector, r.net.Atoms())
 		if o.steps > 0 {
-			r.graph.EachPull(q, func(atom, input int32, pull float64) { pulls[atom].Append(r.rowOf[input], pull) })
+			r.graph.EachPull(q, func(atom network.Atom, input int32, pull float64) { pulls[atom].Append(r.rowOf[input], pull) })
 		}
 		var slopes, mean sparse.Sum
 		for _, seen := range r.heldOut {

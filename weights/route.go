@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -113,14 +114,14 @@ func (l *learner) checkSampling(isPartlyLabelled bool) error {
 	}
 	isSampled, count := make([]bool, l.space.size()), 0
 	for _, fold := range l.folds {
-		isUsed := map[int32]bool{}
+		isUsed := map[network.Tally]bool{}
 		for _, t := range fold.sampled {
 			for clause := range t.net.Clauses() {
 				isUsed[t.net.Tally(clause)] = true
 			}
 		}
 		for tally := range isUsed {
-			for _, v := range fold.tallies.Row(tally).Index {
+			for _, v := range fold.tallies.Row(int32(tally)).Index {
 				if !isSampled[v] {
 					isSampled[v] = true
 					count++

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/engine/messages"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -119,11 +120,11 @@ func (r *run) distance(a, b []float64) (total float64) {
 func (r *run) takenOver(inputs, predicted []float64, rank int) []float64 {
 	type kind struct {
 		target *logic.Predicate
-		atoms  int32
+		atoms  network.Atom
 	}
 	totals := map[kind][]float64{}
 	for v, target := range r.targets {
-		from, to := r.net.AtomsOf(int32(v))
+		from, to := r.net.AtomsOf(network.Variable(v))
 		k := kind{target, to - from}
 		if totals[k] == nil {
 			totals[k] = make([]float64, to-from)
@@ -138,7 +139,7 @@ func (r *run) takenOver(inputs, predicted []float64, rank int) []float64 {
 	forced := slices.Clone(inputs)
 	for v, target := range r.targets {
 		// Half of certain leaves the given labels as they are.
-		if from, to := r.net.AtomsOf(int32(v)); to-from == 1 {
+		if from, to := r.net.AtomsOf(network.Variable(v)); to-from == 1 {
 			forced[from] += certain * (float64(rank) - 0.5)
 		} else {
 			forced[int(from)+floats.MaxIdx(totals[kind{target, to - from}])] += certain / 2

@@ -19,13 +19,13 @@ func randomNetwork(seed uint64) (*network.Network, network.Costs) {
 	for range 14 + r.Below(4) {
 		n.AddVariable(1+2*(r.Below(8)/7), network.Hint{})
 	}
-	newTally := func() int32 {
+	newTally := func() network.Tally {
 		cost := 4*r.Uniform() - 1.5
 		if seed%2 == 1 {
 			cost = math.Round(4*cost) / 4
 		}
 		costs = append(costs, cost)
-		return int32(len(costs)-1) * int32(min(1, r.Below(12)))
+		return network.Tally(len(costs)-1) * network.Tally(min(1, r.Below(12)))
 	}
 	draw := func(length int) (literals []network.Lit) {
 		for len(literals) < length {

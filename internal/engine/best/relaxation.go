@@ -49,7 +49,7 @@ func relax(n *network.Network, costs network.Costs) *relaxation {
 			r.charge(literals[0], cost)
 			r.addRow(1, -cost, literals[0], literals[1].Not())
 		default:
-			holds := network.NewLit(int32(len(r.prices)), false)
+			holds := network.NewLit(network.Atom(len(r.prices)), false)
 			r.prices = append(r.prices, 0)
 			r.charge(holds, cost)
 			for _, l := range literals {
@@ -84,39 +84,41 @@ const cliqueWork = 64
 // the clauses that it used: a soft one once at most.
 func eachClique(n *network.Network, costs network.Costs, visit func(literals []network.Lit, cost float64)) (covered []bool) {
 	covered = make([]bool, n.Clauses())
-	pairs := n.Occurrences(func(clause int32) bool { return len(n.Clause(clause)) == 2 && costs[n.Tally(clause)] > 0 })
-	partner := func(clause int32, l network.Lit) network.Lit { return n.Clause(clause)[0] ^ n.Clause(clause)[1] ^ l }
+	pairs := n.Occurrences(func(clause network.Clause) bool { return len(n.Clause(clause)) == 2 && costs[n.Tally(clause)] > 0 })
+	partner := func(clause network.Clause, l network.Lit) network.Lit {
+		return n.Clause(clause)[0] ^ n.Clause(clause)[1] ^ l
+	}
 	// joined counts the members that a literal is joined to, as long as that is all of them.
 	joined, isMember := make([]int32, 2*n.Atoms()), make([]bool, 2*n.Atoms())
 	work := cliqueWork * pairs.Len()
-	for seed := int32(0); seed < n.Clauses() && work > 0; seed++ {
+	for seed := network.Clause(0); seed < n.Clauses() && work > 0; seed++ {
 		cost := costs[n.Tally(seed)]
 		if covered[seed] || len(n.Clause(seed)) != 2 || cost <= 0 {
 			continue
 		}
 		// A clique of unequal costs would lose the differences.
-		isUsable := func(clause int32) bool {
+		isUsable := func(clause network.Clause) bool {
 			return costs[n.Tally(clause)] == cost && (!covered[clause] || math.IsInf(cost, 1))
 		}
 		var members []network.Lit
 		admit := func(l network.Lit) {
-			for _, clause := range pairs.Of(int32(l)) {
+			for _, clause := range pairs.Of(l) {
 				if other := partner(clause, l); joined[other] == int32(len(members)) && isUsable(clause) {
 					joined[other]++
 				}
 			}
-			work -= len(pairs.Of(int32(l)))
+			work -= len(pairs.Of(l))
 			members = append(members, l)
 		}
 		first := n.Clause(seed)[0]
 		admit(first)
 		admit(n.Clause(seed)[1])
-		for _, clause := range pairs.Of(int32(first)) {
+		for _, clause := range pairs.Of(first) {
 			if other := partner(clause, first); joined[other] == int32(len(members)) {
 				admit(other)
 			}
 		}
-		for _, clause := range pairs.Of(int32(first)) {
+		for _, clause := range pairs.Of(first) {
 			joined[partner(clause, first)] = 0
 		}
 		if len(members) < 3 {
@@ -126,7 +128,7 @@ func eachClique(n *network.Network, costs network.Costs, visit func(literals []n
 			isMember[l] = true
 		}
 		for _, l := range members {
-			for _, clause := range pairs.Of(int32(l)) {
+			for _, clause := range pairs.Of(l) {
 				covered[clause] = covered[clause] || isMember[partner(clause, l)] && isUsable(clause)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -60,7 +61,7 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 	}
 	for _, f := range w.Wholes {
 		f.Whole = &logic.Sentence{Vars: f.Whole.Vars, Body: f.Whole.Body}
-		known := Numbering{Number: func(*logic.Predicate, []int32) int32 { return -1 }}
+		known := Numbering{Number: func(*logic.Predicate, []int32) network.Atom { return -1 }}
 		err := w.EachCircuit(f, known, func(c *Circuit, times float64) {
 			counts[f.Weight].Groundings += times
 			if c == AlwaysTrue {
@@ -144,7 +145,7 @@ func (p *Program) Violations(ctx context.Context, db *facts.Database, hard []boo
 		if !hard[f.Weight] {
 			continue
 		}
-		unknown := func(pred *logic.Predicate, args []int32) int32 {
+		unknown := func(pred *logic.Predicate, args []int32) network.Atom {
 			if r := &w.Relations[pred.ID]; r.Possible.Has(args) && !r.Truth.Has(args) {
 				return 0
 			}

@@ -42,7 +42,7 @@ func Constant(value bool) *Circuit {
 }
 
 // Holds evaluates the circuit.
-func (c *Circuit) Holds(isTrue func(atom int32) bool) bool {
+func (c *Circuit) Holds(isTrue func(atom network.Atom) bool) bool {
 	if c.Op == logic.Atom {
 		return isTrue(c.Literal.Atom()) != c.Literal.Negated()
 	}
@@ -86,7 +86,7 @@ type instantiator struct {
 // Numbering says which atoms of a circuit stay open.
 type Numbering struct {
 	// Number gives an atom's number, or -1 if it is to be read from the evidence.
-	Number func(pred *logic.Predicate, args []int32) int32
+	Number func(pred *logic.Predicate, args []int32) network.Atom
 	// Varying, if not nil, is a predicate whose known atoms may have numbers too.
 	Varying *logic.Predicate
 }

@@ -19,8 +19,8 @@ import (
 type Solver struct {
 	// Tallies lists the tallies that the network uses. Costs and counts that
 	// pass through its methods are in this order.
-	Tallies []int32
-	numbers map[int32]int32
+	Tallies []network.Tally
+	numbers map[network.Tally]int32
 
 	// charges lists the cells, or else the worlds, in which clauses are false.
 	charges   []charge
@@ -52,7 +52,7 @@ const (
 // New prepares a network, or returns nil if its tables would hold more than
 // about maxCells numbers beyond a few for each atom.
 func New(n *network.Network, costs network.Costs, maxCells int) *Solver {
-	e := &Solver{numbers: map[int32]int32{}}
+	e := &Solver{numbers: map[network.Tally]int32{}}
 	// A chain of large blocks needs the square of each.
 	squares := 0
 	for v := range n.Variables() {
@@ -80,9 +80,9 @@ func New(n *network.Network, costs network.Costs, maxCells int) *Solver {
 	}
 	// Counting first spares copying tens of millions of charges as they grow.
 	cells := 0
-	e.tables.eachCell(func(int, int32) { cells++ })
+	e.tables.eachCell(func(int, network.Tally) { cells++ })
 	e.charges = make([]charge, 0, cells)
-	e.tables.eachCell(func(cell int, tally int32) {
+	e.tables.eachCell(func(cell int, tally network.Tally) {
 		if tally == forbidden {
 			e.forbidden = append(e.forbidden, int32(cell))
 		} else {
@@ -96,14 +96,14 @@ func New(n *network.Network, costs network.Costs, maxCells int) *Solver {
 // NewList is New for a network that is known to be wide. It returns nil unless some
 // effort lists all the legal worlds.
 func NewList(n *network.Network, costs network.Costs, effort int) *Solver {
-	e := &Solver{numbers: map[int32]int32{}}
+	e := &Solver{numbers: map[network.Tally]int32{}}
 	if !e.listWorlds(n, costs, effort) {
 		return nil
 	}
 	return e
 }
 
-func (e *Solver) charge(place int, tally int32) {
+func (e *Solver) charge(place int, tally network.Tally) {
 	number, known := e.numbers[tally]
 	if !known {
 		number = int32(len(e.Tallies))

@@ -23,12 +23,12 @@ func crowded(r *random.Source) (*network.Network, network.Costs) {
 	for range variables - 1 {
 		n.AddVariable(1, network.Hint{})
 	}
-	for b := int32(3); int(b) < n.Atoms(); b++ {
+	for b := network.Atom(3); int(b) < n.Atoms(); b++ {
 		for a := range b {
 			if r.Below(3) > 0 {
 				n.AddClause(hardTally, network.NewLit(a, true), network.NewLit(b, r.Below(12) > 0))
 			} else {
-				n.AddClause(int32(1+r.Below(2)), network.NewLit(a, r.Below(2) == 0), network.NewLit(b, r.Below(2) == 0))
+				n.AddClause(network.Tally(1+r.Below(2)), network.NewLit(a, r.Below(2) == 0), network.NewLit(b, r.Below(2) == 0))
 			}
 		}
 	}

@@ -20,12 +20,12 @@ type Weights struct {
 func (w *Weights) Set(costs network.Costs) {
 	w.costs, w.weights = costs, slices.Grow(w.weights[:0], len(costs))[:len(costs)]
 	for tally, cost := range costs {
-		w.SetOne(int32(tally), cost)
+		w.SetOne(network.Tally(tally), cost)
 	}
 }
 
 // SetOne changes one of those costs.
-func (w *Weights) SetOne(tally int32, cost float64) {
+func (w *Weights) SetOne(tally network.Tally, cost float64) {
 	w.costs[tally] = cost
 	weight := math.Exp(-cost)
 	if !elimination.InRange(weight) || weight == 0 && !w.costs.IsHard(tally) {

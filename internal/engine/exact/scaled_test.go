@@ -18,18 +18,18 @@ func banded(r *random.Source, scale float64) (*network.Network, network.Costs) {
 	for range tallies - 1 {
 		costs = append(costs, scale*(2*r.Uniform()-1))
 	}
-	for atom := range int32(atoms) {
+	for atom := range network.Atom(atoms) {
 		n.AddVariable(1, network.Hint{})
-		n.AddClause(int32(1+r.Below(tallies-1)), network.NewLit(atom, true))
-		for _, other := range []int32{0, atom - 2, atom - 1} {
+		n.AddClause(network.Tally(1+r.Below(tallies-1)), network.NewLit(atom, true))
+		for _, other := range []network.Atom{0, atom - 2, atom - 1} {
 			if other >= 0 && other < atom && r.Below(3) > 0 {
-				n.AddClause(int32(r.Below(tallies)), network.NewLit(other, r.Below(2) == 0), network.NewLit(atom, false))
+				n.AddClause(network.Tally(r.Below(tallies)), network.NewLit(other, r.Below(2) == 0), network.NewLit(atom, false))
 			}
 		}
 	}
 	// A long clause has tables with forbidden cells.
 	var long []network.Lit
-	for atom := range int32(10) {
+	for atom := range network.Atom(10) {
 		long = append(long, network.NewLit(atom, atom%2 == 0))
 	}
 	n.AddClause(1, long...)

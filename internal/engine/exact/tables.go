@@ -32,7 +32,7 @@ func NewTables(n *network.Network, maxCells, maxDensity int) *Tables {
 	t := &Tables{net: n, factorOf: make([]int32, n.Clauses()), starts: []int{0}}
 	for v := range n.Variables() {
 		from, to := n.AtomsOf(v)
-		t.Graph.AddVariable(max(2, to-from))
+		t.Graph.AddVariable(int32(max(2, to-from)))
 	}
 	addFactor := func(scope ...int32) {
 		t.Graph.AddFactor(scope...)
@@ -44,7 +44,7 @@ func NewTables(n *network.Network, maxCells, maxDensity int) *Tables {
 	for clause := range n.Clauses() {
 		scope = scope[:0]
 		for _, l := range n.Clause(clause) {
-			scope = append(scope, n.VariableOf(l.Atom()))
+			scope = append(scope, int32(n.VariableOf(l.Atom())))
 		}
 		t.factorOf[clause] = int32(t.Graph.Factors())
 		if length := len(scope); t.isLong(scope) {
@@ -87,7 +87,7 @@ func (t *Tables) holdsAt(l network.Lit, value int) bool {
 }
 
 // valueOf returns the value of its variable that makes an atom true.
-func (t *Tables) valueOf(atom int32) int {
+func (t *Tables) valueOf(atom network.Atom) int {
 	from, to := t.net.AtomsOf(t.net.VariableOf(atom))
 	if to-from == 1 {
 		return 1
@@ -95,16 +95,18 @@ func (t *Tables) valueOf(atom int32) int {
 	return int(atom - from)
 }
 
-func (t *Tables) sizeOf(l network.Lit) int { return int(t.Graph.Size(t.net.VariableOf(l.Atom()))) }
+func (t *Tables) sizeOf(l network.Lit) int {
+	return int(t.Graph.Size(int32(t.net.VariableOf(l.Atom()))))
+}
 
 // forbidden stands for a tally at cells that break a chain's own logic.
 const forbidden = -1
 
 // eachCell visits, for each clause, the cells where it is false.
-func (t *Tables) eachCell(visit func(cell int, tally int32)) {
+func (t *Tables) eachCell(visit func(cell int, tally network.Tally)) {
 	for clause, f := range t.factorOf {
-		literals, tally := t.net.Clause(int32(clause)), t.net.Tally(int32(clause))
-		if scope := t.Graph.Scope(int(f)); scope[len(scope)-1] < t.net.Variables() {
+		literals, tally := t.net.Clause(network.Clause(clause)), t.net.Tally(network.Clause(clause))
+		if scope := t.Graph.Scope(int(f)); scope[len(scope)-1] < int32(t.net.Variables()) {
 			t.eachFalseCell(literals, 0, func(cell int) { visit(t.starts[f]+cell, tally) })
 			continue
 		}
@@ -140,7 +142,7 @@ func (t *Tables) eachFalseCell(literals []network.Lit, prefix int, visit func(ce
 func (t *Tables) ReadMarginals(probabilities []float64, marginalOf func(v int32) []float64) {
 	for v := range t.net.Variables() {
 		// Dividing by the total makes a certain atom exactly 1.
-		marginal := marginalOf(v)
+		marginal := marginalOf(int32(v))
 		total := floats.Sum(marginal)
 		for atom, to := t.net.AtomsOf(v); atom < to; atom++ {
 			probabilities[atom] = marginal[t.valueOf(atom)] / total
@@ -150,7 +152,7 @@ func (t *Tables) ReadMarginals(probabilities []float64, marginalOf func(v int32)
 
 // ReadState fills in each atom's truth from its variable's value.
 func (t *Tables) ReadState(state []network.Truth, values []int32) {
-	for atom := range int32(len(state)) {
+	for atom := range network.Atom(len(state)) {
 		state[atom] = network.TruthOf(int(values[t.net.VariableOf(atom)]) == t.valueOf(atom))
 	}
 }

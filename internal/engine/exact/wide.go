@@ -111,7 +111,7 @@ func (w *Wide) Sample(ctx context.Context, count int, r *random.Source) ([][]net
 // Logs returns the logarithms of all tables, one after another.
 func (t *Tables) Logs(costs network.Costs) []float64 {
 	logs := make([]float64, t.Cells())
-	t.eachCell(func(cell int, tally int32) {
+	t.eachCell(func(cell int, tally network.Tally) {
 		if tally == forbidden {
 			logs[cell] = math.Inf(-1)
 		} else {

@@ -18,7 +18,7 @@ type plannedTerm struct {
 type agenda struct {
 	common, rare []plannedTerm
 	// rareAt lists the rare terms of each position.
-	rareAt network.Lists
+	rareAt network.Lists[int32, int32]
 	// work estimates the bindings that are tried at one position.
 	work float64
 }

@@ -120,7 +120,7 @@ func TestNetworksMatchEnumeration(t *testing.T) {
 			sum, _ := o.PseudoLikelihood(p, weights)
 			want += sum
 		}
-		choices := flips.InNetwork(g.Network, stateOf(o.Data), func(int32) bool { return false }, func(int32) bool { return true })
+		choices := flips.InNetwork(g.Network, stateOf(o.Data), func(network.Tally) bool { return false }, func(network.Variable) bool { return true })
 		if got := flips.LogLikelihood(choices, weights); !(math.Abs(got-want) <= tolerance) {
 			t.Fatalf("the network's pseudo-likelihood is %v, want %v\n%s", got, want, c)
 		}

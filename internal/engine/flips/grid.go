@@ -24,8 +24,8 @@ type grid struct {
 	axes           [2]*axis
 	lines, columns tree
 	// lineEntries lists entries by node, columnEnds ends by link, and columnEntries entries by end.
-	lineEntries, columnEntries network.ListsOf[entry]
-	columnEnds                 network.Lists
+	lineEntries, columnEntries network.Lists[int32, entry]
+	columnEnds                 network.Lists[int32, int32]
 	unlinked                   *agenda
 	trueAtoms                  *join.Plan
 	// steps walks the tree of the lines, parents first. Each is a node or, as ^position, a line.
@@ -115,7 +115,7 @@ func (g *grid) arrange() {
 }
 
 // sortEntries puts the entries of each key together, since the walk reads them again and again.
-func sortEntries(keys int, entries []entry, keyOf func(entry) int32) network.ListsOf[entry] {
+func sortEntries(keys int, entries []entry, keyOf func(entry) int32) network.Lists[int32, entry] {
 	return network.NewLists(keys, func(add func(key int32, e entry)) {
 		for _, e := range entries {
 			add(keyOf(e), e)

@@ -8,10 +8,10 @@ import (
 // InNetwork returns, for the variables that keep accepts, the distribution of each
 // given the others in a state. A value that would break a clause whose tally is
 // hard is left out. The state breaks none.
-func InNetwork(n *network.Network, state []network.Truth, isHard func(tally int32) bool, keep func(variable int32) bool) *Choices {
+func InNetwork(n *network.Network, state []network.Truth, isHard func(tally network.Tally) bool, keep func(variable network.Variable) bool) *Choices {
 	choices := NewChoices(sparse.NewSet())
 	// A clause is at stake for a literal if all its other literals are false.
-	atStake := network.NewLists(2*n.Atoms(), func(add func(key, item int32)) {
+	atStake := network.NewLists(2*n.Atoms(), func(add func(network.Lit, network.Tally)) {
 		for clause := range n.Clauses() {
 			literals, tally := n.Clause(clause), n.Tally(clause)
 			holding, only := 0, 0
@@ -25,7 +25,7 @@ func InNetwork(n *network.Network, state []network.Truth, isHard func(tally int3
 			}
 			for _, l := range literals {
 				if holding <= 1 && keep(n.VariableOf(l.Atom())) {
-					add(int32(l), tally)
+					add(l, tally)
 				}
 			}
 		}
@@ -47,10 +47,10 @@ func InNetwork(n *network.Network, state []network.Truth, isHard func(tally int3
 		for atom := from; atom < to; atom++ {
 			forbidden := false
 			for _, l := range []network.Lit{network.NewLit(atom, false), network.NewLit(atom, true)} {
-				for _, tally := range atStake.Of(int32(l)) {
+				for _, tally := range atStake.Of(l) {
 					switch {
 					case !isHard(tally):
-						gain.AddVector(n.Tallies.Row(tally), float64(2*int(l.Satisfying())-1))
+						gain.AddVector(n.Counts(tally), float64(2*int(l.Satisfying())-1))
 					case l.Negated():
 						forbidden = true
 					default:

@@ -6,6 +6,7 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -39,12 +40,12 @@ func evaluatedFlips(w *bind.World, features []logic.Feature, pred *logic.Predica
 	for _, f := range features {
 		sizes[arity] = max(sizes[arity], int32(f.Weight+1))
 		atoms := facts.NewTable(arity)
-		number := func(p *logic.Predicate, args []int32) int32 {
+		number := func(p *logic.Predicate, args []int32) network.Atom {
 			if p != pred {
 				return -1
 			}
 			row, _ := atoms.Add(args)
-			return int32(row)
+			return network.Atom(row)
 		}
 		err := w.EachCircuit(f, bind.Numbering{Number: number, Varying: pred}, func(c *bind.Circuit, times float64) {
 			truth, blockOf := make([]bool, atoms.Len()), make([]int, atoms.Len())
@@ -54,8 +55,8 @@ func evaluatedFlips(w *bind.World, features []logic.Feature, pred *logic.Predica
 				blockOf[atom], _ = blocks.Add(facts.Pick(key, atoms.Row(atom), keyArgs))
 			}
 			for head := range truth {
-				empty := c.Holds(func(a int32) bool { return truth[a] && blockOf[a] != blockOf[head] })
-				if empty != c.Holds(func(a int32) bool { return truth[a] && blockOf[a] != blockOf[head] || int(a) == head }) {
+				empty := c.Holds(func(a network.Atom) bool { return truth[a] && blockOf[a] != blockOf[head] })
+				if empty != c.Holds(func(a network.Atom) bool { return truth[a] && blockOf[a] != blockOf[head] || int(a) == head }) {
 					gain := f.Scale * times
 					if empty {
 						gain = -gain

@@ -21,7 +21,7 @@ type builder struct {
 	// byLength finds the number of a clause from its literals. Soft unit clauses
 	// are found by atom instead, so they are never merged with hard ones.
 	byLength []clauseTable
-	units    []int32 // the number plus one
+	units    []network.Clause // the number plus one
 
 	// counts grows by whole pages, which spares copying tens of millions of entries.
 	counts      [][]clauseCount
@@ -37,12 +37,13 @@ type builder struct {
 
 type clauseTable struct {
 	rows    *facts.Table
-	numbers []int32
+	numbers []network.Clause
 }
 
 type clauseCount struct {
-	clause, weight int32
-	count          float64
+	clause network.Clause
+	weight int32
+	count  float64
 }
 
 const countsPerPage = 1 << 14
@@ -101,7 +102,7 @@ func (b *builder) addUnmerged(literals []network.Lit, weight int32, count float6
 	b.unmerged += len(literals)
 	b.tally.Reset()
 	b.tally.Append(weight, count)
-	b.net.AddClause(b.net.Tallies.Add(b.tally), literals...)
+	b.net.AddClause(b.net.AddTally(b.tally), literals...)
 }
 
 func (b *builder) keyOf(literals []network.Lit) []int32 {
@@ -252,7 +253,7 @@ func (b *builder) disjuncts(c *bind.Circuit, negated bool) []network.Lit {
 func (b *builder) finish() {
 	b.byLength = nil
 	n := b.net
-	countsOf := network.NewLists(int(n.Clauses()), func(add func(key, item int32)) {
+	countsOf := network.NewLists(int(n.Clauses()), func(add func(clause network.Clause, at int32)) {
 		for page, counts := range b.counts {
 			for i, c := range counts {
 				add(c.clause, int32(page*countsPerPage+i))
@@ -260,7 +261,7 @@ func (b *builder) finish() {
 		}
 	})
 	var sum sparse.Sum
-	n.Retally(func(clause, tally int32) int32 {
+	n.Retally(func(clause network.Clause, tally network.Tally) network.Tally {
 		if tally != sparse.Empty {
 			return tally
 		}
@@ -268,7 +269,7 @@ func (b *builder) finish() {
 			c := b.counts[at/countsPerPage][at%countsPerPage]
 			sum.Add(c.weight, c.count)
 		}
-		return n.Tallies.Add(sum.Take())
+		return n.AddTally(sum.Take())
 	})
 	b.counts = nil
 }

@@ -23,9 +23,9 @@ type Grounding struct {
 	w *bind.World
 	// The open ground atoms, or names, are numbered by predicate from firstNames.
 	// Several names may be one atom, whose nameOf is the first.
-	firstNames     []int32
+	firstNames     []network.Atom
 	open           []*facts.Finder
-	atomOf, nameOf []int32
+	atomOf, nameOf []network.Atom
 	definitions    []definition
 	baselines      []baseline
 }
@@ -128,7 +128,7 @@ func bindPruned(ctx context.Context, p *bind.Program, db *facts.Database, scope 
 }
 
 // Number returns an atom's number in the network, or -1 if it is not there.
-func (g *Grounding) Number(pred *logic.Predicate, args []int32) int32 {
+func (g *Grounding) Number(pred *logic.Predicate, args []int32) network.Atom {
 	if row := g.open[pred.ID].Find(args); row >= 0 {
 		return g.atomOf[int(g.firstNames[pred.ID])+row]
 	}
@@ -143,7 +143,7 @@ func (g *Grounding) IsTrue(pred *logic.Predicate, args []int32) bool {
 
 // Name returns a ground atom that an atom stands for. Its predicate is nil for a
 // defined atom.
-func (g *Grounding) Name(atom int32) Atom {
+func (g *Grounding) Name(atom network.Atom) Atom {
 	if int(atom) >= len(g.nameOf) || g.nameOf[atom] < 0 {
 		return Atom{}
 	}
@@ -153,7 +153,7 @@ func (g *Grounding) Name(atom int32) Atom {
 }
 
 // EachName visits every open ground atom, with its number in the network.
-func (g *Grounding) EachName(visit func(name Atom, atom int32)) {
+func (g *Grounding) EachName(visit func(name Atom, atom network.Atom)) {
 	for _, pred := range g.w.DB.Signature.Predicates {
 		open := g.w.Relations[pred.ID].Open
 		for row := range open.Len() {
@@ -165,7 +165,7 @@ func (g *Grounding) EachName(visit func(name Atom, atom int32)) {
 // State returns the truth of every atom, given that of those with a name.
 func (g *Grounding) State(truthOf func(pred *logic.Predicate, args []int32) network.Truth) []network.Truth {
 	state := slices.Repeat([]network.Truth{network.Unknown}, g.Atoms())
-	g.EachName(func(name Atom, atom int32) {
+	g.EachName(func(name Atom, atom network.Atom) {
 		if state[atom] == network.Unknown {
 			state[atom] = truthOf(name.Pred, name.Args)
 		}

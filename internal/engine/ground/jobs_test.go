@@ -30,7 +30,7 @@ func TestUnmergedClausesCountAsMergedOnes(t *testing.T) {
 	db, weights := m.Databases[0].View(), len(m.Theory.Weights)
 	db.Relations[0].Open, db.Relations[1].Open = true, true
 	defer func(usual float64) { maxMerged = usual }(maxMerged)
-	var clauses []int32
+	var clauses []network.Clause
 	var counts [][]float64
 	for _, maxMerged = range []float64{math.Inf(1), 0} {
 		g, err := Ground(t.Context(), bind.Of(m.Theory), db, Scope{Hard: make([]bool, weights)})

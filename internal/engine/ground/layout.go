@@ -17,7 +17,7 @@ import (
 // nameAtoms gives each open atom a variable of its own, or one with its block.
 func (g *Grounding) nameAtoms() {
 	for _, pred := range g.w.DB.Signature.Predicates {
-		g.firstNames = append(g.firstNames, int32(g.Atoms()))
+		g.firstNames = append(g.firstNames, network.Atom(g.Atoms()))
 		open, keyArgs := g.w.Relations[pred.ID].Open, pred.KeyArgs()
 		g.open = append(g.open, open.Finder())
 		isTransitive := g.w.IsTransitive(pred)
@@ -34,8 +34,8 @@ func (g *Grounding) nameAtoms() {
 			from = to
 		}
 	}
-	g.firstNames = append(g.firstNames, int32(g.Atoms()))
-	g.atomOf = network.UpTo(int32(g.Atoms()))
+	g.firstNames = append(g.firstNames, network.Atom(g.Atoms()))
+	g.atomOf = network.UpTo(network.Atom(g.Atoms()))
 	g.nameOf = g.atomOf
 }
 
@@ -57,7 +57,7 @@ func (g *Grounding) hardPairs(ctx context.Context, jobs []groundingJob, hard []b
 	b.finish()
 	for clause := range b.net.Clauses() {
 		literals := b.net.Clause(clause)
-		if len(literals) == 2 && slices.ContainsFunc(b.net.Tallies.Row(b.net.Tally(clause)).Index, b.isHard) {
+		if len(literals) == 2 && slices.ContainsFunc(b.net.Counts(b.net.Tally(clause)).Index, b.isHard) {
 			pairs.Add([]int32{int32(literals[0]), int32(literals[1])})
 		}
 	}
@@ -70,7 +70,7 @@ const minBlock = 3
 // absorb lays the variables out again, given the hard clauses of two literals. A
 // new block has a last, defined atom for "none of the others".
 func (g *Grounding) absorb(pairs *facts.Table) (definitions []definition) {
-	equal := network.NewPartition(int32(g.Atoms()))
+	equal := network.NewPartition(network.Atom(g.Atoms()))
 	for pair := range bind.RowsOf(pairs) {
 		if a, b := network.Lit(pair[0]), network.Lit(pair[1]); a.Negated() != b.Negated() && pairs.Has([]int32{int32(a.Not()), int32(b.Not())}) {
 			equal.Join(a.Atom(), b.Atom())
@@ -79,22 +79,23 @@ func (g *Grounding) absorb(pairs *facts.Table) (definitions []definition) {
 	exclusive := facts.NewTable(2)
 	for pair := range bind.RowsOf(pairs) {
 		if a, b := equal.Root(network.Lit(pair[0]).Atom()), equal.Root(network.Lit(pair[1]).Atom()); network.Lit(pair[0]).Negated() && network.Lit(pair[1]).Negated() && a != b {
-			exclusive.Add([]int32{min(a, b), max(a, b)})
+			exclusive.Add([]int32{int32(min(a, b)), int32(max(a, b))})
 		}
 	}
 
 	old, rivals := g.Network, exclusive.Index(1)
-	g.Network, g.nameOf, g.atomOf = network.NewNetwork(old.Tallies), nil, slices.Repeat([]int32{-1}, old.Atoms())
+	g.Network, g.nameOf, g.atomOf = network.NewNetwork(old.Tallies), nil, slices.Repeat([]network.Atom{-1}, old.Atoms())
 	for v := range old.Variables() {
 		first, end := old.AtomsOf(v)
 		if root := equal.Root(first); root != first || g.atomOf[first] >= 0 {
 			g.atomOf[first] = g.atomOf[root]
 			continue
 		}
-		names := []int32{first}
-		from, to := rivals.Range(names)
-		for _, rival := range slices.Sorted(slices.Values(rivals.Rest[from:to])) {
-			if g.atomOf[rival] < 0 && !slices.ContainsFunc(names, func(name int32) bool { return !exclusive.Has([]int32{name, rival}) }) {
+		names := []network.Atom{first}
+		from, to := rivals.Range([]int32{int32(first)})
+		for _, cell := range slices.Sorted(slices.Values(rivals.Rest[from:to])) {
+			rival := network.Atom(cell)
+			if g.atomOf[rival] < 0 && !slices.ContainsFunc(names, func(name network.Atom) bool { return !exclusive.Has([]int32{int32(name), cell}) }) {
 				names = append(names, rival)
 			}
 		}
@@ -107,11 +108,11 @@ func (g *Grounding) absorb(pairs *facts.Table) (definitions []definition) {
 		}
 		var literals []network.Lit
 		for _, name := range names {
-			g.atomOf[name], g.nameOf = int32(len(g.nameOf)), append(g.nameOf, name)
+			g.atomOf[name], g.nameOf = network.Atom(len(g.nameOf)), append(g.nameOf, name)
 			literals = append(literals, network.NewLit(g.atomOf[name], false))
 		}
 		if isNewBlock {
-			definitions = append(definitions, definition{network.NewLit(int32(len(g.nameOf)), true), literals})
+			definitions = append(definitions, definition{network.NewLit(network.Atom(len(g.nameOf)), true), literals})
 			g.nameOf, hint = append(g.nameOf, -1), network.Hint{Label: hint.Label}
 		}
 		g.AddVariable(len(g.nameOf)-g.Atoms(), hint)

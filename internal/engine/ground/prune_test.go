@@ -50,7 +50,7 @@ func forcedFalse(g *ground.Grounding, m *model.Model) []bool {
 	for range 2 {
 		for clause := range g.Clauses() {
 			left := slices.DeleteFunc(slices.Clone(g.Clause(clause)), func(l network.Lit) bool { return !l.Negated() && forced[l.Atom()] })
-			isHard := slices.ContainsFunc(g.Tallies.Row(g.Tally(clause)).Index, func(w int32) bool { return m.Theory.Weights[w].Hard })
+			isHard := slices.ContainsFunc(g.Counts(g.Tally(clause)).Index, func(w int32) bool { return m.Theory.Weights[w].Hard })
 			if isHard && len(left) == 1 && left[0].Negated() {
 				forced[left[0].Atom()] = true
 			}
@@ -75,7 +75,7 @@ func TestPruningRemovesJustWhatHardClausesRuleOut(t *testing.T) {
 		}
 		plain, m, _ := groundMatches(t, formulas, true)
 		forced, removed := forcedFalse(plain, m), 0
-		plain.EachName(func(name ground.Atom, atom int32) {
+		plain.EachName(func(name ground.Atom, atom network.Atom) {
 			isGone := pruned.Number(name.Pred, name.Args) < 0 && !pruned.IsTrue(name.Pred, name.Args)
 			if isGone != forced[atom] {
 				t.Fatalf("%s: %s%v is gone: %t", hard, name.Pred.Name, name.Args, isGone)

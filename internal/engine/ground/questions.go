@@ -22,7 +22,7 @@ func (g *Grounding) World(state []network.Truth) *facts.Database {
 			db.Relations[id].True.Add(r.Truth.Row(row))
 		}
 	}
-	g.EachName(func(name Atom, atom int32) {
+	g.EachName(func(name Atom, atom network.Atom) {
 		if state[atom] == network.True {
 			db.Relations[name.Pred.ID].True.Add(name.Args)
 		}

@@ -61,7 +61,7 @@ func (g *formulaGroup) answer(ctx context.Context, sampled task, share float64, 
 		}
 		left = append(left, g.numbers[i])
 		sampled.request.Events = append(sampled.request.Events, func(state []network.Truth) bool {
-			return circuit.Holds(func(atom int32) bool { return state[atom] == network.True })
+			return circuit.Holds(func(atom network.Atom) bool { return state[atom] == network.True })
 		})
 	}
 	if left == nil {
@@ -89,9 +89,10 @@ func (t *task) solveDefined(ctx context.Context, share float64) error {
 
 // groupFormulas answers the formulas that the fixed atoms decide, and groups the others.
 func (m *Marginals) groupFormulas(r *sat.Reduction, formulas []*bind.Circuit) (parts []network.Part, groups []*formulaGroup) {
-	var variablesOf, clausesOf [][]int32
+	var variablesOf [][]network.Variable
+	var clausesOf [][]network.Clause
 	componentOf := make([]int, r.Variables())
-	r.EachComponent(nil, func(variables, clauses []int32) {
+	r.EachComponent(nil, func(variables []network.Variable, clauses []network.Clause) {
 		for _, v := range variables {
 			componentOf[v] = len(variablesOf)
 		}
@@ -118,7 +119,8 @@ func (m *Marginals) groupFormulas(r *sat.Reduction, formulas []*bind.Circuit) (p
 		key := fmt.Sprint(touched)
 		job, isKnown := groupOf[key]
 		if !isKnown {
-			var variables, clauses []int32
+			var variables []network.Variable
+			var clauses []network.Clause
 			for _, component := range touched {
 				variables = append(variables, variablesOf[component]...)
 				clauses = append(clauses, clausesOf[component]...)
@@ -134,7 +136,7 @@ func (m *Marginals) groupFormulas(r *sat.Reduction, formulas []*bind.Circuit) (p
 		g.numbers = append(g.numbers, number)
 		g.circuits = append(g.circuits, substitute(formula, func(l network.Lit) *bind.Circuit {
 			atom, _ := slices.BinarySearch(parts[job].Origins, l.Atom())
-			return &bind.Circuit{Op: logic.Atom, Literal: network.NewLit(int32(atom), l.Negated())}
+			return &bind.Circuit{Op: logic.Atom, Literal: network.NewLit(network.Atom(atom), l.Negated())}
 		}))
 	}
 	return parts, groups
@@ -163,15 +165,15 @@ func substitute(c *bind.Circuit, replace func(l network.Lit) *bind.Circuit) *bin
 }
 
 // define returns a task with a further atom, which is true exactly when a circuit holds.
-func define(t task, c *bind.Circuit) (defined *task, root int32) {
-	d := definer{t.net.Clone(), int32(len(t.costs))}
+func define(t task, c *bind.Circuit) (defined *task, root network.Atom) {
+	d := definer{t.net.Clone(), network.Tally(len(t.costs))}
 	t.net, t.costs = d.Network, append(slices.Clip(t.costs), math.Inf(1))
 	return &t, d.either(d.literalOf(c)).Atom()
 }
 
 type definer struct {
 	*network.Network
-	hard int32
+	hard network.Tally
 }
 
 func (d definer) literalOf(c *bind.Circuit) network.Lit {

@@ -17,7 +17,7 @@ import (
 func TestModesAreWeighed(t *testing.T) {
 	const tie, totalLean, reach = 1.0, 0.8, 10
 	for _, c := range []struct {
-		variables, values int32
+		variables, values network.Atom
 		method            mcmc.Method
 	}{{1000, 1, mcmc.Clusters}, {1000, 2, mcmc.Clusters}} {
 		n := network.NewNetwork(sparse.NewSet())
@@ -27,7 +27,7 @@ func TestModesAreWeighed(t *testing.T) {
 		r := random.New(1, 1)
 		for v := range c.variables {
 			for range reach {
-				other := (v + 1 + int32(r.Below(int(c.variables-1)))) % c.variables
+				other := (v + 1 + network.Atom(r.Below(int(c.variables-1)))) % c.variables
 				a, b := min(v, other)*c.values, max(v, other)*c.values
 				n.AddClause(0, network.NewLit(a, false), network.NewLit(b, true))
 				n.AddClause(0, network.NewLit(a, true), network.NewLit(b, false))

@@ -14,12 +14,12 @@ import (
 
 // parityGrid makes each cell the exclusive or of those above it, but for a strong noise. A
 // flip in the first row changes a triangle of cells, which no move of a chain does.
-func parityGrid(width, depth int32) (*network.Network, network.Costs) {
+func parityGrid(width, depth network.Atom) (*network.Network, network.Costs) {
 	const noiseCost = 6
 	n, costs, r := network.NewNetwork(sparse.NewSet()), network.Costs{noiseCost}, random.New(1, 0)
 	for cell := range width * depth {
 		n.AddVariable(1, network.Hint{})
-		n.AddClause(int32(len(costs)), network.NewLit(cell, r.Below(2) == 0))
+		n.AddClause(network.Tally(len(costs)), network.NewLit(cell, r.Below(2) == 0))
 		costs = append(costs, 0.4*r.Uniform())
 		if cell < width {
 			continue

@@ -21,7 +21,7 @@ const (
 type scope struct {
 	// types are those of X and Y, or nil.
 	types [2]*logic.Type
-	atoms []int32
+	atoms []network.Atom
 	rules []*rule
 }
 
@@ -38,13 +38,13 @@ type atom struct {
 	isShared bool
 	// An atom of one constant has a copy, ofY, that stands for the same atom of Y. The
 	// copy's original is the atom of X.
-	ofY, original int32
+	ofY, original network.Atom
 }
 
 // rule is one grounding of a feature, which costs its weight times scale if it is false.
 type rule struct {
 	circuit *bind.Circuit
-	atoms   []int32
+	atoms   []network.Atom
 	weight  int32
 	scale   float64
 }
@@ -61,7 +61,7 @@ const definition = -1
 // its own with a negative weight (Van den Broeck, Meert and Darwiche 2014).
 type quantifier struct {
 	owner            *scope
-	holds, subtracts int32
+	holds, subtracts network.Atom
 	isIndependent    bool
 	// witnesses has the condition and its rule for the owner as X and as Y, where it can be.
 	witnesses [2]witness
@@ -80,7 +80,7 @@ type template struct {
 	scopes      []*scope
 	quantifiers []*quantifier
 
-	atomByKey map[string]int32
+	atomByKey map[string]network.Atom
 	// nodes counts the work so far, and threeTypes lists those that met in one rule.
 	nodes      int
 	threeTypes []*logic.Type
@@ -93,7 +93,7 @@ const maxNodes = 1 << 19
 // constants. It returns nil if that makes too many rules.
 func newTemplate(features []logic.Feature, n *names, open []bool) *template {
 	for !n.surelyTooMany(features) {
-		t := &template{names: n, atomByKey: map[string]int32{}}
+		t := &template{names: n, atomByKey: map[string]network.Atom{}}
 		t.scopeOf(nil, nil)
 		for _, p := range n.db.Signature.Predicates {
 			if open[p.ID] {
@@ -177,7 +177,7 @@ func typeAt(p *logic.Predicate, args []int32, symbol int32) *logic.Type {
 }
 
 // atomOf numbers an atom. The atoms of a block are numbered together.
-func (t *template) atomOf(p *logic.Predicate, args []int32) int32 {
+func (t *template) atomOf(p *logic.Predicate, args []int32) network.Atom {
 	x, y := typeAt(p, args, symbolX), typeAt(p, args, symbolY)
 	if x == nil && y != nil {
 		return t.copyForY(t.atomOf(p, swapped(args)))
@@ -199,16 +199,16 @@ func (t *template) atomOf(p *logic.Predicate, args []int32) int32 {
 	return t.atomByKey[key]
 }
 
-func (t *template) addAtom(s *scope, p *logic.Predicate, args []int32) int32 {
-	id := int32(len(t.atoms))
+func (t *template) addAtom(s *scope, p *logic.Predicate, args []int32) network.Atom {
+	id := network.Atom(len(t.atoms))
 	t.atoms = append(t.atoms, atom{pred: p, args: args, scope: s, place: len(s.atoms), ofY: -1, original: id})
 	s.atoms = append(s.atoms, id)
 	return id
 }
 
-func (t *template) copyForY(id int32) int32 {
+func (t *template) copyForY(id network.Atom) network.Atom {
 	if t.atoms[id].ofY < 0 {
-		t.atoms[id].ofY = int32(len(t.atoms))
+		t.atoms[id].ofY = network.Atom(len(t.atoms))
 		t.atoms = append(t.atoms, atom{original: id})
 	}
 	return t.atoms[id].ofY
@@ -311,7 +311,7 @@ func (g grounder) eachOrientation(people []*logic.Type, values []int32, visit fu
 	}
 }
 
-func literalOf(atom int32, negated bool) *bind.Circuit {
+func literalOf(atom network.Atom, negated bool) *bind.Circuit {
 	return &bind.Circuit{Op: logic.Atom, Literal: network.NewLit(atom, negated)}
 }
 

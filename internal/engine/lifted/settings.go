@@ -16,7 +16,7 @@ type variable []value
 
 type value struct {
 	// atom is the one that it makes true, or none.
-	atom int32
+	atom network.Atom
 	// logPrior comes from soft evidence.
 	logPrior float64
 }
@@ -26,7 +26,7 @@ const none = -1
 // setting is a scope under some evidence.
 type setting struct {
 	*scope
-	trueAtoms []int32
+	trueAtoms []network.Atom
 	// shared are the variables that a larger scope reads. Given those, the others fall into
 	// independent groups. The first group holds the rules that read none.
 	shared []variable
@@ -145,8 +145,8 @@ func (m *Model) findClasses(e evidence) bool {
 			listed[t.ID] = make([]sparse.Sum, m.db.Domains[t.ID].Len())
 		}
 		truth, logOdds := e.at(m.atoms[id], x)
-		listed[t.ID][x].Add(2*id, 1+float64(truth))
-		listed[t.ID][x].Add(2*id+1, logOdds)
+		listed[t.ID][x].Add(int32(2*id), 1+float64(truth))
+		listed[t.ID][x].Add(int32(2*id+1), logOdds)
 		return true
 	})
 	m.classOf = make([][]int32, len(m.db.Domains))
@@ -227,7 +227,7 @@ func (e evidence) setting(s *scope, x int32) *setting {
 			if v[0].atom != none {
 				result.trueAtoms = append(result.trueAtoms, v[0].atom)
 			}
-		case slices.ContainsFunc(block, func(id int32) bool { return e.atoms[id].isShared }):
+		case slices.ContainsFunc(block, func(id network.Atom) bool { return e.atoms[id].isShared }):
 			result.shared = append(result.shared, v)
 		default:
 			private = append(private, v)
@@ -245,7 +245,7 @@ func (e evidence) blockSize(p *logic.Predicate) int {
 	return int(facts.CountTuples(facts.Pick(sizes, sizes, p.Exclusive)))
 }
 
-func (e evidence) variableOf(block []int32, x int32) variable {
+func (e evidence) variableOf(block []network.Atom, x int32) variable {
 	first := e.atoms[block[0]]
 	if first.pred == nil {
 		if slices.ContainsFunc(e.quantifiers, func(q *quantifier) bool { return q.subtracts == block[0] && q.isIndependent }) {
@@ -277,7 +277,7 @@ func (e evidence) variableOf(block []int32, x int32) variable {
 
 // groupsOf divides some variables into those that rules connect.
 func groupsOf(variables []variable, rules []*rule) []group {
-	variableOf := map[int32]int32{}
+	variableOf := map[network.Atom]int32{}
 	for i, v := range variables {
 		for _, value := range v {
 			variableOf[value.atom] = int32(i)
@@ -364,7 +364,7 @@ func statesOf(variables []variable) float64 {
 }
 
 func (e *enumerator) holds(c *bind.Circuit) bool {
-	return c.Holds(func(atom int32) bool { return e.state[atom] })
+	return c.Holds(func(atom network.Atom) bool { return e.state[atom] })
 }
 
 // eachState visits the possible states of a group that meet a condition, with their log-weights.

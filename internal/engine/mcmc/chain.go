@@ -91,7 +91,7 @@ func (c *Chain) refresh() {
 		}
 		c.LogWeight += c.classFields[class] * float64(c.classSizes[class]) / 2
 	}
-	for atom := range int32(len(c.State)) {
+	for atom := range network.Atom(len(c.State)) {
 		own, coupled := c.gains[c.atomKinds[atom]], c.coupled(atom)
 		c.fields[atom] = own + coupled
 		c.LogWeight += (own + coupled/2) * float64(c.State[atom])
@@ -124,7 +124,7 @@ func (c *Chain) refresh() {
 }
 
 // coupled returns the part of an atom's field that comes from its couplings.
-func (c *Chain) coupled(atom int32) (field float64) {
+func (c *Chain) coupled(atom network.Atom) (field float64) {
 	for _, b := range c.couplings[c.couplingStarts[atom]:c.couplingStarts[atom+1]] {
 		field += c.gains[b.kind] * float64(c.State[b.atom])
 	}
@@ -132,7 +132,7 @@ func (c *Chain) coupled(atom int32) (field float64) {
 }
 
 // flip changes one atom. A block takes two flips.
-func (c *Chain) flip(atom int32) {
+func (c *Chain) flip(atom network.Atom) {
 	state, fields, gains := c.State, c.fields, c.gains
 	state[atom] ^= 1
 	step := 2*int32(state[atom]) - 1
@@ -170,16 +170,18 @@ func spread(fields []float64, couplings []coupling, gains []float64, change floa
 }
 
 // field returns the log-weight that an atom gains by being true.
-func (c *Chain) field(atom int32) float64 { return c.fields[atom] + c.classFields[c.classes.of[atom]] }
+func (c *Chain) field(atom network.Atom) float64 {
+	return c.fields[atom] + c.classFields[c.classes.of[atom]]
+}
 
 // gainOfFlip returns the log-weight that an atom's flip would gain.
-func (c *Chain) gainOfFlip(atom int32) float64 {
+func (c *Chain) gainOfFlip(atom network.Atom) float64 {
 	return c.field(atom) * float64(1-2*int(c.State[atom]))
 }
 
 // moveLong follows a literal whose falsity has changed by step.
 func (c *Chain) moveLong(l network.Lit, step int32) {
-	places := c.long.Of(int32(l))
+	places := c.long.Of(l)
 	c.Work += clauseWork * len(places)
 	for _, place := range places {
 		s := &c.supports[place]
@@ -209,7 +211,7 @@ func (c *Chain) moveLong(l network.Lit, step int32) {
 }
 
 // set gives an atom a truth value.
-func (c *Chain) set(atom int32, truth network.Truth) {
+func (c *Chain) set(atom network.Atom, truth network.Truth) {
 	if c.State[atom] != truth {
 		c.flip(atom)
 	}
@@ -218,7 +220,7 @@ func (c *Chain) set(atom int32, truth network.Truth) {
 // MoveTo flips the atoms that differ from a state.
 func (c *Chain) MoveTo(state []network.Truth) {
 	for atom, truth := range state {
-		c.set(int32(atom), truth)
+		c.set(network.Atom(atom), truth)
 	}
 }
 
@@ -234,7 +236,7 @@ func (c *Chain) Sweep(sums []float64) {
 	starts, couplings, gains := c.couplingStarts[:len(state)+1], c.couplings, c.gains
 	for atom := 0; atom < len(state); atom++ {
 		if c.hasBlocks {
-			if from, to := c.Net.AtomsOf(c.Net.VariableOf(int32(atom))); to-from > 1 {
+			if from, to := c.Net.AtomsOf(c.Net.VariableOf(network.Atom(atom))); to-from > 1 {
 				c.drawBlock(from, to, r.Uniform(), sums)
 				atom = int(to - 1)
 				continue
@@ -259,7 +261,7 @@ func (c *Chain) Sweep(sums []float64) {
 			c.Work += flipWork + len(own)
 			spread(fields, own, gains, change)
 		default:
-			c.flip(int32(atom))
+			c.flip(network.Atom(atom))
 		}
 	}
 	c.Random = r
@@ -267,7 +269,7 @@ func (c *Chain) Sweep(sums []float64) {
 
 // conditional returns the weight of each atom of a block, given the other
 // variables. The result is valid until the next call.
-func (c *Chain) conditional(from, to int32) (weights []float64, total float64) {
+func (c *Chain) conditional(from, to network.Atom) (weights []float64, total float64) {
 	const exponentialWork = 6
 	c.Work += exponentialWork * int(to-from)
 	c.values = append(c.values[:0], c.fields[from:to]...)
@@ -286,7 +288,7 @@ func (c *Chain) conditional(from, to int32) (weights []float64, total float64) {
 	return values, total
 }
 
-func (c *Chain) drawBlock(from, to int32, u float64, sums []float64) {
+func (c *Chain) drawBlock(from, to network.Atom, u float64, sums []float64) {
 	weights, total := c.conditional(from, to)
 	if sums != nil {
 		scale, own := 1/total, sums[from:to]
@@ -294,11 +296,11 @@ func (c *Chain) drawBlock(from, to int32, u float64, sums []float64) {
 			own[value] += scale * weight
 		}
 	}
-	c.choose(from + int32(elimination.Pick(weights, u*total)))
+	c.choose(from + network.Atom(elimination.Pick(weights, u*total)))
 }
 
 // choose makes an atom the true one of its block.
-func (c *Chain) choose(atom int32) {
+func (c *Chain) choose(atom network.Atom) {
 	if c.State[atom] != network.True {
 		c.flip(c.chosen(atom))
 		c.flip(atom)
@@ -306,9 +308,9 @@ func (c *Chain) choose(atom int32) {
 }
 
 // chosen returns the true atom of an atom's block.
-func (c *Chain) chosen(atom int32) int32 {
+func (c *Chain) chosen(atom network.Atom) network.Atom {
 	from, to := c.Net.AtomsOf(c.Net.VariableOf(atom))
-	return from + int32(slices.Index(c.State[from:to], network.True))
+	return from + network.Atom(slices.Index(c.State[from:to], network.True))
 }
 
 // trackDrift makes the current state the one that drift is measured from.

@@ -18,27 +18,27 @@ func randomNetwork(r *random.Source) (*network.Network, network.Costs) {
 	for tally := range costs {
 		costs[tally] = 2*r.Uniform() - 1
 	}
-	for v := range int32(variables) {
-		n.AddVariable([]int{1, 1, 3}[v%3], network.Hint{Label: v % 3})
+	for v := range network.Variable(variables) {
+		n.AddVariable([]int{1, 1, 3}[v%3], network.Hint{Label: int32(v % 3)})
 	}
-	literalOf := func(v int32) network.Lit {
+	literalOf := func(v network.Variable) network.Lit {
 		from, to := n.AtomsOf(v)
-		return network.NewLit(from+int32(r.Below(int(to-from))), r.Below(2) == 0)
+		return network.NewLit(from+network.Atom(r.Below(int(to-from))), r.Below(2) == 0)
 	}
-	for a := range int32(variables) {
+	for a := range network.Variable(variables) {
 		for b := range a {
 			if first, _ := n.AtomsOf(b); r.Below(10) > 0 {
 				second, _ := n.AtomsOf(a)
-				n.AddClause((a+b)%3, network.NewLit(first, true), network.NewLit(second, a%3 != b%3))
+				n.AddClause(network.Tally(a+b)%3, network.NewLit(first, true), network.NewLit(second, a%3 != b%3))
 			}
 		}
 	}
 	for range 300 {
 		var literals []network.Lit
-		for v := int32(r.Below(variables)); v < variables && len(literals) <= r.Below(12); v += 1 + int32(r.Below(9)) {
+		for v := network.Variable(r.Below(variables)); v < variables && len(literals) <= r.Below(12); v += 1 + network.Variable(r.Below(9)) {
 			literals = append(literals, literalOf(v))
 		}
-		n.AddClause(int32(r.Below(tallies)), literals...)
+		n.AddClause(network.Tally(r.Below(tallies)), literals...)
 	}
 	return n, costs
 }
@@ -80,7 +80,7 @@ func TestCachedFieldsMatchRecounting(t *testing.T) {
 				t.Errorf("seed %d: log-weight %v, want %v", seed, got-offset, want)
 			}
 		}
-		for atom := range int32(n.Atoms()) {
+		for atom := range network.Atom(n.Atoms()) {
 			state := slices.Clone(c.State)
 			from, to := n.AtomsOf(n.VariableOf(atom))
 			clear(state[from:to])

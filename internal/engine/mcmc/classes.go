@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/sparse"
 )
 
@@ -38,10 +39,10 @@ func (s *layout) findClasses() {
 		return
 	}
 	// A class is the atoms of one predicate that are the same value of their variables.
-	numbers, members := map[[2]int32]uint8{}, make([][]int32, 1)
-	for atom := range int32(n.Atoms()) {
+	numbers, members := map[[2]int32]uint8{}, make([][]network.Atom, 1)
+	for atom := range network.Atom(n.Atoms()) {
 		first, _ := n.AtomsOf(n.VariableOf(atom))
-		key := [2]int32{n.Hint(n.VariableOf(atom)).Label, atom - first}
+		key := [2]int32{n.Hint(n.VariableOf(atom)).Label, int32(atom - first)}
 		if numbers[key] == untied && len(members) <= math.MaxUint8 {
 			numbers[key] = uint8(len(members))
 			members = append(members, nil)
@@ -71,7 +72,7 @@ func (s *layout) findClasses() {
 }
 
 // keepExceptions subtracts the ties from the couplings.
-func (s *layout) keepExceptions(members [][]int32) {
+func (s *layout) keepExceptions(members [][]network.Atom) {
 	var couplings []coupling
 	var sum sparse.Sum
 	starts, kindWith := []int32{0}, make([]int32, s.Net.Atoms())

@@ -13,13 +13,13 @@ import (
 func (s *layout) findMovable() bool {
 	n := s.Net
 	s.movable = slices.Repeat([]bool{true}, int(n.Variables()))
-	for atom := range int32(n.Atoms()) {
+	for atom := range network.Atom(n.Atoms()) {
 		l := network.NewLit(atom, false)
-		if s.classes.of[atom] != untied || len(s.triples.runsOf(atom)) > 0 || len(s.long.Of(int32(l)))+len(s.long.Of(int32(l.Not()))) > 0 {
+		if s.classes.of[atom] != untied || len(s.triples.runsOf(atom)) > 0 || len(s.long.Of(l))+len(s.long.Of(l.Not())) > 0 {
 			s.movable[n.VariableOf(atom)] = false
 		}
 	}
-	for atom := range int32(n.Atoms()) {
+	for atom := range network.Atom(n.Atoms()) {
 		couplings := s.couplings[s.couplingStarts[atom]:s.couplingStarts[atom+1]]
 		if s.movable[n.VariableOf(atom)] && slices.ContainsFunc(couplings, func(b coupling) bool { return s.movable[n.VariableOf(b.atom)] }) {
 			return true
@@ -38,14 +38,14 @@ type clusterMove struct {
 	// changes holds 1 for an atom that would turn true, and -1 for one that would turn false.
 	changes []int8
 	// flips holds the one or two atoms of each variable's change, or -1.
-	flips    [][2]int32
-	parent   network.Partition
+	flips    [][2]network.Atom
+	parent   network.Partition[network.Variable]
 	gains    []float64
 	pairings map[int32][]int32
 	// joints adds up, for each neighbour in touched, what changing both would gain
 	// beyond changing each alone.
 	joints  []float64
-	touched []int32
+	touched []network.Variable
 }
 
 // pairing returns the partner of each value of a block.
@@ -70,22 +70,22 @@ func (k *clusterMove) pairing(size int32, r *random.Source) []int32 {
 func (k *clusterMove) offer(c *Chain) {
 	if variables := len(c.movable); k.changes == nil {
 		k.changes, k.pairings = make([]int8, len(c.State)), map[int32][]int32{}
-		k.flips, k.parent = make([][2]int32, variables), make([]int32, variables)
+		k.flips, k.parent = make([][2]network.Atom, variables), make([]network.Variable, variables)
 		k.gains, k.joints = make([]float64, variables), make([]float64, variables)
 	}
 	clear(k.changes)
 	clear(k.pairings)
 	for v, movable := range c.movable {
-		k.flips[v], k.parent[v], k.gains[v] = [2]int32{-1, -1}, int32(v), 0
-		from, to := c.Net.AtomsOf(int32(v))
+		k.flips[v], k.parent[v], k.gains[v] = [2]network.Atom{-1, -1}, network.Variable(v), 0
+		from, to := c.Net.AtomsOf(network.Variable(v))
 		switch {
 		case !movable:
 		case to-from == 1:
 			k.flips[v][0], k.changes[from] = from, 1-2*int8(c.State[from])
 		default:
 			current := c.chosen(from)
-			if next := from + k.pairing(to-from, &c.Random)[current-from]; next != current {
-				k.flips[v], k.changes[current], k.changes[next] = [2]int32{current, next}, -1, 1
+			if next := from + network.Atom(k.pairing(int32(to-from), &c.Random)[current-from]); next != current {
+				k.flips[v], k.changes[current], k.changes[next] = [2]network.Atom{current, next}, -1, 1
 			}
 		}
 	}
@@ -121,19 +121,19 @@ func (k *clusterMove) Apply(c *Chain) {
 			// The chance is below its exponent, which spares most exponentials.
 			u := c.Random.Uniform()
 			if u < c.Beta*half && u < -math.Expm1(-c.Beta*half) {
-				k.parent.Join(int32(v), other)
+				k.parent.Join(network.Variable(v), other)
 			}
 		}
 		k.touched = k.touched[:0]
 	}
 	for v, gain := range k.gains {
-		if root := k.parent.Root(int32(v)); int(root) != v {
+		if root := k.parent.Root(network.Variable(v)); int(root) != v {
 			k.gains[root] += gain
 		}
 	}
 	// A root is the first variable of its cluster, so its gain can become the decision.
 	for v, flips := range k.flips {
-		root := k.parent.Root(int32(v))
+		root := k.parent.Root(network.Variable(v))
 		if int(root) == v {
 			k.gains[root] = float64(network.TruthOf(c.Random.Uniform()*(1+math.Exp(-c.Beta*k.gains[root])) < 1))
 		}

@@ -14,9 +14,9 @@ import (
 // circuit lists the gates of a network.
 type circuit struct {
 	// clauseOf holds, for each gate, the clause "an input is true, or the output is false".
-	clauseOf map[int32]int32
+	clauseOf map[network.Atom]network.Clause
 	// readers lists the gates that each atom is an input of.
-	readers network.Lists
+	readers network.Lists[network.Atom, network.Atom]
 }
 
 // findGates returns nil if there are none.
@@ -25,10 +25,10 @@ func (t *Target) findGates() *circuit {
 	if !t.hasHard || n.Literals() > maxRegionLiterals {
 		return nil
 	}
-	isHard := func(clause int32) bool { return t.costs.IsHard(n.Tally(clause)) }
-	pairs := n.Occurrences(func(clause int32) bool { return len(n.Clause(clause)) == 2 && isHard(clause) })
-	g := &circuit{clauseOf: map[int32]int32{}}
-	var gates []int32
+	isHard := func(clause network.Clause) bool { return t.costs.IsHard(n.Tally(clause)) }
+	pairs := n.Occurrences(func(clause network.Clause) bool { return len(n.Clause(clause)) == 2 && isHard(clause) })
+	g := &circuit{clauseOf: map[network.Atom]network.Clause{}}
+	var gates []network.Atom
 	for clause := range n.Clauses() {
 		literals := n.Clause(clause)
 		if len(literals) < 3 || !isHard(clause) {
@@ -36,7 +36,7 @@ func (t *Target) findGates() *circuit {
 		}
 		inputs, output := literals[:len(literals)-1], literals[len(literals)-1].Not()
 		isLoose := func(input network.Lit) bool {
-			return !slices.ContainsFunc(pairs.Of(int32(output)), func(pair int32) bool { return n.Clause(pair)[0] == input.Not() })
+			return !slices.ContainsFunc(pairs.Of(output), func(pair network.Clause) bool { return n.Clause(pair)[0] == input.Not() })
 		}
 		from, to := n.AtomsOf(n.VariableOf(output.Atom()))
 		if _, isGate := g.clauseOf[from]; !isGate && to-from == 1 && !slices.ContainsFunc(inputs, isLoose) {
@@ -47,7 +47,7 @@ func (t *Target) findGates() *circuit {
 	if gates == nil {
 		return nil
 	}
-	g.readers = network.NewLists(n.Atoms(), func(add func(key, item int32)) {
+	g.readers = network.NewLists(n.Atoms(), func(add func(input, gate network.Atom)) {
 		for _, gate := range gates {
 			literals := n.Clause(g.clauseOf[gate])
 			for _, input := range literals[:len(literals)-1] {
@@ -60,14 +60,14 @@ func (t *Target) findGates() *circuit {
 
 // gateMove offers each input of a gate another value, with the gates following. Gates are
 // functions of the other variables, so the same offer leads back.
-type gateMove struct{ flipped []int32 }
+type gateMove struct{ flipped []network.Atom }
 
 func (m *gateMove) Apply(c *Chain) {
 	g := c.circuit
 	for v := range c.Net.Variables() {
 		from, to := c.Net.AtomsOf(v)
-		atom := from + int32(c.Random.Below(int(to-from)))
-		changed := []int32{atom}
+		atom := from + network.Atom(c.Random.Below(int(to-from)))
+		changed := []network.Atom{atom}
 		if to-from > 1 {
 			changed = append(changed, c.chosen(from))
 		}
@@ -90,9 +90,9 @@ func (m *gateMove) Apply(c *Chain) {
 	}
 }
 
-func (g *circuit) isInput(atom int32) bool { return len(g.readers.Of(atom)) > 0 }
+func (g *circuit) isInput(atom network.Atom) bool { return len(g.readers.Of(atom)) > 0 }
 
-func (m *gateMove) flip(c *Chain, atom int32) {
+func (m *gateMove) flip(c *Chain, atom network.Atom) {
 	c.flip(atom)
 	m.flipped = append(m.flipped, atom)
 	for _, gate := range c.circuit.readers.Of(atom) {

@@ -13,7 +13,7 @@ import (
 // jump is a connected set of variables in which two modes differ. A large network has
 // many, each of which changes by itself.
 type jump struct {
-	variables []int32
+	variables []network.Variable
 	ends      [2]*mode
 	// length counts the variables that tell the ends apart.
 	length int
@@ -37,13 +37,13 @@ func (s *layout) appendJumps(jumps []jump, a, b *mode) []jump {
 	for v := range n.Variables() {
 		differs[v] = gap(n, a, b, v) > followerGap
 	}
-	parts, tied := network.NewPartition(n.Variables()), int32(-1)
-	for atom := range int32(n.Atoms()) {
+	parts, tied := network.NewPartition(n.Variables()), network.Variable(-1)
+	for atom := range network.Atom(n.Atoms()) {
 		v := n.VariableOf(atom)
 		if !differs[v] {
 			continue
 		}
-		s.eachNeighbour(atom, func(other int32) {
+		s.eachNeighbour(atom, func(other network.Atom) {
 			if differs[n.VariableOf(other)] {
 				parts.Join(v, n.VariableOf(other))
 			}
@@ -55,7 +55,7 @@ func (s *layout) appendJumps(jumps []jump, a, b *mode) []jump {
 			tied = v
 		}
 	}
-	members := network.NewLists(len(differs), func(add func(key, item int32)) {
+	members := network.NewLists(len(differs), func(add func(root, member network.Variable)) {
 		for v := range n.Variables() {
 			add(parts.Root(v), v)
 		}
@@ -120,7 +120,7 @@ func (j *jump) sweep(c *Chain, goal []network.Truth) float64 {
 	return logChance - math.Log(totals)
 }
 
-func (c *Chain) steerAtom(atom int32, goal []network.Truth) (logWeight, total float64) {
+func (c *Chain) steerAtom(atom network.Atom, goal []network.Truth) (logWeight, total float64) {
 	field := c.Beta * c.field(atom)
 	likelier, total := network.TruthOf(field > 0), 1+math.Exp(-math.Abs(field))
 	truth := likelier
@@ -133,13 +133,13 @@ func (c *Chain) steerAtom(atom int32, goal []network.Truth) (logWeight, total fl
 	return -math.Abs(field) * float64(truth^likelier), total
 }
 
-func (c *Chain) steerBlock(from, to int32, goal []network.Truth) (logWeight, total float64) {
+func (c *Chain) steerBlock(from, to network.Atom, goal []network.Truth) (logWeight, total float64) {
 	weights, total := c.conditional(from, to)
-	chosen, likeliest := from, from+int32(floats.MaxIdx(weights))
+	chosen, likeliest := from, from+network.Atom(floats.MaxIdx(weights))
 	if goal != nil {
-		chosen += int32(slices.Index(goal[from:to], network.True))
+		chosen += network.Atom(slices.Index(goal[from:to], network.True))
 	} else {
-		chosen += int32(elimination.Pick(weights, c.Random.Uniform()*total))
+		chosen += network.Atom(elimination.Pick(weights, c.Random.Uniform()*total))
 	}
 	logWeight = c.Beta * (c.field(chosen) - c.field(likeliest))
 	c.choose(chosen)

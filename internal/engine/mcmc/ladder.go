@@ -20,7 +20,7 @@ import (
 type ladder struct {
 	rungs   []*Chain
 	penalty float64
-	hard    []int32
+	hard    []network.Clause
 	// jumps lets rungs cross a sudden change of phase, which exchanges do not.
 	jumps *jumpMove
 	spare []network.Truth
@@ -73,7 +73,7 @@ func (l *ladder) soften(t *Target) *Target {
 	}
 	costs := slices.Clone(t.costs)
 	for tally := range costs {
-		if costs.IsHard(int32(tally)) {
+		if costs.IsHard(network.Tally(tally)) {
 			costs[tally] = l.penalty
 		}
 	}
@@ -103,7 +103,7 @@ func (l *ladder) Apply(c *Chain) {
 	l.exchange(&c.Random)
 	l.steps++
 	coldest := l.rungs[0]
-	if !slices.ContainsFunc(l.hard, func(clause int32) bool { return !c.Net.Satisfies(coldest.State, clause) }) {
+	if !slices.ContainsFunc(l.hard, func(clause network.Clause) bool { return !c.Net.Satisfies(coldest.State, clause) }) {
 		l.legal++
 		l.spare = append(l.spare[:0], c.State...)
 		c.MoveTo(coldest.State)

@@ -80,7 +80,7 @@ func (w *Walker) chooseProbes() {
 	isTaken := make([]bool, c.Net.Variables())
 	for i := 0; i < len(m.jumps) && m.jumps[i].length >= largeJump && len(w.probes) < maxProbes; i++ {
 		j := &m.jumps[i]
-		if slices.ContainsFunc(j.variables, func(v int32) bool { return isTaken[v] }) {
+		if slices.ContainsFunc(j.variables, func(v network.Variable) bool { return isTaken[v] }) {
 			continue
 		}
 		logRatio := m.propose(c, j)

@@ -45,7 +45,7 @@ func legalState(n *network.Network, costs network.Costs, prefer []network.Truth,
 func walkToLegal(n *network.Network, costs network.Costs, prefer []network.Truth, seed uint64, steps int) ([]network.Truth, error) {
 	onlyHard := make(network.Costs, len(costs))
 	for tally := range costs {
-		if costs.IsHard(int32(tally)) {
+		if costs.IsHard(network.Tally(tally)) {
 			onlyHard[tally] = 1
 		}
 	}
@@ -60,7 +60,7 @@ func walkToLegal(n *network.Network, costs network.Costs, prefer []network.Truth
 	}
 	c := NewTarget(n, onlyHard).NewChain(state, r)
 	c.Walk(steps)
-	var broken []int32
+	var broken []network.Clause
 	for clause := range n.Clauses() {
 		if costs.IsHard(n.Tally(clause)) && !n.Satisfies(c.State, clause) {
 			broken = append(broken, clause)

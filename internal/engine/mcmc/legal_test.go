@@ -22,7 +22,7 @@ func TestWalkSATFindsALegalStateIfEnumerationDoes(t *testing.T) {
 			n.AddVariable(1, network.Hint{})
 		}
 		for n.Clauses() < clauses {
-			if a, b, c := int32(r.Below(atoms)), int32(r.Below(atoms)), int32(r.Below(atoms)); a < b && b < c {
+			if a, b, c := network.Atom(r.Below(atoms)), network.Atom(r.Below(atoms)), network.Atom(r.Below(atoms)); a < b && b < c {
 				n.AddClause(0, network.NewLit(a, r.Below(2) == 0), network.NewLit(b, r.Below(2) == 0), network.NewLit(c, r.Below(2) == 0))
 			}
 		}

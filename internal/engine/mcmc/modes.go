@@ -89,7 +89,7 @@ func (t *Target) reweighted(search int, r *random.Source) *Target {
 	costs := slices.Clone(t.costs)
 	for tally := range t.joint {
 		switch {
-		case costs.IsHard(int32(tally)):
+		case costs.IsHard(network.Tally(tally)):
 		case search != withoutUnits:
 			costs[tally] *= math.Pow(maxFactor, 2*r.Uniform()-1)
 		case t.joint[tally] == 0:
@@ -118,7 +118,7 @@ func (c *Chain) settle(ctx context.Context, sweeps int) *mode {
 	return m
 }
 
-func (m *mode) entropy(n *network.Network, v int32) float64 {
+func (m *mode) entropy(n *network.Network, v network.Variable) float64 {
 	term := func(p float64) float64 {
 		if p <= 0 {
 			return 0
@@ -137,7 +137,7 @@ func (m *mode) entropy(n *network.Network, v int32) float64 {
 }
 
 // gap returns the most by which a variable's atoms differ in two modes.
-func gap(n *network.Network, a, b *mode, v int32) float64 {
+func gap(n *network.Network, a, b *mode, v network.Variable) float64 {
 	largest := 0.0
 	from, to := n.AtomsOf(v)
 	for atom := from; atom < to; atom++ {
@@ -155,7 +155,7 @@ const (
 
 // areApart reports whether at least some number of variables tell two modes apart.
 func areApart(n *network.Network, a, b *mode, variables int) bool {
-	for v := int32(0); v < n.Variables() && variables > 0; v++ {
+	for v := network.Variable(0); v < n.Variables() && variables > 0; v++ {
 		if gap(n, a, b, v) > modeGap {
 			variables--
 		}

@@ -30,7 +30,7 @@ func newSmall(sizes ...int) *small {
 
 func (s *small) add(cost float64, literals ...network.Lit) {
 	slices.Sort(literals)
-	s.AddClause(int32(len(s.costs)), literals...)
+	s.AddClause(network.Tally(len(s.costs)), literals...)
 	s.costs = append(s.costs, cost)
 }
 
@@ -38,13 +38,13 @@ func (s *small) add(cost float64, literals ...network.Lit) {
 func (s *small) addRandom(r *random.Source, clauses, longest int) *small {
 	for i := range clauses {
 		var literals []network.Lit
-		for v := int32(i) % s.Variables(); v < s.Variables() && len(literals) <= i%longest; v += 1 + int32(r.Below(2)) {
+		for v := network.Variable(i) % s.Variables(); v < s.Variables() && len(literals) <= i%longest; v += 1 + network.Variable(r.Below(2)) {
 			from, to := s.AtomsOf(v)
-			literals = append(literals, network.NewLit(from+int32(r.Below(int(to-from))), r.Below(2) == 0))
+			literals = append(literals, network.NewLit(from+network.Atom(r.Below(int(to-from))), r.Below(2) == 0))
 		}
 		s.add(3*r.Uniform()-1, literals...)
 	}
-	s.add(math.Inf(1), network.NewLit(0, true), network.NewLit(int32(s.Atoms()-1), true))
+	s.add(math.Inf(1), network.NewLit(0, true), network.NewLit(network.Atom(s.Atoms()-1), true))
 	return s
 }
 
@@ -87,15 +87,15 @@ func (s *small) enumerate(beta float64) (states [][]network.Truth, probabilities
 	var sizes []int32
 	for v := range s.Variables() {
 		from, to := s.AtomsOf(v)
-		sizes = append(sizes, max(2, to-from))
+		sizes = append(sizes, int32(max(2, to-from)))
 	}
 	for values := range facts.Tuples(sizes) {
 		state := make([]network.Truth, s.Atoms())
 		for v, value := range values {
-			if from, to := s.AtomsOf(int32(v)); to-from == 1 {
+			if from, to := s.AtomsOf(network.Variable(v)); to-from == 1 {
 				state[from] = network.Truth(value)
 			} else {
-				state[from+value] = network.True
+				state[from+network.Atom(value)] = network.True
 			}
 		}
 		states = append(states, state)
@@ -198,7 +198,7 @@ func chiSquared(counts, probabilities []float64) float64 {
 func gates(r *random.Source) *small {
 	const inputs, outputs = 4, 3
 	s := newSmall(slices.Repeat([]int{1}, inputs+outputs)...)
-	for output := int32(inputs); output < inputs+outputs; output++ {
+	for output := network.Atom(inputs); output < inputs+outputs; output++ {
 		a, b, either := network.NewLit(output-inputs, r.Below(2) == 0), network.NewLit(output-1, r.Below(2) == 0), network.NewLit(output, output == inputs)
 		s.add(math.Inf(1), a.Not(), either)
 		s.add(math.Inf(1), b.Not(), either)

@@ -59,9 +59,9 @@ func (m *RegionMove) solve(c *Chain, choose func(solver *exact.Solver, state []n
 }
 
 // cut returns what the clauses say of the variables that grow marked, and unmarks them.
-func (m *RegionMove) cut(c *Chain, variables []int32) network.Part {
+func (m *RegionMove) cut(c *Chain, variables []network.Variable) network.Part {
 	n, occurrences := c.Net, c.occurrences()
-	var clauses []int32
+	var clauses []network.Clause
 	var before []network.Truth
 	for _, v := range variables {
 		from, to := n.AtomsOf(v)
@@ -71,8 +71,8 @@ func (m *RegionMove) cut(c *Chain, variables []int32) network.Part {
 		}
 		for l := network.NewLit(from, false); l.Atom() < to; l++ {
 			const occurrenceWork = 15
-			c.Work += occurrenceWork * len(occurrences.Of(int32(l)))
-			for _, clause := range occurrences.Of(int32(l)) {
+			c.Work += occurrenceWork * len(occurrences.Of(l))
+			for _, clause := range occurrences.Of(l) {
 				// Each clause is taken once, for its first variable in the region.
 				first := slices.IndexFunc(n.Clause(clause), func(l network.Lit) bool { return m.inside[n.VariableOf(l.Atom())] })
 				if n.Clause(clause)[first] == l {
@@ -91,18 +91,18 @@ func (m *RegionMove) cut(c *Chain, variables []int32) network.Part {
 
 // grow marks variables as inside, following clauses the more readily the more they
 // cost, and returns them in order.
-func (m *RegionMove) grow(c *Chain, size int) []int32 {
+func (m *RegionMove) grow(c *Chain, size int) []network.Variable {
 	const triesPerVariable = 16
 	n := c.Net
 	if m.cutter == nil {
 		m.cutter, m.inside = network.NewCutter(n), make([]bool, n.Variables())
 	}
-	variables := []int32{int32(c.Random.Below(int(n.Variables())))}
+	variables := []network.Variable{network.Variable(c.Random.Below(int(n.Variables())))}
 	m.inside[variables[0]] = true
 	size = min(size, int(n.Variables()))
 	for try := 0; try < triesPerVariable*size && len(variables) < size; try++ {
 		from, to := n.AtomsOf(variables[c.Random.Below(len(variables))])
-		clauses := c.occurrences().Of(int32(network.NewLit(from, false)) + int32(c.Random.Below(2*int(to-from))))
+		clauses := c.occurrences().Of(network.NewLit(from, false) + network.Lit(c.Random.Below(2*int(to-from))))
 		if len(clauses) == 0 {
 			continue
 		}

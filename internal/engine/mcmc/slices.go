@@ -72,7 +72,7 @@ func hold(c *Chain) (*network.Network, network.Costs) {
 		from, to := n.AtomsOf(v)
 		held.AddVariable(int(to-from), n.Hint(v))
 	}
-	costs, hard := append(slices.Clip(c.costs), math.Inf(1)), int32(len(c.costs))
+	costs, hard := append(slices.Clip(c.costs), math.Inf(1)), network.Tally(len(c.costs))
 	chances := make([]float64, len(c.costs))
 	for tally, cost := range c.costs {
 		chances[tally] = -math.Expm1(-math.Abs(cost))

@@ -14,7 +14,7 @@ type splitMove struct {
 	// sides holds 1 or 2 for the members, and 0 for other constants. placed is sides so far.
 	sides, placed []int8
 	members       []int32
-	changes       []int32
+	changes       []network.Atom
 }
 
 // Apply makes an offer for every few constants.

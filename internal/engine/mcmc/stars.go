@@ -14,15 +14,18 @@ import (
 
 // ray is an atom of a star. Its key is twice the other constant's star, plus one
 // if the atom points inwards and has a twin that points out.
-type ray struct{ key, atom int32 }
+type ray struct {
+	key  int32
+	atom network.Atom
+}
 
 // findStars lists the stars of the transitive relations. An atom that the evidence
 // leaves in no clause of three moves well enough alone.
 func (s *layout) findStars() {
 	n := s.Net
 	constants, pairs := facts.NewTable(2), facts.NewTable(2)
-	var atoms []int32
-	for atom := range int32(n.Atoms()) {
+	var atoms []network.Atom
+	for atom := range network.Atom(n.Atoms()) {
 		h := n.Hint(n.VariableOf(atom))
 		if h.From == h.To || len(s.triples.runsOf(atom)) == 0 {
 			continue

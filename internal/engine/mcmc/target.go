@@ -39,8 +39,8 @@ type layout struct {
 	classes        classes
 	triples        triples
 	// long lists, for each literal, places in longClauses.
-	long        network.Lists
-	longClauses []int32
+	long        network.Lists[network.Lit, int32]
+	longClauses []network.Clause
 	movable     []bool
 	stars       [][]ray
 	hasClusters bool
@@ -49,10 +49,13 @@ type layout struct {
 	circuit *circuit
 	// clauses counts the clauses of each tally, and joint those with several literals.
 	clauses, joint []int32
-	occurrences    func() *network.Lists
+	occurrences    func() *network.Lists[network.Lit, network.Clause]
 }
 
-type coupling struct{ atom, kind int32 }
+type coupling struct {
+	atom network.Atom
+	kind int32
+}
 
 // sign is the change in a literal's truth as its atom turns true.
 func sign(l network.Lit) float64 { return float64(1 - 2*(l&1)) }
@@ -60,7 +63,7 @@ func sign(l network.Lit) float64 { return float64(1 - 2*(l&1)) }
 // NewTarget prepares a network for sampling.
 func NewTarget(n *network.Network, costs network.Costs) *Target {
 	s := &layout{Net: n, kinds: sparse.NewSet(), hasBlocks: int(n.Variables()) < n.Atoms()}
-	s.occurrences = sync.OnceValue(func() *network.Lists {
+	s.occurrences = sync.OnceValue(func() *network.Lists[network.Lit, network.Clause] {
 		all := n.Occurrences(nil)
 		return &all
 	})
@@ -77,10 +80,10 @@ func NewTarget(n *network.Network, costs network.Costs) *Target {
 			s.longClauses = append(s.longClauses, clause)
 		}
 	}
-	s.long = network.NewLists(2*n.Atoms(), func(add func(key, item int32)) {
+	s.long = network.NewLists(2*n.Atoms(), func(add func(l network.Lit, place int32)) {
 		for place, clause := range s.longClauses {
 			for _, l := range n.Clause(clause) {
-				add(int32(l), int32(place))
+				add(l, int32(place))
 			}
 		}
 	})
@@ -93,33 +96,34 @@ func NewTarget(n *network.Network, costs network.Costs) *Target {
 
 func (s *layout) addPolynomial() {
 	n := s.Net
-	short := n.Occurrences(func(clause int32) bool { return len(n.Clause(clause)) <= 2 })
+	short := n.Occurrences(func(clause network.Clause) bool { return len(n.Clause(clause)) <= 2 })
 	type product struct {
-		atom, tally int32
-		sign        float64
+		atom  network.Atom
+		tally network.Tally
+		sign  float64
 	}
 	var products []product
 	var own, shared sparse.Sum
 	s.couplingStarts = []int32{0}
 	s.atomKinds = make([]int32, n.Atoms())
-	for atom := range int32(n.Atoms()) {
+	for atom := range network.Atom(n.Atoms()) {
 		products = products[:0]
 		for _, l := range []network.Lit{network.NewLit(atom, false), network.NewLit(atom, true)} {
-			for _, clause := range short.Of(int32(l)) {
+			for _, clause := range short.Of(l) {
 				literals := n.Clause(clause)
 				other := literals[0] ^ literals[len(literals)-1] ^ l
 				if len(literals) == 2 {
 					products = append(products, product{other.Atom(), n.Tally(clause), sign(l) * sign(other)})
 				}
 				if len(literals) == 1 || !other.Negated() {
-					own.Add(n.Tally(clause), -sign(l))
+					own.Add(int32(n.Tally(clause)), -sign(l))
 				}
 			}
 		}
 		s.atomKinds[atom] = s.kinds.Add(own.Take())
 		slices.SortFunc(products, func(a, b product) int { return cmp.Compare(a.atom, b.atom) })
 		for i, p := range products {
-			shared.Add(p.tally, p.sign)
+			shared.Add(int32(p.tally), p.sign)
 			if i+1 == len(products) || products[i+1].atom != p.atom {
 				if kind := s.kinds.Add(shared.Take()); kind != sparse.Empty {
 					s.couplings = append(s.couplings, coupling{p.atom, kind})
@@ -148,7 +152,7 @@ func (s *layout) With(costs network.Costs) *Target {
 			cost = math.Copysign(hugeCost*(1+math.Log(size/hugeCost)), cost)
 		}
 		t.finite[tally] = cost
-		if costs.IsHard(int32(tally)) {
+		if costs.IsHard(network.Tally(tally)) {
 			t.hasHard = t.hasHard || clauses > 0
 		} else {
 			prohibitive += float64(clauses) * math.Abs(cost)
@@ -168,7 +172,7 @@ func (s *layout) With(costs network.Costs) *Target {
 func (t *Target) strongest(counts []int32) float64 {
 	largest := 0.0
 	for tally, count := range counts {
-		if count > 0 && !t.costs.IsHard(int32(tally)) {
+		if count > 0 && !t.costs.IsHard(network.Tally(tally)) {
 			largest = max(largest, math.Abs(t.finite[tally]))
 		}
 	}
@@ -189,7 +193,7 @@ func (s *layout) Size() int {
 }
 
 // eachNeighbour visits the atoms with which one shares a clause, apart from its class's ties.
-func (s *layout) eachNeighbour(atom int32, visit func(other int32)) {
+func (s *layout) eachNeighbour(atom network.Atom, visit func(other network.Atom)) {
 	for _, b := range s.couplings[s.couplingStarts[atom]:s.couplingStarts[atom+1]] {
 		visit(b.atom)
 	}
@@ -200,7 +204,7 @@ func (s *layout) eachNeighbour(atom int32, visit func(other int32)) {
 		}
 	}
 	for l := network.NewLit(atom, false); l.Atom() == atom; l++ {
-		for _, place := range s.long.Of(int32(l)) {
+		for _, place := range s.long.Of(l) {
 			for _, other := range s.Net.Clause(s.longClauses[place]) {
 				visit(other.Atom())
 			}

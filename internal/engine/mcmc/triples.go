@@ -12,7 +12,7 @@ type triples struct {
 	others []atomPair
 }
 
-type atomPair struct{ first, second int32 }
+type atomPair struct{ first, second network.Atom }
 
 // tripleRun is a range of others, whose clauses have one shape.
 type tripleRun struct {
@@ -22,15 +22,15 @@ type tripleRun struct {
 
 // tripleShape holds a clause's tally, and the truth of each atom at which the clause is false.
 type tripleShape struct {
-	tally              int32
+	tally              network.Tally
 	own, first, second network.Truth
 }
 
 func newTriples(n *network.Network) triples {
-	three := n.Occurrences(func(clause int32) bool { return len(n.Clause(clause)) == 3 })
+	three := n.Occurrences(func(clause network.Clause) bool { return len(n.Clause(clause)) == 3 })
 	t := triples{starts: make([]int32, 1, n.Atoms()+1), others: make([]atomPair, 0, three.Len())}
 	for l := range network.Lit(2 * n.Atoms()) {
-		for i, clause := range three.Of(int32(l)) {
+		for i, clause := range three.Of(l) {
 			first, second := othersOf(n.Clause(clause), l)
 			shape := tripleShape{n.Tally(clause), l.Not().Satisfying(), first.Not().Satisfying(), second.Not().Satisfying()}
 			if i == 0 || shape != t.runs[len(t.runs)-1].tripleShape {
@@ -59,7 +59,9 @@ func othersOf(clause []network.Lit, own network.Lit) (first, second network.Lit)
 	return first, second
 }
 
-func (t *triples) runsOf(atom int32) []tripleRun { return t.runs[t.starts[atom]:t.starts[atom+1]] }
+func (t *triples) runsOf(atom network.Atom) []tripleRun {
+	return t.runs[t.starts[atom]:t.starts[atom+1]]
+}
 
 // atStake counts the clauses of a run whose other literals are both false.
 func (t *triples) atStake(run tripleRun, state []network.Truth) (count int32) {
@@ -73,7 +75,7 @@ func (t *triples) atStake(run tripleRun, state []network.Truth) (count int32) {
 func away(truth network.Truth) float64 { return float64(1 - 2*int(truth)) }
 
 // moveTriples follows an atom that has flipped.
-func (c *Chain) moveTriples(atom int32) {
+func (c *Chain) moveTriples(atom network.Atom) {
 	state := c.State
 	fields := c.fields[:len(state)]
 	for _, run := range c.triples.runsOf(atom) {

@@ -23,9 +23,9 @@ const (
 // leaves no clause disliked.
 func (c *Chain) Walk(steps int) (perfect bool) {
 	clauses, best := c.Net.Clauses(), c.LogWeight
-	var sinceBest []int32
+	var sinceBest []network.Atom
 	for probes := steps*walkProbes + int(clauses); steps > 0 && probes > 0; steps-- {
-		clause, seen := int32(c.Random.Below(int(clauses))), int32(0)
+		clause, seen := network.Clause(c.Random.Below(int(clauses))), network.Clause(0)
 		for ; seen < clauses && !c.finite.Dislikes(c.Net, c.State, clause); seen++ {
 			clause++
 			if clause == clauses {
@@ -54,16 +54,16 @@ func (c *Chain) Walk(steps int) (perfect bool) {
 
 // repair picks a change towards what a clause's cost likes: the atoms to flip,
 // of which the second is -1 outside a block.
-func (c *Chain) repair(clause int32) (flips [2]int32) {
+func (c *Chain) repair(clause network.Clause) (flips [2]network.Atom) {
 	wantTrue, noisy := c.finite[c.Net.Tally(clause)] > 0, c.Random.Uniform() < walkNoise
 	best := math.Inf(-1)
-	consider := func(first, second int32, gain float64) {
+	consider := func(first, second network.Atom, gain float64) {
 		if noisy {
 			gain = 0
 		}
 		gain += Improvement * c.Random.Uniform()
 		if gain > best {
-			best, flips = gain, [2]int32{first, second}
+			best, flips = gain, [2]network.Atom{first, second}
 		}
 	}
 	for _, l := range c.Net.Clause(clause) {

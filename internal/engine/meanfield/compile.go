@@ -8,6 +8,7 @@ import (
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/ground"
 	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 )
@@ -86,7 +87,7 @@ type compiler struct {
 	*Polynomial
 	grounding *ground.Grounding
 	// one is the place of the probability 1.
-	one    int32
+	one    network.Atom
 	listed *facts.Table
 	args   []int32
 }
@@ -94,7 +95,7 @@ type compiler struct {
 // Polynomial returns the rule's expected false groundings, over the atoms of a grounding
 // of the same database.
 func (r *Rule) Polynomial(g *ground.Grounding) (*Polynomial, error) {
-	c := &compiler{Rule: r, Polynomial: &Polynomial{}, grounding: g, one: int32(g.Atoms()), listed: facts.NewTable(3)}
+	c := &compiler{Rule: r, Polynomial: &Polynomial{}, grounding: g, one: network.Atom(g.Atoms()), listed: facts.NewTable(3)}
 	// A negated literal is false with its atom's probability, and another with one
 	// minus that. Multiplying out chooses the literals that give their atom.
 	for chosen := 1; chosen < 1<<len(r.open); chosen++ {
@@ -104,7 +105,9 @@ func (r *Rule) Polynomial(g *ground.Grounding) (*Polynomial, error) {
 	}
 	for row := range c.listed.Len() {
 		if coefficient := c.listed.Weight(row); coefficient != 0 {
-			c.monomials = append(c.monomials, monomial{[3]int32(c.listed.Row(row)), coefficient})
+			cells := c.listed.Row(row)
+			atoms := [3]network.Atom{network.Atom(cells[0]), network.Atom(cells[1]), network.Atom(cells[2])}
+			c.monomials = append(c.monomials, monomial{atoms, coefficient})
 		}
 	}
 	return c.Polynomial, r.world.Context.Err()
@@ -145,7 +148,7 @@ func (c *compiler) addChoice(chosen int) error {
 }
 
 // atomAt returns the place of a literal's probability, or -1 if that is 0.
-func (c *compiler) atomAt(l bind.Literal, binding []int32) int32 {
+func (c *compiler) atomAt(l bind.Literal, binding []int32) network.Atom {
 	c.args = join.Values(c.args[:0], l.Args, binding)
 	atom := c.grounding.Number(l.Pred, c.args)
 	if atom < 0 && c.grounding.IsTrue(l.Pred, c.args) {
@@ -163,7 +166,7 @@ func (c *compiler) addListed(term join.Term, literals []bind.Literal) error {
 		return err
 	}
 	plan.Each(binding, func(matches float64) bool {
-		atoms := [3]int32{c.one, c.one, c.one}
+		atoms := [3]network.Atom{c.one, c.one, c.one}
 		for i, l := range literals {
 			atoms[i] = c.atomAt(l, binding)
 		}
@@ -175,19 +178,19 @@ func (c *compiler) addListed(term join.Term, literals []bind.Literal) error {
 	return nil
 }
 
-func (c *compiler) addExpectation(atoms [3]int32, coefficient float64) {
+func (c *compiler) addExpectation(atoms [3]network.Atom, coefficient float64) {
 	if distinct, isPossible := expectation(c.grounding.Network, atoms); isPossible {
 		c.addMonomial(distinct, coefficient)
 	}
 }
 
-func (c *compiler) addMonomial(atoms [3]int32, coefficient float64) {
+func (c *compiler) addMonomial(atoms [3]network.Atom, coefficient float64) {
 	slices.Sort(atoms[:])
-	c.listed.AddWeight(atoms[:], coefficient)
+	c.listed.AddWeight([]int32{int32(atoms[0]), int32(atoms[1]), int32(atoms[2])}, coefficient)
 }
 
 // correct replaces a product that took atoms of one variable to be independent.
-func (c *compiler) correct(atoms [3]int32, coefficient float64) {
+func (c *compiler) correct(atoms [3]network.Atom, coefficient float64) {
 	c.addMonomial(atoms, -coefficient)
 	c.addExpectation(atoms, coefficient)
 }
@@ -250,7 +253,7 @@ func (c *compiler) addProducts(term join.Term, literals []bind.Literal) bool {
 }
 
 func (c *compiler) correctProduct(sums product) {
-	byAtom := func(s summand, atom int32) int { return int(s.atom - atom) }
+	byAtom := func(s summand, atom network.Atom) int { return int(s.atom - atom) }
 	slices.SortStableFunc(sums[1], func(a, b summand) int { return byAtom(a, b.atom) })
 	for _, a := range sums[0] {
 		if a.atom == c.one {
@@ -259,7 +262,7 @@ func (c *compiler) correctProduct(sums product) {
 		from, to := c.grounding.AtomsOf(c.grounding.VariableOf(a.atom))
 		at, _ := slices.BinarySearchFunc(sums[1], from, byAtom)
 		for ; at < len(sums[1]) && sums[1][at].atom < to; at++ {
-			c.correct([3]int32{a.atom, sums[1][at].atom, c.one}, a.coefficient*sums[1][at].coefficient)
+			c.correct([3]network.Atom{a.atom, sums[1][at].atom, c.one}, a.coefficient*sums[1][at].coefficient)
 		}
 	}
 }

@@ -22,13 +22,13 @@ type Polynomial struct {
 
 // monomial is a multiple of three probabilities. Lower degrees are padded with the 1.
 type monomial struct {
-	atoms       [3]int32
+	atoms       [3]network.Atom
 	coefficient float64
 }
 
 // summand is a multiple of one probability.
 type summand struct {
-	atom        int32
+	atom        network.Atom
 	coefficient float64
 }
 
@@ -114,8 +114,8 @@ func (p *Polynomial) AddCurvature(s *Scratch, q, direction []float64, scale floa
 
 // expectation returns the monomial for the chance that some atoms are all true. An
 // atom counts once, and two values of a block cannot both be true.
-func expectation(n *network.Network, atoms [3]int32) (distinct [3]int32, isPossible bool) {
-	one := int32(n.Atoms())
+func expectation(n *network.Network, atoms [3]network.Atom) (distinct [3]network.Atom, isPossible bool) {
+	one := network.Atom(n.Atoms())
 	slices.Sort(atoms[:])
 	for i := 2; i > 0; i-- {
 		switch {
@@ -129,6 +129,6 @@ func expectation(n *network.Network, atoms [3]int32) (distinct [3]int32, isPossi
 	return atoms, true
 }
 
-func shareVariable(n *network.Network, a, b int32) bool {
+func shareVariable(n *network.Network, a, b network.Atom) bool {
 	return int(max(a, b)) < n.Atoms() && n.VariableOf(a) == n.VariableOf(b)
 }

@@ -169,10 +169,10 @@ func (t *triangle) addCurvature(s *Scratch, q, direction []float64, scale float6
 }
 
 // eachRepeat visits the products in which two entries share a variable.
-func (t *triangle) eachRepeat(n *network.Network, visit func(atoms [3]int32, coefficient float64)) {
+func (t *triangle) eachRepeat(n *network.Network, visit func(atoms [3]network.Atom, coefficient float64)) {
 	for i, s := range t {
 		next, last := t[(i+1)%3].entries, t[(i+2)%3].entries
-		byVariable := network.NewLists(int(n.Variables()), func(add func(key, item int32)) {
+		byVariable := network.NewLists(int(n.Variables()), func(add func(v network.Variable, entry int32)) {
 			for k, e := range next {
 				if int(e.atom) < n.Atoms() {
 					add(n.VariableOf(e.atom), int32(k))
@@ -191,7 +191,7 @@ func (t *triangle) eachRepeat(n *network.Network, visit func(atoms [3]int32, coe
 				at, isFound := slices.BinarySearchFunc(last, []int32{b.at[1], a.at[0]}, func(e entry, at []int32) int { return slices.Compare(e.at[:], at) })
 				// A product of three that share is met from every side.
 				if isFound && (i == 0 || !shareVariable(n, a.atom, last[at].atom)) {
-					visit([3]int32{a.atom, b.atom, last[at].atom}, a.coefficient*b.coefficient*last[at].coefficient)
+					visit([3]network.Atom{a.atom, b.atom, last[at].atom}, a.coefficient*b.coefficient*last[at].coefficient)
 				}
 			}
 		}

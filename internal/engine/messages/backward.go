@@ -11,10 +11,13 @@ import (
 )
 
 // Label is the value that a variable was seen to have.
-type Label struct{ Variable, Value int32 }
+type Label struct {
+	Variable network.Variable
+	Value    int32
+}
 
 // LabelOf reads a variable in a state, and reports whether its value is known.
-func LabelOf(n *network.Network, state []network.Truth, variable int32) (Label, bool) {
+func LabelOf(n *network.Network, state []network.Truth, variable network.Variable) (Label, bool) {
 	from, to := n.AtomsOf(variable)
 	if to-from == 1 {
 		return Label{variable, int32(state[from])}, state[from] != network.Unknown

@@ -21,7 +21,7 @@ import (
 // polynomial.
 type Graph struct {
 	// Tallies lists those of the clauses with several literals.
-	Tallies []int32
+	Tallies []network.Tally
 
 	net         *network.Network
 	polynomials []*meanfield.Polynomial
@@ -57,14 +57,14 @@ func NewGraph(n *network.Network, polynomials []*meanfield.Polynomial) *Graph {
 	g := &Graph{net: n, polynomials: polynomials, starts: []int32{0}}
 	for v := range n.Variables() {
 		from, to := n.AtomsOf(v)
-		end := g.starts[v] + max(2, to-from)
+		end := g.starts[v] + int32(max(2, to-from))
 		for atom := from; atom < to; atom++ {
-			g.valueOf = append(g.valueOf, end-(to-atom))
+			g.valueOf = append(g.valueOf, end-int32(to-atom))
 		}
 		g.starts = append(g.starts, end)
 	}
-	inputs := map[int32]int32{}
-	inputOf := func(clause int32) int32 {
+	inputs := map[network.Tally]int32{}
+	inputOf := func(clause network.Clause) int32 {
 		input, isKnown := inputs[n.Tally(clause)]
 		if !isKnown {
 			input = int32(n.Atoms() + len(g.Tallies))
@@ -72,7 +72,7 @@ func NewGraph(n *network.Network, polynomials []*meanfield.Polynomial) *Graph {
 		}
 		return input
 	}
-	var short []int32
+	var short []network.Clause
 	for clause := range n.Clauses() {
 		switch literals := n.Clause(clause); {
 		case len(literals) == 2:
@@ -86,11 +86,13 @@ func NewGraph(n *network.Network, polynomials []*meanfield.Polynomial) *Graph {
 	return g
 }
 
-func (g *Graph) addPairs(clauses []int32, inputOf func(clause int32) int32) {
+func (g *Graph) addPairs(clauses []network.Clause, inputOf func(clause network.Clause) int32) {
 	n := g.net
-	variable := func(clause int32, i int) int32 { return n.VariableOf(n.Clause(clause)[i].Atom()) }
-	byPair := func(a, b int32) int { return int(cmp.Or(variable(a, 0)-variable(b, 0), variable(a, 1)-variable(b, 1))) }
-	slices.SortFunc(clauses, func(a, b int32) int { return cmp.Or(byPair(a, b), slices.Compare(n.Clause(a), n.Clause(b))) })
+	variable := func(clause network.Clause, i int) network.Variable { return n.VariableOf(n.Clause(clause)[i].Atom()) }
+	byPair := func(a, b network.Clause) int {
+		return int(cmp.Or(variable(a, 0)-variable(b, 0), variable(a, 1)-variable(b, 1)))
+	}
+	slices.SortFunc(clauses, func(a, b network.Clause) int { return cmp.Or(byPair(a, b), slices.Compare(n.Clause(a), n.Clause(b))) })
 	numbers := map[string]int32{}
 	var key []byte
 	var own []pairClause
@@ -103,7 +105,7 @@ func (g *Graph) addPairs(clauses []int32, inputOf func(clause int32) int32) {
 			key = binary.AppendUvarint(key, uint64(c.input))
 			for i, l := range n.Clause(clauses[0]) {
 				c.values[i], c.negated[i] = g.valueOf[l.Atom()]-g.starts[variable(first, i)], l.Negated()
-				key = binary.AppendUvarint(key, uint64(network.NewLit(c.values[i], l.Negated())))
+				key = binary.AppendUvarint(key, uint64(2*c.values[i])+uint64(l&1))
 			}
 			own = append(own, c)
 		}
@@ -119,7 +121,9 @@ func (g *Graph) addPairs(clauses []int32, inputOf func(clause int32) int32) {
 	}
 }
 
-func (g *Graph) size(variable int32) int { return int(g.starts[variable+1] - g.starts[variable]) }
+func (g *Graph) size(variable network.Variable) int {
+	return int(g.starts[variable+1] - g.starts[variable])
+}
 
 func (g *Graph) values() int { return int(g.starts[len(g.starts)-1]) }
 
@@ -134,8 +138,8 @@ func (g *Graph) Bytes(steps int) float64 {
 
 // EachPull reports how much each cost adds to each atom's log-odds, to first order, when
 // the atoms have some probabilities.
-func (g *Graph) EachPull(q []float64, visit func(atom, input int32, pull float64)) {
-	n, inputs := g.net, map[int32]int32{}
+func (g *Graph) EachPull(q []float64, visit func(atom network.Atom, input int32, pull float64)) {
+	n, inputs := g.net, map[network.Tally]int32{}
 	for i, tally := range g.Tallies {
 		inputs[tally] = int32(n.Atoms() + i)
 	}
@@ -160,7 +164,7 @@ func (g *Graph) EachPull(q []float64, visit func(atom, input int32, pull float64
 		p.AddGradient(&scratch, append(q[:n.Atoms():n.Atoms()], 1), -1, pulls)
 		for atom, pull := range pulls[:n.Atoms()] {
 			if pull != 0 {
-				visit(int32(atom), int32(n.Atoms()+len(g.Tallies)+i), pull)
+				visit(network.Atom(atom), int32(n.Atoms()+len(g.Tallies)+i), pull)
 			}
 		}
 	}

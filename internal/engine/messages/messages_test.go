@@ -72,7 +72,7 @@ func randomProbabilities(n *network.Network, r *rand.Rand) []float64 {
 
 func expectedFalse(n *network.Network, q []float64) (total float64) {
 	for clause := range n.Clauses() {
-		product := floats.Sum(n.Tallies.Row(n.Tally(clause)).Value)
+		product := floats.Sum(n.Counts(n.Tally(clause)).Value)
 		for _, l := range n.Clause(clause) {
 			product *= math.Abs(float64(l.Satisfying()) - q[l.Atom()])
 		}
@@ -149,13 +149,13 @@ func TestTreesAreExact(t *testing.T) {
 	for seed := range uint64(30) {
 		r, n := rand.New(rand.NewPCG(seed, 0)), network.NewNetwork(sparse.NewSet())
 		costs := network.Costs{r.NormFloat64(), 2 * r.NormFloat64(), math.Inf(1)}
-		literalOf := func(v int32) network.Lit {
+		literalOf := func(v network.Variable) network.Lit {
 			from, to := n.AtomsOf(v)
-			return network.NewLit(from+r.Int32N(to-from), r.IntN(2) == 0)
+			return network.NewLit(from+network.Atom(r.Int32N(int32(to-from))), r.IntN(2) == 0)
 		}
 		// Each factor joins one old variable to new ones, and a pair may have two clauses.
 		for n.AddVariable(3, network.Hint{}); n.Variables() < 10; {
-			scope := []int32{r.Int32N(n.Variables())}
+			scope := []network.Variable{network.Variable(r.Int32N(int32(n.Variables())))}
 			for range 1 + r.IntN(3) {
 				scope = append(scope, n.VariableOf(n.AddVariable(1+2*r.IntN(2), network.Hint{})))
 			}
@@ -164,13 +164,13 @@ func TestTreesAreExact(t *testing.T) {
 				for _, v := range scope {
 					literals = append(literals, literalOf(v))
 				}
-				n.AddClause(r.Int32N(int32(3-repeat)), literals...)
+				n.AddClause(network.Tally(r.Int32N(int32(3-repeat))), literals...)
 			}
 		}
 		// A last block is drawn to the value of the first, or pushed from it, by a Potts table.
 		last := n.AddVariable(3, network.Hint{})
-		for value := range int32(3) {
-			n.AddClause(int32(seed%3), network.NewLit(value, true), network.NewLit(last+value, seed%2 == 0))
+		for value := range network.Atom(3) {
+			n.AddClause(network.Tally(seed%3), network.NewLit(value, true), network.NewLit(last+value, seed%2 == 0))
 		}
 		graph, want := messages.NewGraph(n, nil), make([]float64, n.Atoms())
 		var space exact.Scratch

@@ -41,7 +41,7 @@ func (c *Cutter) Cut(variables []Variable, clauses []Clause, state []Truth) Part
 		from, to := c.from.AtomsOf(v)
 		for atom := from; atom < to; atom++ {
 			if state == nil || state[atom] == Unknown {
-				c.renumbered[atom] = int32(len(origins))
+				c.renumbered[atom] = Atom(len(origins))
 				origins = append(origins, atom)
 			}
 		}
@@ -73,7 +73,7 @@ func (c *Cutter) Cut(variables []Variable, clauses []Clause, state []Truth) Part
 // may be left with just one unknown atom.
 func (n *Network) Given(state []Truth) Part {
 	if !slices.ContainsFunc(state, func(t Truth) bool { return t != Unknown }) {
-		return Part{n, UpTo(int32(n.Atoms()))}
+		return Part{n, UpTo(Atom(n.Atoms()))}
 	}
 	return NewCutter(n).Cut(UpTo(n.Variables()), UpTo(n.Clauses()), state)
 }
@@ -92,12 +92,12 @@ func (n *Network) EachComponent(clauses []Clause, visit func(variables []Variabl
 			parent.Join(variableOf(literals[0]), variableOf(l))
 		}
 	}
-	variablesOf := NewLists(len(parent), func(add func(key, item int32)) {
+	variablesOf := NewLists(len(parent), func(add func(root, member Variable)) {
 		for v := range n.Variables() {
 			add(parent.Root(v), v)
 		}
 	})
-	clausesOf := NewLists(len(parent), func(add func(key, item int32)) {
+	clausesOf := NewLists(len(parent), func(add func(root Variable, clause Clause)) {
 		for _, clause := range clauses {
 			add(parent.Root(variableOf(n.Clause(clause)[0])), clause)
 		}
@@ -121,7 +121,7 @@ func (n *Network) Components() []Part {
 		if len(variables) == int(n.Variables()) {
 			whole := *n
 			whole.Broken = nil
-			parts = append(parts, Part{&whole, UpTo(int32(n.Atoms()))})
+			parts = append(parts, Part{&whole, UpTo(Atom(n.Atoms()))})
 			return
 		}
 		literals := 0
@@ -147,14 +147,16 @@ func (n *Network) Components() []Part {
 }
 
 func (n *Network) appendKey(key []byte) []byte {
-	for _, list := range [][]int32{n.atomStarts, n.clauseStarts, n.tallies} {
-		key = binary.AppendUvarint(key, uint64(len(list)))
-		for _, value := range list {
-			key = binary.AppendUvarint(key, uint64(value))
-		}
-	}
-	for _, l := range n.literals {
-		key = binary.AppendUvarint(key, uint64(l))
+	key = appendList(key, n.atomStarts)
+	key = appendList(key, n.clauseStarts)
+	key = appendList(key, n.tallies)
+	return appendList(key, n.literals)
+}
+
+func appendList[T ~int32](key []byte, list []T) []byte {
+	key = binary.AppendUvarint(key, uint64(len(list)))
+	for _, value := range list {
+		key = binary.AppendUvarint(key, uint64(value))
 	}
 	return key
 }

@@ -11,17 +11,17 @@ import (
 	"github.com/athanor/athanor/internal/sparse"
 )
 
-// Each of these is numbered from 0 in its network. They are aliases, so that Lists and Partition
-// serve all four without conversions in inner loops.
+// Each of these is numbered from 0 in its network. A block of three values that follows one
+// ordinary atom is variable 1, and holds atoms 1 to 3.
 type (
 	// Atom is an unknown ground atom.
-	Atom = int32
+	Atom int32
 	// Variable is an ordinary atom, or a block of them.
-	Variable = int32
+	Variable int32
 	// Clause is a ground clause.
-	Clause = int32
+	Clause int32
 	// Tally is a row of Network.Tallies.
-	Tally = int32
+	Tally int32
 )
 
 // Truth is the state of an atom.
@@ -88,17 +88,17 @@ type Network struct {
 
 // NewNetwork returns a network without variables.
 func NewNetwork(tallies *sparse.Set) *Network {
-	return &Network{Tallies: tallies, atomStarts: []int32{0}, clauseStarts: []int32{0}}
+	return &Network{Tallies: tallies, atomStarts: []Atom{0}, clauseStarts: []int32{0}}
 }
 
 // Atoms returns the number of atoms.
 func (n *Network) Atoms() int { return len(n.variableOf) }
 
-// Variables returns the number of variables.
-func (n *Network) Variables() int32 { return int32(len(n.atomStarts) - 1) }
+// Variables returns the number of variables, as a bound to range over.
+func (n *Network) Variables() Variable { return Variable(len(n.atomStarts) - 1) }
 
-// Clauses returns the number of clauses.
-func (n *Network) Clauses() int32 { return int32(len(n.tallies)) }
+// Clauses returns the number of clauses, as a bound to range over.
+func (n *Network) Clauses() Clause { return Clause(len(n.tallies)) }
 
 // Literals returns the total length of the clauses.
 func (n *Network) Literals() int { return len(n.literals) }
@@ -118,6 +118,12 @@ func (n *Network) Clause(clause Clause) []Lit {
 
 // Tally returns the number of a clause's tally.
 func (n *Network) Tally(clause Clause) Tally { return n.tallies[clause] }
+
+// Counts returns the vector of a tally, which the caller must not change.
+func (n *Network) Counts(tally Tally) sparse.Vector { return n.Tallies.Row(int32(tally)) }
+
+// AddTally returns the tally of a vector of counts, storing a copy if it is new.
+func (n *Network) AddTally(counts sparse.Vector) Tally { return Tally(n.Tallies.Add(counts)) }
 
 // Satisfies reports whether a state makes some literal of a clause true.
 func (n *Network) Satisfies(state []Truth, clause Clause) bool {
@@ -158,11 +164,11 @@ func (n *Network) Hint(variable Variable) Hint { return n.hints[variable] }
 // AddVariable adds a variable with the given number of atoms, and returns the first.
 func (n *Network) AddVariable(atoms int, hint Hint) Atom {
 	n.hints, n.constants = append(n.hints, hint), max(n.constants, hint.From+1, hint.To+1)
-	first, variable := int32(n.Atoms()), n.Variables()
+	first, variable := Atom(n.Atoms()), n.Variables()
 	for range atoms {
 		n.variableOf = append(n.variableOf, variable)
 	}
-	n.atomStarts = append(n.atomStarts, int32(n.Atoms()))
+	n.atomStarts = append(n.atomStarts, Atom(n.Atoms()))
 	return first
 }
 
@@ -197,11 +203,11 @@ func (n *Network) Retally(tallyOf func(clause Clause, tally Tally) Tally) {
 // Append adds a separate copy of another network, and returns the number of its
 // first atom.
 func (n *Network) Append(other *Network) Atom {
-	first := int32(n.Atoms())
+	first := Atom(n.Atoms())
 	renumber := func(tally Tally) Tally { return tally }
 	if other.Tallies != n.Tallies {
 		renumbered := n.Tallies.Merge(other.Tallies)
-		renumber = func(tally Tally) Tally { return renumbered[tally] }
+		renumber = func(tally Tally) Tally { return Tally(renumbered[tally]) }
 	}
 	constants := n.constants
 	for v, hint := range other.hints {
@@ -219,12 +225,12 @@ func (n *Network) Append(other *Network) Atom {
 
 // Occurrences lists, for each Lit, the clauses that hold it and that keep accepts.
 // A nil keep accepts all.
-func (n *Network) Occurrences(keep func(clause Clause) bool) Lists {
-	return NewLists(2*n.Atoms(), func(add func(key, item int32)) {
+func (n *Network) Occurrences(keep func(clause Clause) bool) Lists[Lit, Clause] {
+	return NewLists(2*n.Atoms(), func(add func(Lit, Clause)) {
 		for clause := range n.Clauses() {
 			if keep == nil || keep(clause) {
 				for _, l := range n.Clause(clause) {
-					add(int32(l), clause)
+					add(l, clause)
 				}
 			}
 		}

@@ -1,22 +1,22 @@
 package network
 
 // UpTo returns the numbers from 0 to n-1.
-func UpTo(n int32) []int32 {
-	all := make([]int32, n)
+func UpTo[T ~int32](n T) []T {
+	all := make([]T, n)
 	for i := range all {
-		all[i] = int32(i)
+		all[i] = T(i)
 	}
 	return all
 }
 
 // Partition divides numbers into groups, each named by its least member.
-type Partition []int32
+type Partition[T ~int32] []T
 
 // NewPartition puts each number below n in a group of its own.
-func NewPartition(n int32) Partition { return UpTo(n) }
+func NewPartition[T ~int32](n T) Partition[T] { return UpTo(n) }
 
 // Root returns the least member of a number's group.
-func (p Partition) Root(member int32) int32 {
+func (p Partition[T]) Root(member T) T {
 	for p[member] != member {
 		p[member] = p[p[member]]
 		member = p[member]
@@ -25,7 +25,7 @@ func (p Partition) Root(member int32) int32 {
 }
 
 // Join merges the groups of two numbers.
-func (p Partition) Join(a, b int32) {
+func (p Partition[T]) Join(a, b T) {
 	a, b = p.Root(a), p.Root(b)
 	p[max(a, b)] = min(a, b)
 }

@@ -27,7 +27,7 @@ type solver struct {
 	phases []network.Truth
 	// queue lists the atoms, those of the latest dead ends last (Ryan 2004). An entry counts only
 	// at its atom's place, and none after next is unknown.
-	queue  []int32
+	queue  []network.Atom
 	places []int
 	next   int
 	// decisions holds the place on the trail of each.
@@ -41,7 +41,7 @@ func (p *Prover) Solve(prefer []network.Truth) Outcome {
 	atoms := p.net.Atoms()
 	s := &solver{Prover: p, phases: slices.Clone(prefer), places: make([]int, atoms), isSeen: make([]bool, atoms)}
 	for atom := atoms - 1; atom >= 0; atom-- {
-		s.promote(int32(atom))
+		s.promote(network.Atom(atom))
 	}
 	// Restarts undo early decisions that no dead end names, and grow rarer so that the search ends.
 	const firstRestart, restartGrowth = 100, 1.2
@@ -66,7 +66,7 @@ func (p *Prover) Solve(prefer []network.Truth) Outcome {
 	return GaveUp
 }
 
-func (s *solver) promote(atom int32) {
+func (s *solver) promote(atom network.Atom) {
 	s.next, s.places[atom] = len(s.queue), len(s.queue)
 	s.queue = append(s.queue, atom)
 }
@@ -103,8 +103,8 @@ func (s *solver) jumpBack(decisions int) {
 func (s *solver) analyse() []network.Lit {
 	clause, pending := []network.Lit{0}, 0
 	last := s.decisions[len(s.decisions)-1]
-	var seen []int32
-	see := func(atom int32) {
+	var seen []network.Atom
+	see := func(atom network.Atom) {
 		if s.isSeen[atom] {
 			return
 		}
@@ -139,12 +139,12 @@ func (s *solver) analyse() []network.Lit {
 // learn goes back to where a new clause forces its first literal, and sets that.
 func (s *solver) learn(clause []network.Lit) {
 	slices.SortFunc(clause[1:], func(a, b network.Lit) int { return int(s.positions[b.Atom()] - s.positions[a.Atom()]) })
-	number, decisions := s.net.Clauses()+int32(len(s.learned)), 0
+	number, decisions := s.net.Clauses()+network.Clause(len(s.learned)), 0
 	s.learned = append(s.learned, clause)
 	if len(clause) > 1 {
 		decisions, _ = slices.BinarySearch(s.decisions, int(s.positions[clause[1].Atom()])+1)
 		if s.watchers == nil {
-			s.watchers = make([][]int32, 2*s.net.Atoms())
+			s.watchers = make([][]network.Clause, 2*s.net.Atoms())
 		}
 		s.watchers[clause[0]] = append(s.watchers[clause[0]], number)
 		s.watchers[clause[1]] = append(s.watchers[clause[1]], number)

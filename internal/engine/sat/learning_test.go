@@ -38,8 +38,8 @@ func TestLearningAgreesWithBacktracking(t *testing.T) {
 		for range 3*len(sizes) + r.Below(2*len(sizes)) {
 			var literals []network.Lit
 			for v := r.Below(len(sizes)); len(literals) < 3-r.Below(100)/97; v = (v + 1 + r.Below(3)) % len(sizes) {
-				from, _ := n.AtomsOf(int32(v))
-				literals = append(literals, network.NewLit(from+int32(r.Below(sizes[v])), r.Below(2) == 0))
+				from, _ := n.AtomsOf(network.Variable(v))
+				literals = append(literals, network.NewLit(from+network.Atom(r.Below(sizes[v])), r.Below(2) == 0))
 			}
 			slices.Sort(literals)
 			n.AddClause(0, literals...)

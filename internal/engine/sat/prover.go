@@ -20,7 +20,7 @@ type Conflict struct {
 // Clause is a ground clause with its tally.
 type Clause struct {
 	Literals []network.Lit
-	Tally    int32
+	Tally    network.Tally
 }
 
 func (c *Conflict) Error() string {
@@ -31,7 +31,7 @@ func (c *Conflict) Error() string {
 }
 
 // NewConflict blames some clauses of a network.
-func NewConflict(n *network.Network, clauses []int32, proved bool) *Conflict {
+func NewConflict(n *network.Network, clauses []network.Clause, proved bool) *Conflict {
 	c := &Conflict{Proved: proved}
 	for _, clause := range clauses {
 		c.Clauses = append(c.Clauses, Clause{slices.Clone(n.Clause(clause)), n.Tally(clause)})
@@ -40,7 +40,7 @@ func NewConflict(n *network.Network, clauses []int32, proved bool) *Conflict {
 }
 
 // InWhole moves a conflict from a part to the network it was cut from.
-func InWhole(err error, origins []int32) error {
+func InWhole(err error, origins []network.Atom) error {
 	c, isConflict := errors.AsType[*Conflict](err)
 	if !isConflict {
 		return err
@@ -60,24 +60,28 @@ const (
 )
 
 // cause is a clause, or else byBlock and an atom of that block.
-type cause struct{ reason, atom int32 }
+type cause struct {
+	reason network.Clause
+	atom   network.Atom
+}
 
 // Prover searches the states that satisfy a network's hard clauses, by unit
 // propagation and backtracking (Davis, Logemann and Loveland 1962).
 type Prover struct {
 	net         *network.Network
-	occurrences network.Lists
+	occurrences network.Lists[network.Lit, network.Clause]
 	State       []network.Truth
 	// For each known atom: why it has its value, and its place on the trail.
-	reasons, positions []int32
-	trail              []network.Lit
-	deadEnd            cause
+	reasons   []network.Clause
+	positions []int32
+	trail     []network.Lit
+	deadEnd   cause
 	// learned holds the clauses that follow the network's own, and watchers those of each literal.
 	learned  [][]network.Lit
-	watchers [][]int32
+	watchers [][]network.Clause
 	// core marks the clauses behind every dead end. If the search fails, they
 	// contradict each other.
-	core map[int32]bool
+	core map[network.Clause]bool
 	// Steps counts down the clauses that may still be looked at.
 	Steps int
 }
@@ -87,9 +91,9 @@ type Prover struct {
 func NewProver(n *network.Network, costs network.Costs, steps int) (*Prover, bool) {
 	p := &Prover{
 		net: n, State: slices.Repeat([]network.Truth{network.Unknown}, n.Atoms()),
-		reasons: make([]int32, n.Atoms()), positions: make([]int32, n.Atoms()),
-		occurrences: n.Occurrences(func(clause int32) bool { return costs.IsHard(n.Tally(clause)) }),
-		core:        map[int32]bool{}, Steps: steps,
+		reasons: make([]network.Clause, n.Atoms()), positions: make([]int32, n.Atoms()),
+		occurrences: n.Occurrences(func(clause network.Clause) bool { return costs.IsHard(n.Tally(clause)) }),
+		core:        map[network.Clause]bool{}, Steps: steps,
 	}
 	for clause := range n.Clauses() {
 		if len(n.Clause(clause)) == 1 && costs.IsHard(n.Tally(clause)) {
@@ -102,13 +106,13 @@ func NewProver(n *network.Network, costs network.Costs, steps int) (*Prover, boo
 	return p, true
 }
 
-func (p *Prover) set(l network.Lit, reason int32) {
+func (p *Prover) set(l network.Lit, reason network.Clause) {
 	p.State[l.Atom()], p.reasons[l.Atom()] = l.Satisfying(), reason
 	p.positions[l.Atom()] = int32(len(p.trail))
 	p.trail = append(p.trail, l)
 }
 
-func (p *Prover) clause(number int32) []network.Lit {
+func (p *Prover) clause(number network.Clause) []network.Lit {
 	if number >= p.net.Clauses() {
 		return p.learned[number-p.net.Clauses()]
 	}
@@ -130,7 +134,7 @@ func (p *Prover) propagate(from int) bool {
 		if !p.enforceBlock(l) || p.watchers != nil && !p.enforceLearned(l.Not()) {
 			return false
 		}
-		for _, clause := range p.occurrences.Of(int32(l.Not())) {
+		for _, clause := range p.occurrences.Of(l.Not()) {
 			p.Steps--
 			if !p.enforce(clause) {
 				return false
@@ -140,7 +144,7 @@ func (p *Prover) propagate(from int) bool {
 	return true
 }
 
-func (p *Prover) enforce(clause int32) bool {
+func (p *Prover) enforce(clause network.Clause) bool {
 	open, last := 0, network.Lit(0)
 	for _, l := range p.clause(clause) {
 		if p.State[l.Atom()] == network.Unknown {
@@ -183,8 +187,10 @@ func (p *Prover) enforceBlock(l network.Lit) bool {
 
 // eachCause visits the atoms before some place on the trail through which a clause or block
 // forced a value or was broken, and adds the clause to the core.
-func (p *Prover) eachCause(c cause, before int, visit func(atom int32)) {
-	isEarlier := func(atom int32) bool { return p.State[atom] != network.Unknown && int(p.positions[atom]) < before }
+func (p *Prover) eachCause(c cause, before int, visit func(atom network.Atom)) {
+	isEarlier := func(atom network.Atom) bool {
+		return p.State[atom] != network.Unknown && int(p.positions[atom]) < before
+	}
 	switch c.reason {
 	case decided:
 	case byBlock:
@@ -216,7 +222,7 @@ func (p *Prover) eachCause(c cause, before int, visit func(atom int32)) {
 // Conflict blames the clauses behind a dead end that no decision led to.
 func (p *Prover) Conflict() *Conflict {
 	isBlamed := make([]bool, p.net.Atoms())
-	blame := func(atom int32) { isBlamed[atom] = true }
+	blame := func(atom network.Atom) { isBlamed[atom] = true }
 	p.eachCause(p.deadEnd, len(p.trail), blame)
 	// What a learned clause rests on may have been forced before any decision.
 	for _, clause := range p.learned {
@@ -229,7 +235,7 @@ func (p *Prover) Conflict() *Conflict {
 			p.eachCause(cause{p.reasons[l.Atom()], l.Atom()}, at, blame)
 		}
 	}
-	var clauses []int32
+	var clauses []network.Clause
 	for clause := range p.core {
 		if clause < p.net.Clauses() {
 			clauses = append(clauses, clause)
@@ -249,7 +255,7 @@ func (p *Prover) Search(prefer []network.Truth, visit func(state []network.Truth
 		if at := slices.Index(p.State[next:], network.Unknown); at >= 0 {
 			next += at
 			decisions = append(decisions, from)
-			p.set(network.NewLit(int32(next), prefer[next] != network.True), decided)
+			p.set(network.NewLit(network.Atom(next), prefer[next] != network.True), decided)
 			p.Steps--
 			if p.propagate(from) {
 				continue
@@ -285,11 +291,11 @@ func Settle(n *network.Network, costs network.Costs, given []network.Truth) ([]n
 			continue
 		}
 		if p.State[atom] != network.Unknown {
-			p.deadEnd = cause{p.reasons[atom], int32(atom)}
+			p.deadEnd = cause{p.reasons[atom], network.Atom(atom)}
 			return nil, network.Part{}, p.Conflict()
 		}
 		from := len(p.trail)
-		p.set(network.NewLit(int32(atom), truth == network.False), decided)
+		p.set(network.NewLit(network.Atom(atom), truth == network.False), decided)
 		consistent = p.propagate(from)
 	}
 	if !consistent {

@@ -17,7 +17,7 @@ type Reduction struct {
 	Fixed  []network.Truth
 	Images []network.Lit
 	// Origins holds an original atom for each atom, and IsMerged says that some have several.
-	Origins  []int32
+	Origins  []network.Atom
 	IsMerged bool
 }
 
@@ -29,7 +29,7 @@ func Reduce(n *network.Network, costs network.Costs, merge bool) (*Reduction, er
 	}
 	r := &Reduction{Network: free.Network, Fixed: fixed, Images: make([]network.Lit, n.Atoms()), Origins: free.Origins}
 	for atom, origin := range free.Origins {
-		r.Images[origin] = network.NewLit(int32(atom), false)
+		r.Images[origin] = network.NewLit(network.Atom(atom), false)
 	}
 	if merge {
 		if equal := equalLiterals(free.Network, costs); equal != nil {
@@ -41,12 +41,12 @@ func Reduce(n *network.Network, costs network.Costs, merge bool) (*Reduction, er
 
 // equalLiterals groups the literals of plain atoms that pairs of hard clauses make equal.
 // It returns nil if there are none, or if one would equal its own negation.
-func equalLiterals(n *network.Network, costs network.Costs) network.Partition {
+func equalLiterals(n *network.Network, costs network.Costs) network.Partition[network.Lit] {
 	isPlain := func(l network.Lit) bool {
 		from, to := n.AtomsOf(n.VariableOf(l.Atom()))
 		return to-from == 1
 	}
-	var equal network.Partition
+	var equal network.Partition[network.Lit]
 	pairs := facts.NewTable(2)
 	for clause := range n.Clauses() {
 		literals := n.Clause(clause)
@@ -59,24 +59,24 @@ func equalLiterals(n *network.Network, costs network.Costs) network.Partition {
 			continue
 		}
 		if equal == nil {
-			equal = network.NewPartition(2 * int32(n.Atoms()))
+			equal = network.NewPartition(network.Lit(2 * n.Atoms()))
 		}
-		equal.Join(int32(a), int32(b.Not()))
-		equal.Join(int32(a.Not()), int32(b))
-		if equal.Root(int32(a)) == equal.Root(int32(a.Not())) {
+		equal.Join(a, b.Not())
+		equal.Join(a.Not(), b)
+		if equal.Root(a) == equal.Root(a.Not()) {
 			return nil
 		}
 	}
 	return equal
 }
 
-func (r *Reduction) merge(equal network.Partition, costs network.Costs) {
+func (r *Reduction) merge(equal network.Partition[network.Lit], costs network.Costs) {
 	old, origins := r.Network, r.Origins
 	r.Network, r.Origins, r.IsMerged = network.NewNetwork(old.Tallies), nil, true
 	r.Broken = old.Broken
-	rootOf := func(atom int32) network.Lit { return network.Lit(equal.Root(int32(network.NewLit(atom, false)))) }
+	rootOf := func(atom network.Atom) network.Lit { return equal.Root(network.NewLit(atom, false)) }
 	hasOpposite := make([]bool, old.Atoms())
-	for atom := range int32(old.Atoms()) {
+	for atom := range network.Atom(old.Atoms()) {
 		if root := rootOf(atom); root.Negated() {
 			hasOpposite[root.Atom()] = true
 		}
