@@ -66,7 +66,7 @@ func (p *pattern) shown() *logic.Clause { return p.fill([]string{"+x", "+y"}) }
 func (l *learner) patternsOf(c *logic.Clause, target *panel) []*pattern {
 	var choices [][]int
 	for b, v := range c.Vars {
-		if l.isItem(v.Type) {
+		if l.isItem[v.Type] {
 			continue
 		}
 		for _, earlier := range choices {
@@ -87,17 +87,6 @@ func (l *learner) patternsOf(c *logic.Clause, target *panel) []*pattern {
 		}
 	}
 	return patterns
-}
-
-// isItem reports whether a type is the largest of some target, whose constants are the things to predict.
-func (l *learner) isItem(t *logic.Type) bool {
-	bySize := func(p *logic.Predicate) func(a, b int) int {
-		return func(a, b int) int { return l.names[p.Args[a].ID].Len() - l.names[p.Args[b].ID].Len() }
-	}
-	return slices.ContainsFunc(l.language.targets, func(p *logic.Predicate) bool {
-		keys := p.KeyArgs()
-		return len(keys) > 0 && p.Args[slices.MaxFunc(keys, bySize(p))] == t
-	})
 }
 
 // longerRules returns the rules whose condition has one more atom, of evidence and over variables.

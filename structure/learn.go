@@ -29,7 +29,9 @@ type learner struct {
 	language   *language
 	sources    []source
 	// names holds, by type, the constants of all sources.
-	names       []facts.Domain
+	names []*facts.Domain
+	// isItem marks the types whose constants are the things to predict.
+	isItem      map[*logic.Type]bool
 	groups      []*group
 	panels      []*panel
 	isSampled   bool
@@ -224,7 +226,9 @@ func (l *learner) openSources(ctx context.Context, program *bind.Program, limits
 		rand.New(rand.NewPCG(l.Seed, 0)).Shuffle(len(databases), func(i, j int) { databases[i], databases[j] = databases[j], databases[i] })
 		databases = databases[:limits.databases]
 	}
-	l.names = make([]facts.Domain, len(l.model.Signature.Types))
+	for range l.model.Signature.Types {
+		l.names = append(l.names, &facts.Domain{})
+	}
 	for _, db := range databases {
 		counter, err := flips.NewCounter(ctx, program, closed(db))
 		if err != nil {
@@ -237,6 +241,10 @@ func (l *learner) openSources(ctx context.Context, program *bind.Program, limits
 			}
 		}
 		l.sources = append(l.sources, s)
+	}
+	l.isItem = map[*logic.Type]bool{}
+	for _, p := range l.language.targets {
+		l.isItem[weights.ItemType(l.names, p)] = true
 	}
 	size := len(l.language.targets)
 	if !l.isPredictive() {

@@ -52,7 +52,7 @@ func (l *learner) warnOfDropped(predicates []*logic.Predicate) {
 // warnOfUnlabelled points out a target that looks like a label which many items lack, but
 // is not declared as a block.
 func (l *learner) warnOfUnlabelled(p *logic.Predicate) {
-	item := itemType(l.model.Databases[0], p)
+	item := ItemType(l.model.Databases[0].Domains, p)
 	column := slices.Index(p.Args, item)
 	if p.HasBlocks() || len(p.Args) < 2 || slices.Contains(p.Args[column+1:], item) || l.SumOutMissing || l.Assumptions.QueryEvidence {
 		return

@@ -14,11 +14,11 @@ import (
 // learned from the rest is close to what all the data give.
 const heldOutFolds = 5
 
-// itemType returns the type of the things that a predicate labels: its largest outside
+// ItemType returns the type of the things that a predicate labels: its largest outside
 // a block's values. It is nil for a predicate without one.
-func itemType(db *facts.Database, p *logic.Predicate) (largest *logic.Type) {
+func ItemType(domains []*facts.Domain, p *logic.Predicate) (largest *logic.Type) {
 	for _, arg := range p.KeyArgs() {
-		if t := p.Args[arg]; largest == nil || db.Domains[t.ID].Len() > db.Domains[largest.ID].Len() {
+		if t := p.Args[arg]; largest == nil || domains[t.ID].Len() > domains[largest.ID].Len() {
 			largest = t
 		}
 	}
@@ -36,7 +36,7 @@ type itemFolds struct {
 func newItemFolds(db *facts.Database, targets []*logic.Predicate) itemFolds {
 	f := itemFolds{types: make([]*logic.Type, len(db.Relations)), folds: map[*logic.Type][]int{}}
 	for _, p := range targets {
-		f.types[p.ID] = itemType(db, p)
+		f.types[p.ID] = ItemType(db.Domains, p)
 	}
 	for _, t := range f.types {
 		if t != nil && f.folds[t] == nil {
