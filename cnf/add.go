@@ -2,6 +2,7 @@ package cnf
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 // by ID, and is read only for the types of + variables.
 func (t *Theory) Add(ctx context.Context, f *Formula, plus []*facts.Domain) error {
 	if len(f.Holes) == 0 {
-		return t.addCopy(f, choice{})
+		return t.addCopy(f, choice{}, f.outlineOf(nil))
 	}
 	// The first + variable varies fastest, so it is the last column of the tuples.
 	domains, sizes := make([]*facts.Domain, len(f.Plus)), make([]int32, len(f.Plus))
@@ -31,15 +32,19 @@ func (t *Theory) Add(ctx context.Context, f *Formula, plus []*facts.Domain) erro
 		return err
 	}
 	c := choice{make([]string, len(f.Plus)), make([]bool, len(f.Stars))}
+	var outlines []*outline // by choice of signs
 	for tuple := range facts.Tuples(sizes) {
 		for i, domain := range domains {
 			c.constants[i] = domain.Name(tuple[len(tuple)-1-i])
 		}
-		for more := f.ascends(domains, c.constants); more; more = c.nextSigns() {
+		for signs, more := 0, f.ascends(domains, c.constants); more; signs, more = signs+1, c.nextSigns() {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := t.addCopy(f, c); err != nil {
+			if signs == len(outlines) {
+				outlines = append(outlines, f.outlineOf(c.positive))
+			}
+			if err := t.addCopy(f, c, outlines[signs]); err != nil {
 				return err
 			}
 		}
@@ -70,10 +75,21 @@ func (t *Theory) reserve(f *Formula, copies float64) error {
 	t.Weights = slices.Grow(t.Weights, int(copies))
 	t.Features = slices.Grow(t.Features, int(copies))
 	t.Blocks = slices.Grow(t.Blocks, int(copies))
+	t.clauses, t.blocks = withRoom(t.clauses, int(copies)), withRoom(t.blocks, int(copies))
 	return nil
 }
 
-func (t *Theory) addCopy(f *Formula, pick choice) error {
+// withRoom returns a map that takes more entries without growing, if that is worth a copy.
+func withRoom[K comparable](numbers map[K]int, more int) map[K]int {
+	if more <= len(numbers) {
+		return numbers
+	}
+	larger := make(map[K]int, len(numbers)+more)
+	maps.Copy(larger, numbers)
+	return larger
+}
+
+func (t *Theory) addCopy(f *Formula, pick choice, o *outline) error {
 	if len(t.Features) > maxWeights {
 		return f.errorf("the model has more than the limit of %d clauses", maxWeights)
 	}
@@ -84,22 +100,19 @@ func (t *Theory) addCopy(f *Formula, pick choice) error {
 		}
 		t.roomFor = n + n/4
 	}
-	s := f.sentenceOf(pick)
-	block := Block{Text: f.textOf(pick), Pos: f.Pos, Kind: f.Kind, Hybrid: s.Factor != nil}
+	block := Block{Text: f.textOf(pick), Pos: f.Pos, Kind: f.Kind, Hybrid: f.Sentence.Factor != nil}
 	total := f.Weight
 	if f.Kind != Weighted && f.Kind != Fixed {
 		total = 1
 	}
-	c := newConverter(s, nil)
-	cnf, _ := c.measure(s.Body)
-	if f.Bracketed || cnf.exists || f.Kind == Hard && !cnf.fits(Hard) {
-		block.Undivided, block.Existential = true, cnf.exists && !f.Bracketed
-		return t.addUndivided(f, s, block, total)
+	if o.isUndivided {
+		block.Undivided, block.Existential = true, o.exists && !f.Bracketed
+		return t.addUndivided(f, f.sentenceOf(pick), block, total)
 	}
-	if !cnf.fits(f.Kind) {
-		return f.errorf("the formula would expand to %s; enclose it in [ ] to count it whole", cnf.excess())
+	if !o.fits(f.Kind) {
+		return f.errorf("the formula would expand to %s; enclose it in [ ] to count it whole", o.excess())
 	}
-	clauses := c.convert(s.Body, f.Kind)
+	clauses := o.mergeUnits(o.filled(pick.constants), f.Kind)
 	if f.DropsTautologies && f.Kind != Hard {
 		clauses = withoutTautologies(clauses)
 	}
@@ -111,7 +124,7 @@ func (t *Theory) addCopy(f *Formula, pick choice) error {
 		places = map[Share]int{}
 	}
 	for _, clause := range clauses {
-		share := Share{Weight: t.weightOf(flatClause(t.signature, c.vars, clause.literals), &block), Sign: clause.sign}
+		share := Share{Weight: t.weightOf(flatClause(t.signature, o.vars, clause.literals), &block), Sign: clause.sign}
 		place, known := places[share]
 		if !known {
 			place = len(block.Shares)

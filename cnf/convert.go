@@ -133,11 +133,10 @@ type signed struct {
 	sign     float64
 }
 
-// convert returns the clauses among which a formula's weight is divided. Two or
+// mergeUnits returns the clauses among which a formula's weight is divided. Two or
 // more soft units become one clause of their negations, so that a conjunction is
 // rewarded only when all of it holds.
-func (c *converter) convert(body *logic.Formula, kind Kind) []signed {
-	all := c.clauses(body, false)
+func (c *converter) mergeUnits(all []disjunction, kind Kind) []signed {
 	converted := make([]signed, 0, len(all))
 	units := 0
 	for _, d := range all {

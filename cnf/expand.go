@@ -85,7 +85,7 @@ func (d deferred) tooLarge(cnf size, db *facts.Database) error {
 
 // divide gives each clause an equal part of the weight.
 func (d deferred) divide(signature *logic.Signature, c *converter) ([]logic.Feature, error) {
-	clauses := c.convert(d.sentence.Body, d.formula.Kind)
+	clauses := c.mergeUnits(c.clauses(d.sentence.Body, false), d.formula.Kind)
 	var pinned size
 	for _, clause := range clauses {
 		pinned = pinned.and(size{clauses: facts.CountTuples(c.sizesOf(pinnedVars(clause.literals))), width: float64(len(clause.literals))})

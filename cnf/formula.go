@@ -137,7 +137,10 @@ func substitute(terms, env []logic.Term) []logic.Term {
 	if len(terms) == 0 {
 		return nil
 	}
-	replaced := make([]logic.Term, len(terms))
+	return substituteInto(make([]logic.Term, len(terms)), terms, env)
+}
+
+func substituteInto(replaced, terms, env []logic.Term) []logic.Term {
 	for i, t := range terms {
 		if t.IsVar() {
 			t = env[t.Var]

@@ -77,11 +77,11 @@ func FitFolds(ctx context.Context, folds []*flips.Choices, prior Prior, spreads 
 	}
 	tallies, held := copyOf(folds[0].Tallies), make([]bool, len(spreads))
 	copy(held, prior.Held)
-	tallies.Rewrite(func(tally sparse.Vector) sparse.Vector {
+	tallies.Rewrite(func(_ int32, tally sparse.Vector) int {
 		for k, weight := range tally.Index {
 			tally.Value[k] *= spreads[weight]
 		}
-		return tally
+		return tally.Len()
 	})
 	s := newSpace(inUnits(prior.Means), held, []*sparse.Set{tallies})
 	d, settings := s.express(tallies), minimize.Settings{}

@@ -121,6 +121,10 @@ func (l *learner) count(ctx context.Context, databases []*facts.Database, averag
 				if average {
 					scale /= choices.Total()
 				}
+				if folds == 1 {
+					all[0].choices.Absorb(choices, scale)
+					continue
+				}
 				for fold, part := range deal(choices, folds) {
 					all[fold].choices.Merge(part, scale)
 				}

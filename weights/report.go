@@ -108,7 +108,7 @@ func (l *learner) describe(ctx context.Context, result *Result, f fit) ([]Clause
 		if v := l.space.variableOf[i]; v >= 0 {
 			expected += l.space.scale(v) * (gradient[v] - f.objective.precision*f.x[v])
 			// Between weights that share a variable, only the prior decides.
-			variance += (variances[v] - variance) / l.space.members[v]
+			variance += (variances[v] - variance) * l.space.scale(v) * l.space.scale(v)
 		}
 		if !l.SumOutMissing {
 			c.ExpectedCount = &expected

@@ -16,8 +16,8 @@ import (
 type space struct {
 	base       []float64
 	variableOf []int32 // -1 for none
-	// members counts each variable's weights. Their scale is one over its root.
-	members []float64
+	// roots holds the root of the number of each variable's weights. Their scale is one over it.
+	roots []float64
 }
 
 // newSpace finds the variables of some tallies. Weights that are held keep their base.
@@ -34,7 +34,7 @@ func newSpace(base []float64, held []bool, all []*sparse.Set) *space {
 		}
 	}
 	s := &space{base: base, variableOf: make([]int32, len(base))}
-	variables := map[uint64]int32{}
+	variables := make(map[uint64]int32, len(base))
 	for weight, hash := range hashes {
 		if hash == 0 || held[weight] {
 			s.variableOf[weight] = -1
@@ -42,11 +42,14 @@ func newSpace(base []float64, held []bool, all []*sparse.Set) *space {
 		}
 		v, known := variables[hash]
 		if !known {
-			v, s.members = int32(len(s.members)), append(s.members, 0)
+			v, s.roots = int32(len(s.roots)), append(s.roots, 0)
 			variables[hash] = v
 		}
 		s.variableOf[weight] = v
-		s.members[v]++
+		s.roots[v]++
+	}
+	for v, members := range s.roots {
+		s.roots[v] = math.Sqrt(members)
 	}
 	return s
 }
@@ -56,9 +59,9 @@ func mix(x uint64) uint64 {
 	return high ^ low
 }
 
-func (s *space) size() int { return len(s.members) }
+func (s *space) size() int { return len(s.roots) }
 
-func (s *space) scale(v int32) float64 { return 1 / math.Sqrt(s.members[v]) }
+func (s *space) scale(v int32) float64 { return 1 / s.roots[v] }
 
 func (s *space) weightsAt(x []float64) []float64 {
 	weights := make([]float64, len(s.base))
@@ -83,14 +86,15 @@ func (s *space) variablesAt(weights []float64) []float64 {
 
 // express rewrites tallies in place to count variables.
 func (s *space) express(tallies *sparse.Set) *design {
-	offsets := tallies.Dots(s.base)
-	tallies.Rewrite(func(tally sparse.Vector) sparse.Vector {
-		kept := sparse.Vector{Index: tally.Index[:0], Value: tally.Value[:0]}
+	offsets := make([]float64, tallies.Len())
+	tallies.Rewrite(func(id int32, tally sparse.Vector) (kept int) {
+		offsets[id] = tally.Dot(s.base)
 		for k, weight := range tally.Index {
 			// Variables are numbered by their first weights, and a tally that has
 			// one weight of a variable has them all, so later ones break the order.
-			if v := s.variableOf[weight]; v >= 0 && (kept.Len() == 0 || v > kept.Index[kept.Len()-1]) {
-				kept.Append(v, tally.Value[k]/s.scale(v))
+			if v := s.variableOf[weight]; v >= 0 && (kept == 0 || v > tally.Index[kept-1]) {
+				tally.Index[kept], tally.Value[kept] = v, tally.Value[k]*s.roots[v]
+				kept++
 			}
 		}
 		return kept

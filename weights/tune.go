@@ -30,9 +30,6 @@ func (l *learner) split() [][]*facts.Database {
 
 // deal shares out the observations of some choices, one by one, among some folds.
 func deal(choices *flips.Choices, folds int) []*flips.Choices {
-	if folds == 1 {
-		return []*flips.Choices{choices}
-	}
 	parts, r := make([]*flips.Choices, folds), rand.New(rand.NewPCG(1, 1))
 	for fold := range parts {
 		parts[fold] = flips.NewChoices(choices.Tallies)

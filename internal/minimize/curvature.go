@@ -32,6 +32,8 @@ type Solver struct {
 	damping          []float64
 	cholesky         *mat.Cholesky
 	inverse          []float64 // nil until it is needed
+	// scratch holds the working vectors of conjugate gradients.
+	scratch []float64
 }
 
 // NewSolver prepares the Hessian of n variables.
@@ -47,8 +49,14 @@ func NewSolver(c Curvature, n int) *Solver {
 
 func newIterativeSolver(c Curvature, n int) *Solver {
 	s := &Solver{curvature: c, size: n, diagonal: make([]float64, n)}
-	c.AddDiagonal(s.diagonal)
+	s.refresh()
 	return s
+}
+
+// refresh takes a large Hessian's diagonal at the point last evaluated.
+func (s *Solver) refresh() {
+	clear(s.diagonal)
+	s.curvature.AddDiagonal(s.diagonal)
 }
 
 // Damp adds a diagonal to the Hessian. It may be called once.
@@ -103,7 +111,8 @@ const maxConjugateSteps = 500
 // stops when its residual has shrunk by the factor accuracy.
 func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 	if s.cholesky == nil {
-		return s.solveWithin(right, accuracy, math.Inf(1))
+		solver := *s // with scratch of its own, so that several solutions can run at once
+		return solver.solveWithin(make([]float64, len(right)), right, accuracy, math.Inf(1))
 	}
 	n := len(right)
 	solution := make([]float64, n)
@@ -113,10 +122,19 @@ func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 }
 
 // solveWithin is an iterative Solve that also stops once an entry of the solution passes a radius.
-func (s *Solver) solveWithin(right []float64, accuracy, radius float64) []float64 {
+// It fills in the solution, and returns it.
+func (s *Solver) solveWithin(solution, right []float64, accuracy, radius float64) []float64 {
 	n := len(right)
-	solution, residual, scales := make([]float64, n), slices.Clone(right), preconditioner(slices.Clone(s.diagonal))
-	scaled, direction, product := make([]float64, n), make([]float64, n), make([]float64, n)
+	if s.scratch == nil {
+		s.scratch = make([]float64, 5*n)
+	}
+	vector := func(i int) []float64 { return s.scratch[i*n:][:n] }
+	residual, scales, scaled, direction, product := vector(0), vector(1), vector(2), vector(3), vector(4)
+	clear(solution)
+	clear(direction)
+	copy(residual, right)
+	copy(scales, s.diagonal)
+	preconditioner(scales)
 	first, previous := 0.0, math.Inf(1)
 	for step := range maxConjugateSteps {
 		size := floats.Dot(floats.DivTo(scaled, residual, scales), residual)
@@ -131,7 +149,7 @@ func (s *Solver) solveWithin(right []float64, accuracy, radius float64) []float6
 		curvature := floats.Dot(direction, product)
 		if curvature <= 0 {
 			if step == 0 {
-				return scaled
+				copy(solution, scaled)
 			}
 			break
 		}

@@ -22,7 +22,8 @@ const (
 // learned of the curvature within a step, which a weak prior makes necessary.
 func (s *search) truncatedNewton(b Bounded) bool {
 	next, leastBound := make([]float64, len(s.X)), math.Inf(1)
-	radius := float64(firstRadius)
+	radius, step := float64(firstRadius), make([]float64, len(s.X))
+	solver := &Solver{curvature: b, size: len(s.X), diagonal: make([]float64, len(s.X))}
 	for idle := 0; idle < maxIdleSteps && !s.limited; idle++ {
 		s.evaluate(s.X)
 		bound := s.errorBound(b)
@@ -30,7 +31,8 @@ func (s *search) truncatedNewton(b Bounded) bool {
 			s.Remaining = bound
 			return s.settled(true)
 		}
-		step := newIterativeSolver(b, len(s.X)).solveWithin(s.gradient, forcing, radius)
+		solver.refresh()
+		solver.solveWithin(step, s.gradient, forcing, radius)
 		s.Remaining = floats.Norm(step, math.Inf(1))
 		if s.Remaining <= min(s.Tolerance, radius) && s.ctx.Err() == nil {
 			return s.settled(true)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/progress"
 )
@@ -45,6 +46,9 @@ type family struct {
 	clause    logic.Clause
 	firstSlot int
 	Members   []Member
+	// choices holds the slots of each member, numbered in constants.
+	choices   *facts.Table
+	constants []facts.Domain
 	// lastSlotting is that of the database that was bound last.
 	lastSlotting atomic.Pointer[slotting]
 }
@@ -57,7 +61,6 @@ func familyOfOne(f logic.Feature) *family {
 type Member struct {
 	Weight int32
 	Scale  float64
-	slots  []string
 }
 
 // minFamily is the number of clauses from which one grouped query beats several.
@@ -116,7 +119,7 @@ func group(all []logic.Feature) features {
 			shapeNumbers[string(key)] = number
 			shapes = append(shapes, nil)
 		}
-		shapes[number] = append(shapes[number], f)
+		shapes[number] = memory.Append(shapes[number], f)
 	}
 	for _, alike := range shapes {
 		if len(alike) >= minFamily {
@@ -190,16 +193,15 @@ func newFamily(alike []logic.Feature) (joined *family, left []logic.Feature) {
 		joined.clause.Literals = append(joined.clause.Literals, l)
 	}
 
-	var names facts.Domain
-	seen, tuple := facts.NewTable(len(slots)), make([]int32, len(slots))
+	joined.choices, joined.constants = facts.NewTable(len(slots)), make([]facts.Domain, len(slots))
+	joined.Members = make([]Member, 0, len(alike))
+	tuple := make([]int32, len(slots))
 	for _, f := range alike {
-		m := Member{int32(f.Weight), f.Scale, make([]string, len(slots))}
 		for i, at := range slots {
-			m.slots[i] = constant(f, at)
-			tuple[i] = names.Add(m.slots[i])
+			tuple[i] = joined.constants[i].Add(constant(f, at))
 		}
-		if _, isNew := seen.Add(tuple); isNew {
-			joined.Members = append(joined.Members, m)
+		if _, isNew := joined.choices.Add(tuple); isNew {
+			joined.Members = append(joined.Members, Member{int32(f.Weight), f.Scale})
 		} else {
 			left = append(left, f)
 		}

@@ -51,9 +51,15 @@ const denseFamily = 0.25
 func (f *family) newSlotting(domains []domainState) *slotting {
 	s := &slotting{domains: domains, rowMembers: make([]Member, 0, len(f.Members))}
 	rows, tuple := facts.NewTable(len(domains)), make([]int32, len(domains))
-	for _, m := range f.Members {
-		for i, domain := range domains {
-			tuple[i] = domain.Find(m.slots[i])
+	numbers := make([][]int32, len(domains))
+	for i, domain := range domains {
+		for constant := range int32(f.constants[i].Len()) {
+			numbers[i] = append(numbers[i], domain.Find(f.constants[i].Name(constant)))
+		}
+	}
+	for member, m := range f.Members {
+		for i, constant := range f.choices.Row(member) {
+			tuple[i] = numbers[i][constant]
 		}
 		if !slices.Contains(tuple, -1) {
 			rows.Add(tuple)

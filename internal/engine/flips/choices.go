@@ -3,6 +3,8 @@
 package flips
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
@@ -66,8 +68,8 @@ func (c *Choices) ObserveAs(other *Choices, i, value int, times float64) {
 func (c *Choices) countsFor(list sparse.Vector) []float64 {
 	i := int(c.options.Add(list)) - 1
 	if i == c.Len() {
-		c.observed = append(c.observed, make([]float64, list.Len())...)
-		c.starts = append(c.starts, len(c.observed))
+		c.observed = append(memory.Grown(c.observed, list.Len()), make([]float64, list.Len())...)
+		c.starts = memory.Append(c.starts, len(c.observed))
 	}
 	return c.observed[c.starts[i]:c.starts[i+1]]
 }
@@ -83,6 +85,16 @@ func (c *Choices) checkRoom(pred *logic.Predicate) error {
 // observeAtom records an ordinary atom's truth value.
 func (c *Choices) observeAtom(flip sparse.Vector, truth network.Truth, times float64) {
 	c.Observe([]int32{sparse.Empty, c.Tallies.Add(flip)}, int(truth), times)
+}
+
+// Absorb is Merge for a list that is not used again.
+func (c *Choices) Absorb(other *Choices, scale float64) {
+	if c.Len() > 0 || c.Tallies.Len() > 1 {
+		c.Merge(other, scale)
+		return
+	}
+	*c = *other
+	floats.Scale(scale, c.observed)
 }
 
 // Merge adds the observations of another list, multiplied by scale.

@@ -52,9 +52,12 @@ func (h *histogram) move(atoms cardinal, from, to int32, truth network.Truth) {
 	h.atoms[to][truth] = h.atoms[to][truth].plus(atoms)
 }
 
-// merge adds the counts of another histogram. No tally can be made afterwards.
+// merge adds the counts of another histogram, and uses it up. No tally can be made afterwards.
 func (h *histogram) merge(other *histogram) {
 	h.byHash, h.hashes = nil, nil
+	if h.tallies.Len() < other.tallies.Len() {
+		h.tallies, h.atoms, other = other.tallies, other.atoms, &histogram{tallies: h.tallies, atoms: h.atoms}
+	}
 	renumbered := h.tallies.Merge(other.tallies)
 	h.atoms = append(h.atoms, make([][2]cardinal, h.tallies.Len()-len(h.atoms))...)
 	for tally, atoms := range other.atoms {
@@ -66,11 +69,14 @@ func (h *histogram) merge(other *histogram) {
 }
 
 func (h *histogram) choices() *Choices {
+	isUsed := func(tally int32) bool {
+		return h.atoms[tally][network.False].plus(h.atoms[tally][network.True]).value() > 0
+	}
 	choices := NewChoices(sparse.NewSet())
-	for tally, atoms := range h.atoms {
-		for truth, count := range atoms {
+	for tally, own := range choices.Tallies.MergeSome(h.tallies, isUsed) {
+		for truth, count := range h.atoms[tally] {
 			if times := count.value(); times > 0 {
-				choices.observeAtom(h.tallies.Row(int32(tally)), network.Truth(truth), times)
+				choices.Observe([]int32{sparse.Empty, own}, truth, times)
 			}
 		}
 	}

@@ -126,9 +126,9 @@ func (k *linkage) add(c *counting, f *factoring, axes [2]*axis) error {
 			row, isNew := ends.Add(join.Values(tuple, args, binding))
 			if isNew {
 				number, _ := links.Add(ends.Row(row)[:len(f.shared)])
-				k.ends[side] = append(k.ends[side], end{link: firstLink + int32(number)})
+				k.ends[side] = memory.Append(k.ends[side], end{link: firstLink + int32(number)})
 			}
-			k.entries[side] = append(k.entries[side], entry{a.find(binding), firstEnd + int32(row), value})
+			k.entries[side] = memory.Append(k.entries[side], entry{a.find(binding), firstEnd + int32(row), value})
 			entries := len(k.entries[lineSide]) + len(k.entries[columnSide])
 			if growth.IsDue(entries) {
 				// An end of its own about doubles what an entry takes.
@@ -227,7 +227,7 @@ func (k *linkage) tree(side int, a *axis) tree {
 				t.leaves[e.position], hashes[e.position] = node, 0
 			}
 			if node := t.leaves[e.position]; firstMembers[node] == e.position {
-				t.entries = append(t.entries, entry{node, e.end, e.value})
+				t.entries = memory.Append(t.entries, entry{node, e.end, e.value})
 			}
 		}
 	}

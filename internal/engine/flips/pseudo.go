@@ -163,11 +163,7 @@ func (c *counting) collect(items int, workPerItem float64, run func(worker int, 
 		run(worker, int32(job*itemsPerJob), int32(min(items, (job+1)*itemsPerJob)), part)
 		return part, nil
 	}, func(job int, part *Choices) error {
-		if job == 0 {
-			*all = *part
-		} else {
-			all.Merge(part, 1)
-		}
+		all.Absorb(part, 1)
 		c.step(job+1, jobs)
 		if !growth.IsDue(all.Tallies.Entries() + len(all.observed)) {
 			return nil
