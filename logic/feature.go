@@ -38,27 +38,34 @@ func (f Feature) Inputs() []Literal {
 	return slices.DeleteFunc(literals, func(l Literal) bool { return l.Input == 0 })
 }
 
+// EachLiteral visits the formula's atoms, from left to right.
+func (f *Formula) EachLiteral(visit func(Literal)) {
+	if f.Op == Atom {
+		visit(f.Literal)
+	}
+	for _, operand := range f.Operands {
+		operand.EachLiteral(visit)
+	}
+}
+
+// EachLiteral visits the literals of the clause or the formula.
+func (f Feature) EachLiteral(visit func(Literal)) {
+	if f.Whole != nil {
+		f.Whole.Body.EachLiteral(visit)
+		return
+	}
+	for _, l := range f.Clause.Literals {
+		visit(l)
+	}
+}
+
 // Predicates lists the predicate of each literal that has one.
 func (f Feature) Predicates() []*Predicate {
-	var all []*Predicate
-	add := func(l Literal) {
+	all := make([]*Predicate, 0, 4)
+	f.EachLiteral(func(l Literal) {
 		if l.Pred != nil {
 			all = append(all, l.Pred)
 		}
-	}
-	var walk func(node *Formula)
-	walk = func(node *Formula) {
-		add(node.Literal)
-		for _, operand := range node.Operands {
-			walk(operand)
-		}
-	}
-	if f.Whole != nil {
-		walk(f.Whole.Body)
-		return all
-	}
-	for _, l := range f.Clause.Literals {
-		add(l)
-	}
+	})
 	return all
 }

@@ -3,6 +3,7 @@ package weights
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
@@ -67,8 +68,13 @@ func (l *learner) wideRules(ctx context.Context, hidden *facts.Database) ([]wide
 		return nil, err
 	}
 	var wide []wideRule
+	isNarrow := map[string]bool{}
 	for i, f := range l.model.Theory.Features {
 		if f.Clause == nil || !l.isCollective[f.Weight] {
+			continue
+		}
+		shape := strconv.FormatBool(l.hard[f.Weight]) + l.withAnyLabel(f.Clause).String()
+		if isNarrow[shape] {
 			continue
 		}
 		rule, err := meanfield.NewRule(w, f.Clause)
@@ -78,9 +84,30 @@ func (l *learner) wideRules(ctx context.Context, hidden *facts.Database) ([]wide
 		// Hard clauses of two literals are better grounded, since they may become blocks.
 		if rule != nil && (rule.IsTransitive || !l.hard[f.Weight] && rule.Groundings > maxDegree*rule.Atoms) {
 			wide = append(wide, wideRule{rule, i, f.Weight})
+		} else {
+			isNarrow[shape] = true
 		}
 	}
 	return wide, ctx.Err()
+}
+
+// withAnyLabel returns a clause in which every constant for a target's value is the same. All
+// values are hidden alike, so that leaves its number of groundings as it is.
+func (l *learner) withAnyLabel(c *logic.Clause) *logic.Clause {
+	blank := *c
+	blank.Literals = slices.Clone(c.Literals)
+	for i, literal := range c.Literals {
+		if !slices.Contains(l.targets, literal.Pred) {
+			continue
+		}
+		blank.Literals[i].Args = slices.Clone(literal.Args)
+		for _, column := range literal.Pred.Exclusive {
+			if !literal.Args[column].IsVar() {
+				blank.Literals[i].Args[column] = logic.Const("Any")
+			}
+		}
+	}
+	return &blank
 }
 
 // arrange grounds what must be grounded, and divides the items among the folds.

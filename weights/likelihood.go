@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/exact"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/ground"
@@ -264,11 +265,12 @@ const (
 func (l *learner) addComponents(ctx context.Context, into *likelihood, parts []network.Part, costs network.Costs, data []network.Truth, sign float64) error {
 	solved := make([]*exactPart, len(parts))
 	cells := max(min(exactCells, 4*exactCells/max(1, len(parts))), minExactCells)
+	var plans elimination.Plans
 	err := parallel.Try(ctx, len(parts), func(_, i int) error {
 		if l.NoExact {
 			return nil
 		}
-		if solver := exact.New(parts[i].Network, costs, cells); solver != nil {
+		if solver := exact.NewAmong(&plans, parts[i].Network, costs, cells); solver != nil {
 			solved[i] = newExactPart(parts[i], solver, sign)
 		}
 		return nil

@@ -35,7 +35,7 @@ func (p *Program) Counts(ctx context.Context, db *facts.Database, weights int) (
 			scales[m.Weight] += m.Scale
 		}
 		// A test that holds makes a grounding true; it does not remove it.
-		untested := &family{clause: c.clause, firstSlot: c.firstSlot, Members: c.Members}
+		untested := &family{clause: c.clause, firstSlot: c.firstSlot, membership: c.membership}
 		untested.clause.Factor = nil
 		untested.clause.Literals = slices.DeleteFunc(slices.Clone(c.clause.Literals), func(l logic.Literal) bool { return l.Test != nil })
 		all, err := w.bindFamily(untested)

@@ -45,16 +45,21 @@ type features struct {
 type family struct {
 	clause    logic.Clause
 	firstSlot int
-	Members   []Member
-	// choices holds the slots of each member, numbered in constants.
-	choices   *facts.Table
-	constants []facts.Domain
+	membership
 	// lastSlotting is that of the database that was bound last.
 	lastSlotting atomic.Pointer[slotting]
 }
 
+// membership lists the clauses of a family.
+type membership struct {
+	Members []Member
+	// choices holds the slots of each member, numbered in constants.
+	choices   *facts.Table
+	constants []facts.Domain
+}
+
 func familyOfOne(f logic.Feature) *family {
-	return &family{clause: *f.Clause, firstSlot: len(f.Clause.Vars), Members: []Member{{Weight: int32(f.Weight), Scale: f.Scale}}}
+	return &family{clause: *f.Clause, firstSlot: len(f.Clause.Vars), membership: membership{Members: []Member{{int32(f.Weight), f.Scale}}}}
 }
 
 // Member is one clause of a family.

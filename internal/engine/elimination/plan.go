@@ -3,6 +3,7 @@ package elimination
 import (
 	"encoding/binary"
 	"slices"
+	"sync"
 )
 
 // Plan is an elimination order with its table layout. It holds no numbers, so
@@ -14,8 +15,8 @@ type Plan struct {
 	// follow the last table, up to valueCount.
 	tableStarts []int
 	valueCount  int
-	// scalars places the tables and messages that have no variable.
-	scalars     []int
+	// scalars lists the tables and messages that have no variable.
+	scalars     []input
 	valueStarts []int // of each variable among the marginals
 	cells, work int
 }
@@ -31,6 +32,8 @@ type bucket struct {
 }
 
 type input struct {
+	// source numbers the factors' tables and then the buckets' messages, and start places it.
+	source int32
 	start  int
 	layout *layout
 }
@@ -67,16 +70,17 @@ func Compile(g *Graph, maxCells int) *Plan {
 	}
 
 	layouts := layouts{sizes: g.sizes, known: map[string]*layout{}}
+	source := int32(-1)
 	place := func(scope []int32) (start int) {
-		start = p.valueCount
+		source, start = source+1, p.valueCount
 		p.valueCount += int(g.Cells(scope))
 		if len(scope) == 0 {
-			p.scalars = append(p.scalars, start)
+			p.scalars = append(p.scalars, input{source: source, start: start})
 			return start
 		}
 		first := slices.MinFunc(scope, func(a, b int32) int { return turn[a] - turn[b] })
 		b := &p.buckets[turn[first]]
-		b.inputs = append(b.inputs, input{start, layouts.find(b.Step, scope)})
+		b.inputs = append(b.inputs, input{source, start, layouts.find(b.Step, scope)})
 		p.work += b.size * b.rows
 		return start
 	}
@@ -88,6 +92,45 @@ func Compile(g *Graph, maxCells int) *Plan {
 		p.buckets[i].message = place(p.buckets[i].Neighbours)
 	}
 	return p
+}
+
+// Plans lets equal small graphs, such as sequences of one length, share a plan, which then stays
+// in the cache. The zero value is ready to use, and safe for concurrent use.
+type Plans struct {
+	mutex sync.Mutex
+	known map[string]*Plan
+}
+
+// maxSharedScopes is the size above which a graph is not expected to occur twice.
+const maxSharedScopes = 1 << 12
+
+// Compile is the package's Compile. A nil receiver shares nothing.
+func (p *Plans) Compile(g *Graph, maxCells int) *Plan {
+	if p == nil || len(g.vars) > maxSharedScopes {
+		return Compile(g, maxCells)
+	}
+	var key []byte
+	for _, list := range [][]int32{{int32(len(g.sizes)), int32(len(g.ends))}, g.sizes, g.ends, g.vars} {
+		key, _ = binary.Append(key, binary.NativeEndian, list)
+	}
+	p.mutex.Lock()
+	plan := p.known[string(key)]
+	p.mutex.Unlock()
+	if plan != nil && plan.cells <= maxCells {
+		return plan
+	}
+	// Only a cheap order is the same under every limit that it fits.
+	plan = Compile(g, min(maxCells, cheapCells))
+	if plan == nil {
+		return Compile(g, maxCells)
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.known == nil {
+		p.known = map[string]*Plan{}
+	}
+	p.known[string(key)] = plan
+	return plan
 }
 
 // layouts shares equal layouts, of which a long chain has only a few.

@@ -9,7 +9,7 @@ import (
 // one logarithm, so it is several times faster, but it fails where weights leave its range.
 // The zero value is ready to Load.
 type Scaled struct {
-	plan *Plan
+	plan *SharedPlan
 	// values holds the factors' tables and the messages, and beliefs their probabilities.
 	values, beliefs []float64
 	cells           []float64
@@ -31,23 +31,23 @@ func resized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:
 
 // Load prepares the solver for a plan. It returns all factors' tables, one after another,
 // for the caller to fill with weights that are InRange.
-func (s *Scaled) Load(plan *Plan) []float64 {
-	s.plan, s.values = plan, resized(s.values, plan.valueCount)
-	return s.values[:plan.tableStarts[len(plan.tableStarts)-1]]
+func (s *Scaled) Load(plan *SharedPlan) []float64 {
+	s.plan, s.values = plan, resized(s.values, plan.values)
+	return s.values[:plan.tableCells]
 }
 
 // Sum returns the logarithm of the total weight of all assignments. It reports false if that
 // is 0, or a product has left the range.
 func (s *Scaled) Sum() (logSum float64, ok bool) {
 	s.cells = resized(s.cells, s.plan.cells)
-	product := 1.0
+	product, messages := 1.0, s.plan.messageStarts()
 	for i := range s.plan.buckets {
 		b := &s.plan.buckets[i]
 		table := s.cells[b.start : b.start+b.rows*b.size]
 		if !s.multiply(table, b.inputs) {
 			return 0, false
 		}
-		message, total := s.values[b.message:b.message+b.rows], 0.0
+		message, total := s.values[messages[i]:][:b.rows], 0.0
 		for row := range message {
 			sum := 0.0
 			for _, cell := range table[row*b.size:][:b.size] {
@@ -69,8 +69,8 @@ func (s *Scaled) Sum() (logSum float64, ok bool) {
 			logSum, product = logSum+math.Log(product), 1
 		}
 	}
-	for _, at := range s.plan.scalars {
-		logSum += math.Log(s.values[at])
+	for _, scalar := range s.plan.scalars {
+		logSum += math.Log(s.values[s.plan.starts[scalar.source]])
 	}
 	return logSum + math.Log(product), true
 }
@@ -83,8 +83,9 @@ func isLink(inputs []input) bool {
 
 // multiply fills a bucket's table with the product of its inputs.
 func (s *Scaled) multiply(table []float64, inputs []input) bool {
+	starts := s.plan.starts
 	if isLink(inputs) {
-		a, b, c := s.values[inputs[0].start:], s.values[inputs[1].start:], s.values[inputs[2].start:]
+		a, b, c := s.values[starts[inputs[0].source]:], s.values[starts[inputs[1].source]:], s.values[starts[inputs[2].source]:]
 		inA, inB, inC := inputs[0].layout.low[:len(table)], inputs[1].layout.low[:len(table)], inputs[2].layout.low[:len(table)]
 		for j := range table {
 			table[j] = a[inA[j]] * b[inB[j]] * c[inC[j]]
@@ -100,7 +101,7 @@ func (s *Scaled) multiply(table []float64, inputs []input) bool {
 		}
 		low := in.layout.low
 		for k, high := range in.layout.high {
-			source, cells := s.values[in.start+int(high):], table[k*len(low):][:len(low)]
+			source, cells := s.values[starts[in.source]+high:], table[k*len(low):][:len(low)]
 			for j, at := range low {
 				cells[j] *= source[at]
 			}
@@ -112,14 +113,15 @@ func (s *Scaled) multiply(table []float64, inputs []input) bool {
 // Distribute returns, once after each Sum, the probability of each cell of the tables.
 func (s *Scaled) Distribute() []float64 {
 	p := s.plan
-	s.beliefs = zeroed(s.beliefs, p.valueCount)
-	for _, at := range p.scalars {
-		s.beliefs[at]++
+	s.beliefs = zeroed(s.beliefs, p.values)
+	for _, scalar := range p.scalars {
+		s.beliefs[p.starts[scalar.source]]++
 	}
+	messages := p.messageStarts()
 	for i := len(p.buckets) - 1; i >= 0; i-- {
 		b := &p.buckets[i]
 		table := s.cells[b.start : b.start+b.rows*b.size]
-		for row, belief := range s.beliefs[b.message : b.message+b.rows] {
+		for row, belief := range s.beliefs[messages[i]:][:b.rows] {
 			cells, sum := table[row*b.size:][:b.size], 0.0
 			for _, cell := range cells {
 				sum += cell
@@ -131,15 +133,16 @@ func (s *Scaled) Distribute() []float64 {
 				cells[value] *= belief
 			}
 		}
-		addToInputs(s.beliefs, table, b.inputs)
+		s.addToInputs(table, b.inputs)
 	}
-	return s.beliefs[:p.tableStarts[len(p.tableStarts)-1]]
+	return s.beliefs[:p.tableCells]
 }
 
 // addToInputs adds each cell of a bucket's table to the places that it was made from.
-func addToInputs(beliefs, table []float64, inputs []input) {
+func (s *Scaled) addToInputs(table []float64, inputs []input) {
+	beliefs, starts := s.beliefs, s.plan.starts
 	if isLink(inputs) {
-		a, b, c := beliefs[inputs[0].start:], beliefs[inputs[1].start:], beliefs[inputs[2].start:]
+		a, b, c := beliefs[starts[inputs[0].source]:], beliefs[starts[inputs[1].source]:], beliefs[starts[inputs[2].source]:]
 		inA, inB, inC := inputs[0].layout.low[:len(table)], inputs[1].layout.low[:len(table)], inputs[2].layout.low[:len(table)]
 		for j, cell := range table {
 			a[inA[j]] += cell
@@ -151,7 +154,7 @@ func addToInputs(beliefs, table []float64, inputs []input) {
 	for _, in := range inputs {
 		low := in.layout.low
 		for k, high := range in.layout.high {
-			target, cells := beliefs[in.start+int(high):], table[k*len(low):][:len(low)]
+			target, cells := beliefs[starts[in.source]+high:], table[k*len(low):][:len(low)]
 			for j, at := range low {
 				target[at] += cells[j]
 			}
@@ -159,36 +162,32 @@ func addToInputs(beliefs, table []float64, inputs []input) {
 	}
 }
 
-// Sharing returns a plan in which factors with the same number have one table, whose belief
-// is the sum of theirs. Numbers count from 0, in order of their first factors.
-func (p *Plan) Sharing(numbers []int32) *Plan {
-	shared := *p
-	shared.tableStarts = []int{0}
+// SharedPlan is a plan in which equal factors have one table, whose belief is the sum of theirs.
+type SharedPlan struct {
+	*Plan
+	// starts places each source. The tables fill tableCells of all the values.
+	starts             []int32
+	tableCells, values int
+}
+
+func (p *SharedPlan) messageStarts() []int32 { return p.starts[len(p.starts)-len(p.buckets):] }
+
+// Sharing gives one table to the factors that have the same number. Numbers count from 0, in
+// order of their first factors.
+func (p *Plan) Sharing(numbers []int32) *SharedPlan {
+	shared := &SharedPlan{Plan: p, starts: make([]int32, 0, len(numbers)+len(p.buckets))}
+	var distinct []int32
 	for f, number := range numbers {
-		if int(number)+1 == len(shared.tableStarts) {
-			shared.tableStarts = append(shared.tableStarts, shared.tableStarts[number]+p.tableStarts[f+1]-p.tableStarts[f])
+		if int(number) == len(distinct) {
+			distinct = append(distinct, int32(shared.tableCells))
+			shared.tableCells += p.tableStarts[f+1] - p.tableStarts[f]
 		}
+		shared.starts = append(shared.starts, distinct[number])
 	}
-	firstMessage := p.tableStarts[len(numbers)]
-	saved := firstMessage - shared.tableStarts[len(shared.tableStarts)-1]
-	moved := func(start int) int {
-		if start >= firstMessage {
-			return start - saved
-		}
-		f, _ := slices.BinarySearch(p.tableStarts, start)
-		return shared.tableStarts[numbers[f]]
+	shared.values = shared.tableCells
+	for i := range p.buckets {
+		shared.starts = append(shared.starts, int32(shared.values))
+		shared.values += p.buckets[i].rows
 	}
-	shared.valueCount -= saved
-	shared.scalars, shared.buckets = slices.Clone(p.scalars), slices.Clone(p.buckets)
-	for i, start := range p.scalars {
-		shared.scalars[i] = moved(start)
-	}
-	inputs := make([]input, 0, len(numbers)+len(p.buckets))
-	for i, b := range p.buckets {
-		for _, in := range b.inputs {
-			inputs = append(inputs, input{moved(in.start), in.layout})
-		}
-		shared.buckets[i].inputs, shared.buckets[i].message = inputs[len(inputs)-len(b.inputs):], moved(b.message)
-	}
-	return &shared
+	return shared
 }

@@ -133,8 +133,8 @@ func (s *Solver) eliminate(reduce func(row []float64) float64) float64 {
 		}
 		total += peak
 	}
-	for _, at := range s.plan.scalars {
-		total += s.values[at]
+	for _, scalar := range s.plan.scalars {
+		total += s.values[scalar.start]
 	}
 	return total
 }
@@ -156,8 +156,8 @@ func (s *Solver) Distribute() {
 	p := s.plan
 	s.beliefs = zeroed(s.beliefs, p.valueCount)
 	s.marginals = zeroed(s.marginals, p.valueStarts[len(p.buckets)])
-	for _, at := range p.scalars {
-		s.beliefs[at] = 1
+	for _, scalar := range p.scalars {
+		s.beliefs[scalar.start] = 1
 	}
 	for i := len(p.buckets) - 1; i >= 0; i-- {
 		b := &p.buckets[i]

@@ -52,6 +52,11 @@ const (
 // New prepares a network, or returns nil if its tables would hold more than
 // about maxCells numbers beyond a few for each atom.
 func New(n *network.Network, costs network.Costs, maxCells int) *Solver {
+	return NewAmong(nil, n, costs, maxCells)
+}
+
+// NewAmong is New for one of many networks, which may share plans.
+func NewAmong(plans *elimination.Plans, n *network.Network, costs network.Costs, maxCells int) *Solver {
 	e := &Solver{numbers: map[network.Tally]int32{}}
 	// A chain of large blocks needs the square of each.
 	squares := 0
@@ -64,7 +69,7 @@ func New(n *network.Network, costs network.Costs, maxCells int) *Solver {
 		e.tables = NewTables(n, limit, maxDensity)
 	}
 	if e.tables != nil {
-		e.plan = elimination.Compile(&e.tables.Graph, limit)
+		e.plan = plans.Compile(&e.tables.Graph, limit)
 	}
 	// Listing a few worlds can beat even tables that fit.
 	effort := worldEffort * maxCells
@@ -79,9 +84,7 @@ func New(n *network.Network, costs network.Costs, maxCells int) *Solver {
 		return nil
 	}
 	// Counting first spares copying tens of millions of charges as they grow.
-	cells := 0
-	e.tables.eachCell(func(int, network.Tally) { cells++ })
-	e.charges = make([]charge, 0, cells)
+	e.charges = make([]charge, 0, e.tables.falseCells)
 	e.tables.eachCell(func(cell int, tally network.Tally) {
 		if tally == forbidden {
 			e.forbidden = append(e.forbidden, int32(cell))

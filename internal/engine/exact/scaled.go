@@ -6,6 +6,7 @@ import (
 
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
 )
 
@@ -39,7 +40,7 @@ func (w *Weights) SetOne(tally network.Tally, cost float64) {
 type Repeated struct {
 	*Solver
 	// shared is nil if the solver lists worlds.
-	shared    *elimination.Plan
+	shared    *elimination.SharedPlan
 	charges   []charge
 	forbidden []int32
 }
@@ -51,27 +52,31 @@ func NewRepeated(e *Solver) *Repeated {
 		return r
 	}
 	starts := e.tables.starts
-	// A table is spelled by its size, and then the tally at each cell that has one.
-	spellings := make([]sparse.Vector, len(starts)-1)
-	for f := range spellings {
-		spellings[f].Append(int32(starts[f+1]-starts[f]), 0)
-	}
-	last := 0
-	spell := func(place, tally int32) {
-		if int(place) < starts[last] || int(place) >= starts[last+1] {
-			next, _ := slices.BinarySearch(starts, int(place)+1)
-			last = next - 1
+	byTable := network.NewLists(len(starts)-1, func(add func(table int32, c charge)) {
+		table := 0
+		addCharge := func(c charge) {
+			if int(c.place) < starts[table] || int(c.place) >= starts[table+1] {
+				next, _ := slices.BinarySearch(starts, int(c.place)+1)
+				table = next - 1
+			}
+			add(int32(table), c)
 		}
-		spellings[last].Append(place-int32(starts[last]), float64(tally))
-	}
-	for _, c := range e.charges {
-		spell(c.place, c.tally)
-	}
-	for _, place := range e.forbidden {
-		spell(place, forbidden)
-	}
-	distinct, numbers, start := sparse.NewSet(), make([]int32, len(spellings)), int32(0)
-	for f, spelling := range spellings {
+		for _, c := range e.charges {
+			addCharge(c)
+		}
+		for _, place := range e.forbidden {
+			addCharge(charge{place, forbidden})
+		}
+	})
+	distinct, numbers, start := sparse.NewSet(), make([]int32, len(starts)-1), int32(0)
+	var spelling sparse.Vector
+	for f := range numbers {
+		// A table is spelled by its size, and then the tally at each cell that has one.
+		spelling.Reset()
+		spelling.Append(int32(starts[f+1]-starts[f]), 0)
+		for _, c := range byTable.Of(int32(f)) {
+			spelling.Append(c.place-int32(starts[f]), float64(c.tally))
+		}
 		known := distinct.Len()
 		numbers[f] = distinct.Add(spelling) - 1
 		if distinct.Len() == known {
@@ -81,7 +86,7 @@ func NewRepeated(e *Solver) *Repeated {
 			if tally := int32(spelling.Value[k+1]); tally == forbidden {
 				r.forbidden = append(r.forbidden, start+cell)
 			} else {
-				r.charges = append(r.charges, charge{start + cell, tally})
+				r.charges = memory.Append(r.charges, charge{start + cell, tally})
 			}
 		}
 		start += spelling.Index[0]

@@ -18,6 +18,8 @@ type Tables struct {
 	// instead, from this one on, whose extra variables say "true so far".
 	factorOf []int32
 	starts   []int // of each table among all cells, and the end
+	// falseCells adds up the cells in which each clause is false.
+	falseCells int
 }
 
 // A clause with more literals or cells than this is worth a chain of tables.
@@ -56,6 +58,7 @@ func NewTables(n *network.Network, maxCells, maxDensity int) *Tables {
 				addFactor(before, v, soFar)
 			}
 			addFactor(soFar, scope[length-1])
+			t.falseCells += t.countFalseCells(n.Clause(clause)[length-1:])
 		} else {
 			if scopes[length] == nil {
 				scopes[length] = facts.NewTable(length)
@@ -66,6 +69,7 @@ func NewTables(n *network.Network, maxCells, maxDensity int) *Tables {
 				addFactor(scope...)
 			}
 			t.factorOf[clause] = factors[length][row]
+			t.falseCells += t.countFalseCells(n.Clause(clause))
 		}
 		if t.Cells() > maxCells || t.Graph.Factors()/t.Graph.Variables() > maxDensity {
 			return nil
@@ -119,6 +123,16 @@ func (t *Tables) eachCell(visit func(cell int, tally network.Tally)) {
 		}
 		t.eachFalseCell(literals[last:], 0, func(cell int) { visit(t.starts[int(f)+last]+cell, tally) })
 	}
+}
+
+func (t *Tables) countFalseCells(literals []network.Lit) int {
+	cells := 1
+	for _, l := range literals {
+		if !l.Negated() {
+			cells *= t.sizeOf(l) - 1
+		}
+	}
+	return cells
 }
 
 func (t *Tables) eachFalseCell(literals []network.Lit, prefix int, visit func(cell int)) {

@@ -160,7 +160,7 @@ func (b *builder) add(literals []network.Lit, weight int32, count float64) {
 	table := &b.byLength[len(literals)]
 	row, isNew := table.rows.Add(b.keyOf(literals))
 	if isNew {
-		table.numbers = append(table.numbers, b.net.Clauses())
+		table.numbers = memory.Append(table.numbers, b.net.Clauses())
 		b.net.AddClause(sparse.Empty, literals...)
 	}
 	b.count(clauseCount{table.numbers[row], weight, count})

@@ -79,7 +79,7 @@ func (n *names) joinsManyPairs(f logic.Feature, open []bool) bool {
 			}
 		}
 	}
-	eachLiteral(sentenceOf(f).Body, visit)
+	f.EachLiteral(visit)
 	return len(vars) >= 2 && tuples >= minPairs
 }
 
@@ -106,15 +106,6 @@ func sentenceOf(f logic.Feature) *logic.Sentence {
 		body.Operands = append(body.Operands, quantified)
 	}
 	return &logic.Sentence{Vars: f.Clause.Vars, Body: body}
-}
-
-func eachLiteral(f *logic.Formula, visit func(logic.Literal)) {
-	if f.Op == logic.Atom {
-		visit(f.Literal)
-	}
-	for _, operand := range f.Operands {
-		eachLiteral(operand, visit)
-	}
 }
 
 // names holds the constants that are not interchangeable.
@@ -174,7 +165,7 @@ func (n *names) nameMentioned(s *logic.Sentence) {
 			n.name(t, n.db.Domains[t.ID].Find(term.Constant))
 		}
 	}
-	eachLiteral(s.Body, func(l logic.Literal) {
+	s.Body.EachLiteral(func(l logic.Literal) {
 		for i, term := range l.Args {
 			switch {
 			case l.Pred != nil:

@@ -389,7 +389,7 @@ func (g grounder) givenTo(f *logic.Formula, remaining []int, values []int32) (gi
 			people[symbolX-values[v]] = g.vars[v].Type
 		}
 	}
-	eachLiteral(f, func(l logic.Literal) {
+	f.EachLiteral(func(l logic.Literal) {
 		for _, term := range l.Args {
 			term.EachVar(read)
 		}

@@ -8,6 +8,7 @@ package network
 import (
 	"slices"
 
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
 )
 
@@ -166,7 +167,7 @@ func (n *Network) AddVariable(atoms int, hint Hint) Atom {
 	n.hints, n.constants = append(n.hints, hint), max(n.constants, hint.From+1, hint.To+1)
 	first, variable := Atom(n.Atoms()), n.Variables()
 	for range atoms {
-		n.variableOf = append(n.variableOf, variable)
+		n.variableOf = memory.Append(n.variableOf, variable)
 	}
 	n.atomStarts = append(n.atomStarts, Atom(n.Atoms()))
 	return first
@@ -180,13 +181,13 @@ func (n *Network) Reserve(clauses, literals int) {
 
 // AddClause adds a clause whose literals are in order, each of another variable.
 func (n *Network) AddClause(tally Tally, literals ...Lit) {
-	n.literals = append(n.literals, literals...)
+	n.literals = append(memory.Grown(n.literals, len(literals)), literals...)
 	n.endClause(tally)
 }
 
 func (n *Network) endClause(tally Tally) {
-	n.clauseStarts = append(n.clauseStarts, int32(len(n.literals)))
-	n.tallies = append(n.tallies, tally)
+	n.clauseStarts = memory.Append(n.clauseStarts, int32(len(n.literals)))
+	n.tallies = memory.Append(n.tallies, tally)
 }
 
 // Retally gives each clause a new tally, and drops those that get the empty one.
@@ -216,7 +217,7 @@ func (n *Network) Append(other *Network) Atom {
 	}
 	for clause, tally := range other.tallies {
 		for _, l := range other.Clause(Clause(clause)) {
-			n.literals = append(n.literals, l+NewLit(first, false))
+			n.literals = memory.Append(n.literals, l+NewLit(first, false))
 		}
 		n.endClause(renumber(tally))
 	}
