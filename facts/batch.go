@@ -1,60 +1,85 @@
 package facts
 
-// A lookup in a large domain or table is a cache miss, and one after another they
-// dominate reading. A batch first touches every slot that it will need, in a loop
-// so short that the processor has many of the misses in flight at once.
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/athanor/athanor/internal/memory"
+)
+
+// A lookup in a large domain or table is a cache miss, and one after another they dominate
+// reading. So whoever knows the next lookups asks for their memory early.
+const (
+	// Lookahead is how many lookups take as long as one miss.
+	Lookahead = 16
+	// cachedSlots stay in the cache anyway.
+	cachedSlots = 1 << 12
+)
 
 // NameBatch adds many constants to their domains. The zero value is empty.
 type NameBatch struct {
-	names []queuedName
-	ids   []int32
-	// touched keeps the compiler from dropping the loads.
-	touched uint64
-}
-
-type queuedName struct {
-	nameKey
-	domain *Domain
+	keys    []nameKey
+	domains []int32
+	ids     []int32
 }
 
 // Reset empties the batch.
-func (b *NameBatch) Reset() { b.names = b.names[:0] }
+func (b *NameBatch) Reset() { b.keys, b.domains = b.keys[:0], b.domains[:0] }
 
-// Queue appends a constant, whose name must stay valid until Add.
-func (b *NameBatch) Queue(d *Domain, name string) {
-	b.names = append(b.names, queuedName{keyOf(name), d})
+// Queue appends a constant for one of the domains that Add is given. It hashes the name, which
+// must stay valid until then, and touches no domain.
+func (b *NameBatch) Queue(domain int, name string) {
+	b.keys, b.domains = append(b.keys, nameKey{}), append(b.domains, int32(domain))
+	b.keys[len(b.keys)-1].set(name)
 }
 
 // Add adds the constants in order and returns their numbers, in a reused slice.
-func (b *NameBatch) Add() []int32 {
-	touched := b.touched
-	for i := range b.names {
-		if q := &b.names[i]; len(q.domain.slots) > 0 {
-			touched += q.domain.slots[q.check&uint32(len(q.domain.slots)-1)].span
+func (b *NameBatch) Add(domains ...*Domain) []int32 {
+	b.ids = slices.Grow(b.ids[:0], len(b.keys))[:len(b.keys)]
+	keys, places := b.keys, b.domains
+	for i := -2 * Lookahead; i < len(keys); i++ {
+		if far := i + 2*Lookahead; far < len(keys) {
+			domains[places[far]].prefetchSlot(&keys[far])
 		}
-	}
-	for i := range b.names {
-		if q := &b.names[i]; q.packed == 0 && len(q.domain.slots) > 0 {
-			touched += uint64(q.domain.touchText(q.check))
+		if near := i + Lookahead; near >= 0 && near < len(keys) && keys[near].packed == 0 {
+			domains[places[near]].prefetchText(&keys[near])
 		}
-	}
-	b.touched, b.ids = touched, b.ids[:0]
-	for i := range b.names {
-		b.ids = append(b.ids, b.names[i].domain.add(b.names[i].nameKey))
+		if i >= 0 {
+			b.ids[i] = domains[places[i]].add(&keys[i])
+		}
 	}
 	return b.ids
 }
 
-// touchText reads both ends of the first name that has the hash.
-func (d *Domain) touchText(check uint32) byte {
+func (d *Domain) prefetchSlot(key *nameKey) {
+	if len(d.slots) > cachedSlots {
+		memory.Prefetch(unsafe.Pointer(&d.slots[key.check&uint32(len(d.slots)-1)]))
+	}
+}
+
+// prefetchText is for the first name that has the hash.
+func (d *Domain) prefetchText(key *nameKey) {
+	if len(d.slots) <= cachedSlots {
+		return
+	}
 	mask := uint32(len(d.slots) - 1)
-	for i := check & mask; d.slots[i].id != 0; i = (i + 1) & mask {
-		if slot := d.slots[i]; slot.check == check && slot.span&packedBit == 0 {
-			start := slot.span >> lengthBits
-			return d.text[start] + d.text[start+slot.span&maxNameBytes-1]
+	for i := key.check & mask; d.slots[i].id != 0; i = (i + 1) & mask {
+		if slot := d.slots[i]; slot.check == key.check && slot.span&packedBit == 0 {
+			memory.Prefetch(unsafe.Pointer(&d.text[slot.span>>lengthBits]))
+			return
 		}
 	}
-	return 0
+}
+
+// Prefetch speeds up a lookup of the tuple that comes about Lookahead others later.
+func (t *Table) Prefetch(tuple []int32) {
+	if len(t.slots) > cachedSlots {
+		t.prefetch(tuple)
+	}
+}
+
+func (t *Table) prefetch(tuple []int32) {
+	memory.Prefetch(unsafe.Pointer(&t.slots[uint32(hashTuple(tuple))&uint32(len(t.slots)-1)]))
 }
 
 // WarmedTuples is enough for one TupleBatch to overlap their cache misses, and few enough to stay in the cache.

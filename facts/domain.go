@@ -43,16 +43,19 @@ type nameKey struct {
 	check  uint32
 }
 
-func keyOf(name string) nameKey {
+// set fills a key in place. A copy would have to wait for these narrower stores.
+func (k *nameKey) set(name string) {
+	k.name = name
 	if len(name) > maxPackedBytes {
-		return nameKey{name: name, check: uint32(maphash.String(nameSeed, name))}
+		k.packed, k.check = 0, uint32(maphash.String(nameSeed, name))
+		return
 	}
 	packed := uint64(1)
 	for i := range len(name) {
 		packed = packed<<8 | uint64(name[i])
 	}
 	high, low := bits.Mul64(packed^packedSeed, 0x9e3779b97f4a7c15)
-	return nameKey{name: name, packed: packed | packedBit, check: uint32(high ^ low>>32)}
+	k.packed, k.check = packed|packedBit, uint32(high^low>>32)
 }
 
 // maxNameBytes is the longest constant that a Domain can hold.
@@ -95,11 +98,17 @@ func (d *Domain) Find(name string) int32 {
 	if len(d.slots) == 0 {
 		return -1
 	}
-	return d.slot(keyOf(name)).id - 1
+	var key nameKey
+	key.set(name)
+	return d.slot(&key).id - 1
 }
 
 // Add returns the number of a constant, adding it if it is new.
-func (d *Domain) Add(name string) int32 { return d.add(keyOf(name)) }
+func (d *Domain) Add(name string) int32 {
+	var key nameKey
+	key.set(name)
+	return d.add(&key)
+}
 
 // AddAll adds the constants of another domain, in their order.
 func (d *Domain) AddAll(other *Domain) {
@@ -141,7 +150,7 @@ func (d *Domain) With(other *Domain) *Domain {
 	return both
 }
 
-func (d *Domain) add(key nameKey) int32 {
+func (d *Domain) add(key *nameKey) int32 {
 	if 4*len(d.ends) >= 3*len(d.slots) {
 		d.grow()
 	}
@@ -160,7 +169,7 @@ func (d *Domain) AddBytes(name []byte) int32 {
 	return d.Add(unsafe.String(unsafe.SliceData(name), len(name)))
 }
 
-func (d *Domain) slot(key nameKey) *nameSlot {
+func (d *Domain) slot(key *nameKey) *nameSlot {
 	mask := uint32(len(d.slots) - 1)
 	for i := key.check & mask; ; i = (i + 1) & mask {
 		if slot := &d.slots[i]; slot.id == 0 || slot.check == key.check && d.holds(slot.span, key) {
@@ -169,7 +178,7 @@ func (d *Domain) slot(key nameKey) *nameSlot {
 	}
 }
 
-func (d *Domain) holds(span uint64, key nameKey) bool {
+func (d *Domain) holds(span uint64, key *nameKey) bool {
 	if span&packedBit != 0 {
 		return span == key.packed
 	}
@@ -180,6 +189,8 @@ func (d *Domain) holds(span uint64, key nameKey) bool {
 func (d *Domain) grow() {
 	old := d.slots
 	d.slots = make([]nameSlot, max(8, 2*len(old)))
+	// Growing these in step spares append's many smaller copies.
+	d.ends, d.text = slices.Grow(d.ends, len(d.ends)), slices.Grow(d.text, len(d.text)+len(d.text)/4)
 	clear(d.slots) // fresh pages that are read before they are written fault twice
 	mask := uint32(len(d.slots) - 1)
 	for _, slot := range old {

@@ -3,6 +3,7 @@ package facts_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -45,10 +46,10 @@ func TestDomainsNumberLikeAMap(t *testing.T) {
 			if got := single.Add(name); got != id || single.Name(id) != name {
 				t.Fatalf("Add(%q) = %d, want %d", name, got, id)
 			}
-			batch.Queue(&batched, name)
+			batch.Queue(0, name)
 			want = append(want, id)
 		}
-		if got := batch.Add(); !slices.Equal(got, want) {
+		if got := batch.Add(&batched); !slices.Equal(got, want) {
 			t.Fatalf("the batch gave %v, want %v", got, want)
 		}
 	}
@@ -173,5 +174,26 @@ func TestViewOpensWithoutChangingItsDatabase(t *testing.T) {
 	atom := view.AtomName(p, []int32{db.Domains[0].Add("Ann"), db.Domains[0].Add(`"b c"`)})
 	if db.Relations[p.ID].Open || atom != `Knows(Ann,"b c")` {
 		t.Errorf("open %v, atom %s", db.Relations[p.ID].Open, atom)
+	}
+}
+
+func TestLargeTablesFindTheirRowsOnAnyNumberOfCores(t *testing.T) {
+	for _, cores := range []int{1, 2, 7} {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+		random := rand.New(rand.NewPCG(uint64(cores), 5))
+		table, rows := facts.NewTable(2), map[[2]int32]int{}
+		for range 450_000 {
+			tuple := [2]int32{random.Int32N(2000), random.Int32N(2000)}
+			if _, known := rows[tuple]; !known {
+				rows[tuple] = len(rows)
+			}
+			table.Prefetch(tuple[:])
+			table.Add(tuple[:])
+		}
+		for tuple, row := range rows {
+			if got := table.Find(tuple[:]); got != row {
+				t.Fatalf("%d cores: %v is in row %d, want %d", cores, tuple, got, row)
+			}
+		}
 	}
 }

@@ -2,7 +2,6 @@ package facts
 
 import (
 	"math/bits"
-	"runtime/debug"
 	"sync"
 )
 
@@ -20,8 +19,6 @@ type Table struct {
 	// index the slots, hold a row plus one; the rest hold spare bits of the
 	// hash, so that most mismatches are seen without reading the row.
 	slots []uint32
-	// touched keeps the compiler from dropping the loads that warm the cache.
-	touched uint32
 
 	mutex   sync.Mutex
 	indexes []*Index
@@ -161,40 +158,6 @@ next:
 			}
 		}
 		return row, i
-	}
-}
-
-// hugeTable is the number of slots from which the outgrown arrays are worth
-// returning at once. They fit no later request, and would add half to the peak.
-const hugeTable = 1 << 23
-
-func (t *Table) grow() {
-	t.slots = make([]uint32, max(8, 2*len(t.slots)))
-	// Growing the cells in step spares append's many smaller copies.
-	t.cells = append(make([]int32, 0, len(t.slots)/4*3*t.arity), t.cells...)
-	if len(t.slots) >= hugeTable {
-		debug.FreeOSMemory()
-	}
-	// Fresh pages that are read before they are written fault twice.
-	clear(t.slots)
-	mask := uint32(len(t.slots) - 1)
-	// Touching a few slots ahead overlaps their cache misses.
-	var hashes [64]uint64
-	for first := 0; first < t.rows; first += len(hashes) {
-		block := hashes[:min(len(hashes), t.rows-first)]
-		for i := range block {
-			block[i] = hashTuple(t.Row(first + i))
-		}
-		for _, hash := range block {
-			t.touched += t.slots[uint32(hash)&mask]
-		}
-		for row, hash := range block {
-			i := uint32(hash) & mask
-			for t.slots[i] != 0 {
-				i = (i + 1) & mask
-			}
-			t.slots[i] = uint32(hash>>32)&^mask | uint32(first+row+1)
-		}
 	}
 }
 

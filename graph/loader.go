@@ -147,13 +147,13 @@ func (l *loader) number() {
 	l.lookups.Reset()
 	for _, t := range l.full.triples {
 		if t.subjectEnd >= 0 {
-			l.lookups.Queue(&l.listing.names, view(names[at:t.subjectEnd]))
+			l.lookups.Queue(0, view(names[at:t.subjectEnd]))
 			at = t.subjectEnd
 		}
-		l.lookups.Queue(&l.listing.names, view(names[at:t.objectEnd]))
+		l.lookups.Queue(0, view(names[at:t.objectEnd]))
 		at = t.objectEnd
 	}
-	nodes := l.lookups.Add()
+	nodes := l.lookups.Add(&l.listing.names)
 	var subject Node
 	for _, t := range l.full.triples {
 		if t.subjectEnd >= 0 {
@@ -249,9 +249,9 @@ func (l *loader) readHDT(in *input) error {
 
 func (l *loader) readFacts(in *input) error {
 	others := 0
-	err := parser.ReadFactBatches(in, in.path, func(batch []parser.Fact) error {
-		for i := range batch {
-			fact := &batch[i]
+	err := parser.NewFactReader(in, in.path).Each(func(batch *parser.Batch) error {
+		for i := range batch.Facts {
+			fact := &batch.Facts[i]
 			if len(fact.Args) != 2 || fact.Truth != parser.True {
 				others++
 				continue

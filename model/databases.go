@@ -101,8 +101,7 @@ func (l *loader) readDatabase(i int, paths []string) ([]*facts.Database, finding
 		included = append(included, source.factFiles...)
 	}
 	r := factReader{loader: l, sources: sources}
-	r.start(strings.Join(paths, ","))
-	db := r.db
+	db := r.start(strings.Join(paths, ","))
 	listedValues := map[*logic.Type]int{}
 	for _, p := range l.Signature.Predicates {
 		for _, arg := range p.Exclusive {

@@ -32,20 +32,21 @@ func (m *MLN) ParseAtoms(text string) ([]facts.Atom, error) {
 func (m *MLN) parseFacts(text string, adjust func(*parser.Fact)) ([]facts.Fact, error) {
 	const name, expected = "facts", "expected a fact"
 	var all []facts.Fact
-	r := factReader{loader: &loader{MLN: m, options: Options{Unknowns: true, SoftEvidence: true}}}
-	err := m.dialect.ReadDatabase(strings.NewReader(text), name, parser.DatabaseVisitor{
-		Facts: func(batch []parser.Fact) error {
-			r.mistakes = nil
-			for i := range batch {
-				adjust(&batch[i])
-				if p := r.resolve(&batch[i]); p != nil {
-					all = append(all, factOf(&batch[i], p))
-				}
+	l := &loader{MLN: m, options: Options{Unknowns: true, SoftEvidence: true}}
+	err := m.dialect.NewFactReader(strings.NewReader(text), name).Each(func(b *parser.Batch) error {
+		c := factChecker{loader: l}
+		for i := range b.Facts {
+			adjust(&b.Facts[i])
+			if p := c.resolve(&b.Facts[i]); p != nil {
+				all = append(all, factOf(&b.Facts[i], p))
 			}
-			return r.mistakes.Err()
-		},
-		TypeList:  func(list *parser.Statement) error { return list.At.Errorf(expected) },
-		Separator: func(at parser.Place) error { return at.Errorf(expected) },
+		}
+		if b.TypeList != nil {
+			c.refused = append(c.refused, b.TypeList.At.Errorf(expected))
+		} else if b.Separator != nil {
+			c.refused = append(c.refused, b.Separator.Errorf(expected))
+		}
+		return c.refused.Err()
 	})
 	mistakes, _ := errors.AsType[logic.Errors](err)
 	for _, mistake := range mistakes {

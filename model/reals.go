@@ -83,14 +83,14 @@ func unknownRealError(option string, p *logic.Predicate) error {
 }
 
 // checkValue reports whether a fact has a number just if its predicate is real-valued.
-func (r *factReader) checkValue(f *parser.Fact, p *logic.Predicate) bool {
+func (c *factChecker) checkValue(f *parser.Fact, p *logic.Predicate) bool {
 	switch {
 	case !p.IsReal:
-		r.refuse(f, "a number cannot follow %s, since no formula reads %s as a real value; soft evidence is written with its probability first, as in 0.7 %[1]s", f.Atom(), p.Name)
+		c.refuse(f, "a number cannot follow %s, since no formula reads %s as a real value; soft evidence is written with its probability first, as in 0.7 %[1]s", f.Atom(), p.Name)
 	case f.Truth == parser.Unknown:
-		r.refuse(f, "unknown real values are not supported; leave %s out, and the groundings that need it are left out too", f.Atom())
+		c.refuse(f, "unknown real values are not supported; leave %s out, and the groundings that need it are left out too", f.Atom())
 	case f.Truth != parser.True || !f.HasValue:
-		r.refuse(f, "%s has real values, so a fact is an atom and then its value, as in %s 2.5", p.Name, f.Atom())
+		c.refuse(f, "%s has real values, so a fact is an atom and then its value, as in %s 2.5", p.Name, f.Atom())
 	default:
 		return true
 	}

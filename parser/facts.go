@@ -65,77 +65,23 @@ func ReadFacts(r io.Reader, file string, visit func(*Fact) error) error {
 
 // ReadFacts reads one database of a dialect, which may hold real values. It passes over type lists.
 func (d Dialect) ReadFacts(r io.Reader, file string, visit func(*Fact) error) error {
-	s := newFactScanner(r, file)
-	s.fileDialect, s.values = d, true
-	s.visitor.TypeList = func(*Statement) error { return nil }
-	s.visitor.Separator = func(at Place) error {
-		return at.Errorf("another database starts here, but each needs a file of its own")
-	}
-	return s.each(visit)
+	return d.NewFactReader(r, file).scanner.each(visit)
 }
-
-// ReadFactBatches is ReadFacts for a caller that copies what it keeps. It makes
-// no garbage, so even the strings are valid only until visit returns.
-func ReadFactBatches(r io.Reader, file string, visit func([]Fact) error) error {
-	s := newFactScanner(r, file)
-	s.visitor.Facts = visit
-	return s.eachBatch()
-}
-
-// DatabaseVisitor takes the parts of a database file. As in ReadFactBatches, strings
-// are valid only until the call returns.
-type DatabaseVisitor struct {
-	Facts func([]Fact) error
-	// TypeList and Separator take what only pracmln's databases hold. A separator
-	// starts another database.
-	TypeList  func(*Statement) error
-	Separator func(Place) error
-}
-
-// ReadDatabase is ReadFactBatches for a dialect, and for facts with real values.
-func (d Dialect) ReadDatabase(r io.Reader, file string, visitor DatabaseVisitor) error {
-	s := newFactScanner(r, file)
-	s.fileDialect, s.visitor, s.values = d, visitor, true
-	return s.eachBatch()
-}
-
-func (s *factScanner) eachBatch() error {
-	s.lines.recycle = true
-	return collect(func() error {
-		if err := s.nextBatch(); err != nil {
-			return err
-		}
-		return s.visitor.Facts(s.batch)
-	})
-}
-
-// nextBatch is scan with the dialect's constants and messages.
-func (s *factScanner) nextBatch() error {
-	if err := s.scan(); err != nil {
-		return s.fileDialect.nameMark(err, factMarks)
-	}
-	if s.fileDialect == Tuffy {
-		unquoteTuffy(s.batch)
-	}
-	return nil
-}
-
-// batchSize is enough facts for a caller to overlap its cache misses, and few
-// enough to stay in the nearest caches.
-const batchSize = 128
 
 type factScanner struct {
 	scanner
 	// results allows what only result files hold.
 	results bool
 	// values allows a number after an atom.
-	values  bool
-	visitor DatabaseVisitor
+	values bool
 	// grammarOnly turns off the fast path, for its test.
 	grammarOnly bool
 	known       shapes[factsNode]
-	batch       []Fact
-	args        []string
+
+	// What has been scanned.
+	batch   []Fact
+	args    []string
+	heading Heading
 }
 
 func newFactScanner(r io.Reader, file string) *factScanner {
@@ -146,8 +92,12 @@ func (s *factScanner) each(visit func(*Fact) error) error {
 	var waiting []Fact
 	return collect(func() error {
 		for len(waiting) == 0 {
-			if err := s.nextBatch(); err != nil {
+			s.batch, s.args, s.heading = s.batch[:0], s.args[:0], Heading{}
+			if err := s.scan(); err != nil {
 				return err
+			}
+			if at := s.heading.Separator; at != nil {
+				return at.Errorf("another database starts here, but each needs a file of its own")
 			}
 			waiting = s.batch
 		}
@@ -157,46 +107,43 @@ func (s *factScanner) each(visit func(*Fact) error) error {
 	})
 }
 
-// scan fills the batch from a run of plain lines, or from one other line.
+// scan adds the facts of the next line to the batch, unless it has a mistake.
 func (s *factScanner) scan() error {
-	s.batch, s.args = s.batch[:0], s.args[:0]
-	if !s.lines.fill() {
-		return s.stop()
+	if s.lines.unread == "" && !s.lines.fill() {
+		return s.fileDialect.nameMark(s.stop(), factMarks)
 	}
-	if s.comment == nil && !s.grammarOnly {
-		start := s.lines.number
-		for plain := true; plain && len(s.batch) < batchSize && s.lines.unread != ""; {
-			plain = s.plainLine()
+	before := len(s.batch)
+	if s.comment != nil || s.grammarOnly || !s.plainLine() {
+		s.line, s.offset = s.lines.next(), 0
+		if err := s.scanLine(); err != nil {
+			s.batch = s.batch[:before]
+			if !s.results {
+				err = withRepair(err)
+			}
+			return s.fileDialect.nameMark(err, factMarks)
 		}
-		if s.lines.number > start {
-			return nil
-		}
 	}
-	s.line, s.offset = s.lines.next(), 0
-	err := s.scanLine()
-	if s.results {
-		return err
+	if s.fileDialect == Tuffy {
+		unquoteTuffy(s.batch[before:])
 	}
-	return withRepair(err)
+	return nil
 }
 
-// scanLine fills the batch from the line at hand, by the grammar.
+// scanLine reads the line at hand by the grammar.
 func (s *factScanner) scanLine() error {
 	if !s.skipInLine() {
 		return nil
 	}
 	if s.fileDialect == Pracmln && strings.TrimSpace(s.line) == "---" {
-		return s.visitor.Separator(s.place())
-	}
-	// A type list may go on past the buffer, whose text it must keep.
-	if s.fileDialect == Pracmln && strings.Contains(s.line, "{") {
-		s.lines.recycle = false
+		s.heading.Separator = new(s.place())
+		return nil
 	}
 	if err := s.statement(); err != nil {
 		return err
 	}
 	if t := s.tokens; len(t) == 4 && t[0].kind == nameToken && t[1].kind == '=' && t[2].kind == listToken {
-		return s.visitor.TypeList(&Statement{Kind: TypeList, At: t[0].at, Name: t[0].text, Members: s.list.members})
+		s.heading.TypeList = &Statement{Kind: TypeList, At: t[0].at, Name: t[0].text, Members: s.list.members}
+		return nil
 	}
 	if err := misplacedInFacts(s.tokens); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -34,6 +35,55 @@ func checkFastPath(t *testing.T, text string) {
 	}
 }
 
+// checkBatches compares with one scanner that reads line after line. Each batch is scanned
+// only once the next has been cut.
+func checkBatches(t *testing.T, text string) {
+	for _, dialect := range []Dialect{Alchemy, Tuffy} {
+		var want, got []string
+		describe := func(f *Fact) string {
+			return fmt.Sprint(f.At.Pos(), len(f.At.source), f.Truth, f.Atom(), f.Probability, f.Value)
+		}
+		wantErr := dialect.ReadFacts(strings.NewReader(text), "d.db", func(f *Fact) error {
+			want = append(want, describe(f))
+			return nil
+		})
+		reader := dialect.NewFactReader(strings.NewReader(text), "d.db")
+		var mistakes logic.Errors
+		batch, next := new(Batch), new(Batch)
+		for err := error(nil); err == nil && !mistakes.Full(); batch, next = next, batch {
+			err = reader.Next(next)
+			batch.Scan()
+			for i := range batch.Facts {
+				got = append(got, describe(&batch.Facts[i]))
+			}
+			_ = mistakes.Gather(batch.Mistakes.Err())
+		}
+		if mistakes.Full() {
+			got = got[:min(len(got), len(want))]
+		}
+		if fmt.Sprint(wantErr) != fmt.Sprint(mistakes.Err()) || !slices.Equal(got, want) {
+			t.Fatalf("%.200q: batches give %d facts and %v, want %d and %v", text, len(got), mistakes.Err(), len(want), wantErr)
+		}
+	}
+}
+
+func TestBatchesOfLongFiles(t *testing.T) {
+	usual := []string{"P(A%d)\n", "!S(A, %d) // c\r\n", "0.5 Q(\"%d\")\r", "B%d = f(A)\n\n"}
+	long := strings.Repeat("P(A) ", fullBufferBytes/4)
+	rare := []string{"/*", "*/", "*/", "/* c */ ", "P(a)\n", "P(A\r\n", `P("/*")`, long}
+	for seed := range uint64(6) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		var text strings.Builder
+		for i := range 8000 {
+			fmt.Fprintf(&text, usual[random.IntN(len(usual))], i)
+			if random.IntN(1000) == 0 {
+				text.WriteString(rare[random.IntN(len(rare))])
+			}
+		}
+		checkBatches(t, text.String())
+	}
+}
+
 func TestFastPathAgreesWithGrammar(t *testing.T) {
 	pieces := []string{
 		"P(A)", "P(A)", "S(A, B)", `S("a)",-7)`, "Q(Zoë,東京)", "\n", "\n", "\n", "\r\n", "\r", " ", " ", "\t", "!", "?", "(", ")", ",",
@@ -55,7 +105,10 @@ func FuzzFacts(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	f.Fuzz(checkFastPath)
+	f.Fuzz(func(t *testing.T, text string) {
+		checkFastPath(t, text)
+		checkBatches(t, text)
+	})
 }
 
 func readFacts(r io.Reader) (string, error) {
@@ -157,8 +210,8 @@ func TestLinesAcrossBuffers(t *testing.T) {
 			fmt.Fprintf(&want, "%d%s", i+1, name)
 		}
 		var got strings.Builder
-		err := ReadFactBatches(iotest.HalfReader(strings.NewReader(text.String())), "d.db", func(batch []Fact) error {
-			for _, f := range batch {
+		err := NewFactReader(iotest.HalfReader(strings.NewReader(text.String())), "d.db").Each(func(batch *Batch) error {
+			for _, f := range batch.Facts {
 				fmt.Fprintf(&got, "%d%s", f.At.Pos().Line, f.Args[0])
 			}
 			return nil

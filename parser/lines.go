@@ -14,9 +14,9 @@ import (
 
 const (
 	// The buffer starts small, for runs over thousands of tiny files, and stops
-	// growing while it still fits in cache.
+	// growing while the facts of its lines, at ten times the size, still fit in cache.
 	firstBufferBytes = 4 << 10
-	fullBufferBytes  = 128 << 10
+	fullBufferBytes  = 32 << 10
 	// maxShownBytes is the longest source line that an error repeats.
 	maxShownBytes = 2000
 )
@@ -36,9 +36,6 @@ func (p Place) Pos() logic.Pos {
 	}
 	return logic.Pos{File: p.file, Line: int(p.line), Column: utf8.RuneCountInString(p.source[:p.offset]) + 1}
 }
-
-// LineNumber is the line of Pos, which is quicker to tell.
-func (p Place) LineNumber() int { return int(p.line) }
 
 // Line returns the source line, or nothing if it is too long to show.
 func (p Place) Line() string {
@@ -122,6 +119,25 @@ func (r *lineReader) take(length int) string {
 	r.unread = rest[min(1, len(rest)):]
 	r.number++
 	return line
+}
+
+// run returns the next lines that fill a buffer, which are fewer than those unread only if
+// a long line has made it grow.
+func (r *lineReader) run() string {
+	rest := lineReader{unread: r.unread[min(len(r.unread), fullBufferBytes):]}
+	rest.next()
+	return r.unread[:len(r.unread)-len(rest.unread)]
+}
+
+// pass moves on to the end of a run.
+func (r *lineReader) pass(run string) {
+	r.unread = r.unread[len(run):]
+	r.number += int32(strings.Count(run, "\n"))
+	for _, after, found := strings.Cut(run, "\r"); found; _, after, found = strings.Cut(after, "\r") {
+		if byteAt(after, 0) != '\n' {
+			r.number++
+		}
+	}
 }
 
 // stop returns the reason why the lines ended. After the first call it is io.EOF.

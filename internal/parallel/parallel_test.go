@@ -3,6 +3,8 @@ package parallel
 import (
 	"context"
 	"errors"
+	"io"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"testing"
@@ -63,6 +65,51 @@ func TestPipeUsesEveryItemInOrderUntilAnError(t *testing.T) {
 			err = pipe.Wait()
 			if errors.Is(err, errFull) != (room < 1000) || len(got) < room || len(got) > room+7 || !slices.Equal(got, want[:len(got)]) {
 				t.Errorf("%d cores, room for %d: got %d items and %v", cores, room, len(got), err)
+			}
+		}
+	}
+}
+
+func TestRelayIsAPlainLoop(t *testing.T) {
+	const batches = 300
+	for _, cores := range []int{1, 2, 5} {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+		for seed := range uint64(30) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			// Filling and each of two steps may fail, at batches that lie close together.
+			var failsAt, taken [3]int
+			want, last, near := error(nil), batches, random.IntN(2*batches)
+			errs := [3]error{errors.New("fill"), errors.New("first"), errors.New("second")}
+			for step := range failsAt {
+				failsAt[step] = near + random.IntN(3)
+				if failsAt[step] < last {
+					want, last = errs[step], failsAt[step]
+				}
+			}
+			take := func(step, batch int) error {
+				if batch != taken[step] {
+					t.Errorf("step %d got batch %d at turn %d", step, batch, taken[step])
+				}
+				if batch == failsAt[step] {
+					return errs[step]
+				}
+				taken[step]++
+				return nil
+			}
+			err := Relay(func(batch *int) error {
+				if taken[0] == batches {
+					return io.EOF
+				}
+				*batch = -taken[0]
+				return take(0, taken[0])
+			}, func(batch *int) {
+				*batch = -*batch
+				for range *batch % 7 {
+					runtime.Gosched()
+				}
+			}, func(batch *int) error { return take(1, *batch) }, func(batch *int) error { return take(2, *batch) })
+			if !errors.Is(err, want) || taken[2] != last {
+				t.Errorf("%d cores, seed %d: %v after %d batches, want %v after %d", cores, seed, err, taken[2], want, last)
 			}
 		}
 	}

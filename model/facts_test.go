@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 )
 
-// In a long file R stays plain, S stops being so halfway, and the block C never is.
 func TestLongFilesKeepEachFactOnceAndInOrder(t *testing.T) {
 	const lines, constants = 30_000, 20_000
 	for seed := range uint64(6) {
@@ -46,6 +46,34 @@ func TestLongFilesKeepEachFactOnceAndInOrder(t *testing.T) {
 		files["d.db"] += "!" + last
 		if _, _, err := files.load(t, model.Options{}); err == nil || !strings.Contains(err.Error(), last+" is false here, but true at d.db:") {
 			t.Errorf("seed %d: a contradiction of %s gives %v", seed, last, err)
+		}
+	}
+}
+
+func TestMistakesOfEveryStepComeInTheOrderOfTheirLines(t *testing.T) {
+	kinds := []struct{ line, cause string }{
+		{"S(a)", "3: a is not a constant"},
+		{"T(A)", "1: the predicate T is not declared"},
+		{"!C(A0,Red)", "2: C(A0,Red) is false here, but true at d.db:1"},
+		{"C(A0,B#)", "1: C(A0,B#) is a second true atom where C(t,c!) allows exactly one; C(A0,Red) is true at d.db:1"},
+	}
+	for seed := range uint64(6) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		var text strings.Builder
+		var want []string
+		for line := 1; line <= 30_000; line++ {
+			if line == 1 || r.IntN(100<<seed) > 0 {
+				fmt.Fprintf(&text, "C(A%d,Red)\n", line-1)
+				continue
+			}
+			kind, own := kinds[r.IntN(len(kinds))], strings.NewReplacer("#", fmt.Sprint(line))
+			fmt.Fprintln(&text, own.Replace(kind.line))
+			want = append(want, fmt.Sprintf("d.db:%d:%s", line, own.Replace(kind.cause)))
+		}
+		_, _, err := folder{"m.mln": "S(t)\nC(t,c!)", "d.db": text.String()}.load(t, model.Options{})
+		want = want[:min(len(want), logic.MaxErrors)]
+		if !slices.EqualFunc(strings.Split(fmt.Sprint(err), "\n"), want, strings.HasPrefix) {
+			t.Errorf("seed %d: got\n%v\nwant\n%s", seed, err, strings.Join(want, "\n"))
 		}
 	}
 }
