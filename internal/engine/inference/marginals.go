@@ -89,15 +89,7 @@ func FindMarginals(ctx context.Context, n *network.Network, costs network.Costs,
 }
 
 func newTasks(r *sat.Reduction, parts []network.Part, costs network.Costs, request Request, o *Options) []task {
-	var wanted []bool
-	if request.Wanted != nil {
-		wanted = make([]bool, r.Atoms())
-		for atom, isWanted := range request.Wanted {
-			if isWanted && r.Fixed[atom] == network.Unknown {
-				wanted[r.Images[atom].Atom()] = true
-			}
-		}
-	}
+	wanted := r.Marked(request.Wanted)
 	tasks := make([]task, len(parts))
 	for job, part := range parts {
 		t := task{Options: o, net: part.Network, costs: costs, stream: job, samples: request.Samples * part.Copies()}

@@ -7,13 +7,41 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/internal/engine/mcmc"
+	"github.com/athanor/athanor/internal/engine/sat"
 	"github.com/athanor/athanor/internal/engine/smc"
 	"github.com/athanor/athanor/internal/random"
 )
 
-// sample runs chains. If they turn out slow, particles get the work that they would need,
-// and the more precise of the two gives the answers.
+// sample draws each block of two values as one plain atom, which takes no exponential and a
+// quarter of the updates. Exact engines keep the blocks, since 1-p loses a small probability.
 func (t *task) sample(ctx context.Context, share float64) error {
+	r := sat.PairsAsAtoms(t.net, t.costs)
+	if r == nil || len(t.request.Events) > 0 { // events read the original atoms
+		return t.runSamplers(ctx, share)
+	}
+	plain := *t
+	plain.net, plain.request.Wanted = r.Network, r.Marked(t.request.Wanted)
+	if err := plain.runSamplers(ctx, share); err != nil {
+		return sat.InWhole(err, r.Origins)
+	}
+	t.outcome = outcome{logZ: plain.logZ, logZError: plain.logZError, Run: plain.Run}
+	for _, image := range r.Images {
+		p := plain.probabilities[image.Atom()]
+		if image.Negated() {
+			p = 1 - p
+		}
+		t.probabilities = append(t.probabilities, p)
+		t.errors = append(t.errors, plain.errors[image.Atom()])
+	}
+	for _, state := range plain.states {
+		t.states = append(t.states, r.Expand(state))
+	}
+	return nil
+}
+
+// runSamplers runs chains. If they turn out slow, particles get the work that they would need,
+// and the more precise of the two gives the answers.
+func (t *task) runSamplers(ctx context.Context, share float64) error {
 	ensemble, err := mcmc.NewEnsemble(ctx, t.net, t.costs, mcmc.Options{
 		Method: t.Method, Seed: t.Seed, Chains: t.Chains, Precision: t.Precision, BurnIn: t.BurnIn,
 		MinSteps: t.MinSteps, MaxSteps: t.MaxSteps, Stream: t.stream, Share: share, Log: t.logFor(share),

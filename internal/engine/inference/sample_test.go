@@ -75,3 +75,42 @@ func TestParticlesTakeOverFromSlowChains(t *testing.T) {
 		}
 	}
 }
+
+func TestBlocksOfTwoAreSampledAsTheyAreEliminated(t *testing.T) {
+	const variables, samples = 12, 2000
+	n, costs, r := network.NewNetwork(sparse.NewSet()), network.Costs{math.Inf(1), 0.9, -0.7}, random.New(2, 0)
+	literalOf := func(v network.Variable) network.Lit {
+		from, to := n.AtomsOf(v % variables)
+		return network.NewLit(from+network.Atom(r.Below(int(to-from))), r.Below(2) == 0)
+	}
+	for v := range variables {
+		n.AddVariable([]int{2, 1, 2, 3}[v%4], network.Hint{})
+	}
+	for v := range n.Variables() {
+		for tally := range network.Tally(len(costs)) {
+			clause := []network.Lit{literalOf(v), literalOf(v + 1), literalOf(v + 5)}[:3-tally]
+			slices.Sort(clause)
+			n.AddClause(tally, clause...)
+		}
+	}
+	want := task{Options: &Options{}, net: n, costs: costs}
+	if err := want.solve(t.Context(), 1); err != nil {
+		t.Fatal(err)
+	}
+	got := task{Options: &Options{}, net: n, costs: costs, samples: samples, request: mcmc.Request{LogZ: true}}
+	if err := got.sample(t.Context(), 1); err != nil {
+		t.Fatal(err)
+	}
+	if math.Abs(got.logZ-want.logZ) > 0.1 {
+		t.Errorf("log Z is %v, want %v", got.logZ, want.logZ)
+	}
+	for atom, p := range want.probabilities {
+		drawn := 0.0
+		for _, state := range got.states {
+			drawn += float64(state[atom]) / samples
+		}
+		if math.Abs(got.probabilities[atom]-p) > 0.02 || math.Abs(drawn-p) > 0.05 {
+			t.Errorf("atom %d has %v and is true in %v of the states, want %v", atom, got.probabilities[atom], drawn, p)
+		}
+	}
+}

@@ -104,6 +104,31 @@ func (r *Reduction) merge(equal network.Partition[network.Lit], costs network.Co
 	r.addClauses(old, images, costs)
 }
 
+// PairsAsAtoms returns a network with one plain atom in place of each block of two, or nil if
+// it has no such block.
+func PairsAsAtoms(n *network.Network, costs network.Costs) *Reduction {
+	r := &Reduction{Network: network.NewNetwork(n.Tallies), Fixed: slices.Repeat([]network.Truth{network.Unknown}, n.Atoms())}
+	for v := range n.Variables() {
+		from, to := n.AtomsOf(v)
+		hint := n.Hint(v)
+		if to-from == 2 {
+			r.Images = append(r.Images, network.NewLit(network.Atom(r.Atoms()), true))
+			from, hint, r.IsMerged = from+1, network.Hint{Label: hint.Label}, true
+		}
+		first := r.AddVariable(int(to-from), hint)
+		for atom := from; atom < to; atom++ {
+			r.Images = append(r.Images, network.NewLit(first+atom-from, false))
+			r.Origins = append(r.Origins, atom)
+		}
+	}
+	if !r.IsMerged {
+		return nil
+	}
+	r.Broken = n.Broken
+	r.addClauses(n, r.Images, costs)
+	return r
+}
+
 // addClauses rewrites clauses, without those that always hold or repeat a hard one.
 func (r *Reduction) addClauses(old *network.Network, images []network.Lit, costs network.Costs) {
 	hard := map[int]*facts.Table{}
@@ -143,4 +168,18 @@ func (r *Reduction) Expand(state []network.Truth) []network.Truth {
 		}
 	}
 	return whole
+}
+
+// Marked returns which atoms stand for one that is marked in the original network. Nil gives nil.
+func (r *Reduction) Marked(original []bool) []bool {
+	if original == nil {
+		return nil
+	}
+	marked := make([]bool, r.Atoms())
+	for atom, isMarked := range original {
+		if isMarked && r.Fixed[atom] == network.Unknown {
+			marked[r.Images[atom].Atom()] = true
+		}
+	}
+	return marked
 }
