@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/athanor/athanor/internal/testkit/acceptance"
 	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/model"
@@ -318,6 +320,31 @@ func TestValidationAgreesWithNewData(t *testing.T) {
 		_, local, _ := p.heldOut(t, p.local, Options{})
 		if v := all[0]; math.Abs(v.Model.CLL-full) > 0.08 || math.Abs(v.Local.CLL-local) > 0.08 || !(v.BaseRate.CLL < v.Model.CLL) {
 			t.Errorf("%s: the CLL is %v, %v and %v, but on new data %v and %v", name, v.Model.CLL, v.Local.CLL, v.BaseRate.CLL, full, local)
+		}
+	}
+}
+
+// Words that always occur together share a variable, so the tallies of every fold are rewritten.
+func TestChosenPriorGivesItsOwnWeights(t *testing.T) {
+	t.Parallel()
+	p := labelledGraph(1, 60, 0.85, 1)
+	for _, options := range []Options{{}, {Generative: true, SumAtoms: true}} {
+		m, err := oracle.Case{Model: p.local + "Word(+w,p) => !Topic(p,C0)\n", Data: p.training}.Load(model.Options{AddUnitClauses: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		options.Targets, options.PriorStdDevs = p.targets, []float64{0.3, 1}
+		tuned, err := Learn(t.Context(), m, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		options.PriorStdDevs = []float64{tuned.PriorStdDev}
+		given, err := Learn(t.Context(), m, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if gap := floats.Distance(tuned.Weights, given.Weights, math.Inf(1)); gap > 1e-4 {
+			t.Errorf("with %+v, the weights differ by %v", options, gap)
 		}
 	}
 }

@@ -28,11 +28,12 @@ func (l *learner) split() [][]*facts.Database {
 	return folds
 }
 
-// deal shares out the observations of some choices, one by one, among some folds.
+// deal shares out the observations of some choices, one by one, among some folds. Each has its
+// own tallies, since it rewrites them in place.
 func deal(choices *flips.Choices, folds int) []*flips.Choices {
 	parts, r := make([]*flips.Choices, folds), rand.New(rand.NewPCG(1, 1))
 	for fold := range parts {
-		parts[fold] = flips.NewChoices(choices.Tallies)
+		parts[fold] = flips.NewChoices(copyOf(choices.Tallies))
 	}
 	for i := range choices.Len() {
 		_, observed := choices.At(i)
