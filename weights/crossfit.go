@@ -33,8 +33,8 @@ const (
 	clearGain = 0.01
 	// maxGuessRounds bounds self-training. The first round gives nearly all that it gains.
 	maxGuessRounds = 2
-	// fewShifts cannot overfit the items of one graph, so they keep the default prior.
-	fewShifts = 30
+	// fewWeights cannot overfit the items of one graph, so they keep the default prior.
+	fewWeights = 30
 )
 
 // solve returns what it has if ctx ends.
@@ -177,7 +177,7 @@ func (p *passing) chooseShiftPrior(ctx context.Context, s *stage) float64 {
 	switch {
 	case p.NoPrior || len(p.PriorStdDevs) > 0:
 		return s.stdDev
-	case p.parameters-p.scales <= fewShifts && !p.holdsOutDatabases():
+	case p.parameters-p.scales <= fewWeights && !p.holdsOutDatabases():
 		return DefaultDiscriminativeStdDev
 	}
 	// The folds of one graph are alike, and each fit passes over all of it, so one split serves.

@@ -78,3 +78,29 @@ func (l *learner) warnOfUnlabelled(p *logic.Predicate) {
 	l.Log.Warnf("%s gives no %s more than one value, and %d of %d none. Those are read as negative examples; if they are only unlabelled, declare %s.",
 		p.Name, item.Name, unlisted, items, block.Declaration())
 }
+
+// labelsPerWeight is the usual least for a logistic regression without a strong prior.
+const labelsPerWeight = 10
+
+// noteFewLabels says when the default prior leaves many weights free to fit noise. They may
+// then predict worse than the base rate, though learning has converged.
+func (l *learner) noteFewLabels(s *solution) {
+	if l.Generative || l.NoPrior || len(l.PriorStdDevs) > 0 || s.objective == nil {
+		return
+	}
+	labels, weights := 0, 0
+	for _, isMoved := range s.moved {
+		if isMoved {
+			weights++
+		}
+	}
+	for _, db := range l.model.Databases {
+		for _, p := range l.targets {
+			labels += db.Relations[p.ID].True.Len()
+		}
+	}
+	if weights > fewWeights && labels < labelsPerWeight*weights {
+		l.Log.Notef("%s are fitted to only %s, and may predict poorly. With Options.PriorStdDevs 0.1,0.3,1,3, held-out data choose the prior.",
+			progress.Count(weights, "weight"), progress.Count(labels, "true target atom"))
+	}
+}

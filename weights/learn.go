@@ -101,6 +101,7 @@ func learnAsGiven(ctx context.Context, m *model.Model, options Options) (*Result
 		Iterations: s.iterations, Status: s.status(ctx.Err() != nil), Precision: s.precision, FromSample: s.isFromSample,
 	}
 	result.Reason = s.reason(result.Status)
+	l.noteFewLabels(s)
 	for i, w := range m.Theory.Weights {
 		if l.hard[i] {
 			result.Weights[i] = w.Mean

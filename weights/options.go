@@ -89,6 +89,9 @@ type Options struct {
 	// Report asks for Result.Clauses.
 	Report bool
 	Log    progress.Log
+
+	// passesMessages trains through message passing, even where the likelihood can be had.
+	passesMessages bool
 }
 
 // The range in which a prior's precision can be computed with.

@@ -316,8 +316,8 @@ func TestValidationAgreesWithNewData(t *testing.T) {
 		if err != nil || len(all) != 1 {
 			t.Fatal(all, err)
 		}
-		_, full, _ := p.heldOut(t, p.local+p.collective, Options{})
-		_, local, _ := p.heldOut(t, p.local, Options{})
+		result, full, _ := p.heldOut(t, p.local+p.collective, Options{})
+		_, local, _ := p.heldOut(t, p.local, Options{passesMessages: result.Status == Approximate})
 		if v := all[0]; math.Abs(v.Model.CLL-full) > 0.08 || math.Abs(v.Local.CLL-local) > 0.08 || !(v.BaseRate.CLL < v.Model.CLL) {
 			t.Errorf("%s: the CLL is %v, %v and %v, but on new data %v and %v", name, v.Model.CLL, v.Local.CLL, v.BaseRate.CLL, full, local)
 		}
@@ -345,6 +345,45 @@ func TestChosenPriorGivesItsOwnWeights(t *testing.T) {
 		}
 		if gap := floats.Distance(tuned.Weights, given.Weights, math.Inf(1)); gap > 1e-4 {
 			t.Errorf("with %+v, the weights differ by %v", options, gap)
+		}
+	}
+}
+
+// Links that join pages at random add nothing, however badly the default prior suits the words.
+func TestValidationGivesLinksNoCreditForThePrior(t *testing.T) {
+	t.Parallel()
+	p, noise := labelledGraph(1, 150, 0, 0.4), &sheet{Rand: rand.New(rand.NewPCG(1, 2))}
+	for i := range 150 * 20 {
+		noise.add("Word(N%d,P%d)", noise.IntN(60), i%150)
+	}
+	m, err := oracle.Case{Model: p.local + p.collective, Data: p.training + noise.lines.String()}.Load(model.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	all, err := Validate(t.Context(), m, Options{Targets: p.targets})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if v := all[0]; v.Model.CLL > v.Local.CLL+0.02 {
+		t.Errorf("the CLL is %v, and %v without links", v.Model.CLL, v.Local.CLL)
+	}
+}
+
+func TestManyWeightsOnFewLabelsAreNoted(t *testing.T) {
+	for _, c := range []struct {
+		pages   int
+		stdDevs []float64
+		want    bool
+	}{{100, nil, true}, {100, []float64{2}, false}, {5000, nil, false}} {
+		p, isNoted := labelledGraph(1, c.pages, 0, 1), false
+		m, err := oracle.Case{Model: p.local, Data: p.training}.Load(model.Options{})
+		if err == nil {
+			options := Options{Targets: p.targets, PriorStdDevs: c.stdDevs}
+			options.Log.OnNote = func(line string) { isNoted = isNoted || strings.Contains(line, "may predict poorly") }
+			_, err = Learn(t.Context(), m, options)
+		}
+		if err != nil || isNoted != c.want {
+			t.Errorf("%+v: got a note %t and %v", c, isNoted, err)
 		}
 	}
 }

@@ -36,6 +36,9 @@ const (
 // solve takes the route that suits the model and the data. Counting and grounding end with
 // ctx, and the search with limited.
 func (l *learner) solve(ctx, limited context.Context) (*solution, error) {
+	if l.passesMessages {
+		return l.solveByMessages(ctx, limited, nil)
+	}
 	if l.Generative || !slices.Contains(l.isCollective, true) && !l.SumOutMissing {
 		return l.maximiseAndResample(ctx, limited)
 	}
@@ -56,8 +59,14 @@ func (l *learner) solve(ctx, limited context.Context) (*solution, error) {
 	l.folds, l.space = nil, nil
 	l.Log.Notef("The likelihood is out of reach, since %s. The weights are trained through message passing instead.", why)
 	l.warnOfDropped(l.evidence)
+	return l.solveByMessages(ctx, limited, p)
+}
+
+// solveByMessages arranges the data, unless p holds them already.
+func (l *learner) solveByMessages(ctx, limited context.Context, p *passing) (s *solution, err error) {
 	if p == nil {
-		if p, err = l.newPassing(ctx); err != nil {
+		p, err = l.newPassing(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

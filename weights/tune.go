@@ -97,7 +97,7 @@ func (l *learner) tuneByPredicting(ctx context.Context, stdDevs []float64) ([]Tr
 		l.Log.Step("choosing the prior", i, len(stdDevs))
 		options := l.Options
 		options.PriorStdDevs = []float64{stdDev}
-		predicted, err := l.crossValidate(ctx, splits, l.model.Theory, options)
+		predicted, _, err := l.crossValidate(ctx, splits, l.model.Theory, options)
 		if err != nil {
 			return nil, err
 		}

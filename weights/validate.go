@@ -43,14 +43,17 @@ func Validate(ctx context.Context, m *model.Model, options Options) ([]Validatio
 	}
 	splits := l.holdOut()
 	log.Step("validating", 0, 2)
-	full, err := l.crossValidate(ctx, splits, m.Theory, options)
+	full, passedMessages, err := l.crossValidate(ctx, splits, m.Theory, options)
 	if err != nil {
 		return nil, err
 	}
 	var local predictions
 	if _, isCollective := l.findLocal(); slices.Contains(isCollective, true) {
 		log.Step("validating", 1, 2)
-		if local, err = l.crossValidate(ctx, splits, m.Theory.Keep(func(weight int) bool { return !isCollective[weight] }), options); err != nil {
+		// Message passing chooses its prior, and the links must not get the credit for that.
+		options.passesMessages = passedMessages
+		local, _, err = l.crossValidate(ctx, splits, m.Theory.Keep(func(weight int) bool { return !isCollective[weight] }), options)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -115,8 +118,9 @@ func (all predictions) logLikelihood() (total float64) {
 	return total
 }
 
-// crossValidate learns and infers as a user would, once for each split.
-func (l *learner) crossValidate(ctx context.Context, splits []split, theory *cnf.Theory, options Options) (predictions, error) {
+// crossValidate learns and infers as a user would, once for each split. It also reports
+// whether some were learned through message passing.
+func (l *learner) crossValidate(ctx context.Context, splits []split, theory *cnf.Theory, options Options) (all predictions, passedMessages bool, err error) {
 	options.Log, options.Report = progress.Log{}, false
 	var names []string
 	for _, p := range l.targets {
@@ -124,7 +128,7 @@ func (l *learner) crossValidate(ctx context.Context, splits []split, theory *cnf
 	}
 	asked, err := l.model.ParseQueries(strings.Join(names, ","))
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	inferring := query.Options{Assumptions: model.Assumptions{QueryEvidence: l.Assumptions.QueryEvidence}, BreakHardClauses: true}
 	inferring.Seed, inferring.Precision, inferring.MaxSteps = l.Seed, scorePrecision, scoreSteps
@@ -132,17 +136,18 @@ func (l *learner) crossValidate(ctx context.Context, splits []split, theory *cnf
 	for _, s := range splits {
 		learned, err := learn(ctx, l.model.WithTheory(theory).With(s.training...), options)
 		if err != nil {
-			return nil, fmt.Errorf("learning without a fold: %w", err)
+			return nil, false, fmt.Errorf("learning without a fold: %w", err)
 		}
+		passedMessages = passedMessages || learned.Status == Approximate && !learned.FromSample
 		for _, t := range s.tests {
 			result, err := query.Run(ctx, learned.MLN.With(t.evidence).Asking(asked...), inferring)
 			if err != nil {
-				return nil, fmt.Errorf("predicting a fold: %w", err)
+				return nil, false, fmt.Errorf("predicting a fold: %w", err)
 			}
 			l.record(all, numbers, t, result.Answers)
 		}
 	}
-	return all, nil
+	return all, passedMessages, nil
 }
 
 // blockNumbers numbers the blocks of all tests, and their values by name.
