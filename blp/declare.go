@@ -35,7 +35,7 @@ func (r *reader) addType(node *typeNode) error {
 		if member.isVariable() {
 			return r.notConstant(member.Name)
 		}
-		if !t.AddMember(Member{textOf(member.Name), args}) {
+		if !t.addMember(Member{textOf(member.Name), args}) {
 			return r.errorf(member.Name, "%s is listed twice", member.Name.Value)
 		}
 	}

@@ -249,8 +249,8 @@ func (p *Program) AddType(name string) *Type {
 	return t
 }
 
-// AddMember lists a member, and reports whether it is new.
-func (t *Type) AddMember(m Member) bool {
+// addMember lists a member, and reports whether it is new.
+func (t *Type) addMember(m Member) bool {
 	key := memberKey{m.Name, len(m.Args)}
 	if _, listed := t.members[key]; listed {
 		return false

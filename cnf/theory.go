@@ -201,7 +201,8 @@ func (t *Theory) portions(weights []float64) [][]float64 {
 // portion of some weights. The two share their features.
 func (t *Theory) Weighted(weights []float64) *Theory {
 	weighted := *t
-	weighted.Weights, weighted.Blocks = slices.Clone(t.Weights), slices.Clone(t.Blocks)
+	weighted.Weights = slices.Clone(t.Weights)
+	weighted.Blocks = slices.Clone(t.Blocks)
 	for b, portions := range t.portions(weights) {
 		block := &weighted.Blocks[b]
 		if block.Kind == Hard {

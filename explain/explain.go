@@ -113,7 +113,8 @@ func DefaultOptions() Options {
 }
 
 func (o *Options) check() error {
-	o.Heuristic, o.Prune = cmp.Or(o.Heuristic, Entropy), cmp.Or(o.Prune, GlobalLessOrEqual)
+	o.Heuristic = cmp.Or(o.Heuristic, Entropy)
+	o.Prune = cmp.Or(o.Prune, GlobalLessOrEqual)
 	switch {
 	case o.Heuristic != Entropy && o.Heuristic != CorrectedEntropy && o.Heuristic != ShortestFirst && o.Heuristic != LongestFirst:
 		return fmt.Errorf("unknown heuristic %q", o.Heuristic)

@@ -41,7 +41,8 @@ var scalesByDatatype = map[string]scale{
 func quantityOf(name string) quantity {
 	declared := noScale
 	if literal, ok := term.ParseLiteral(name); ok {
-		declared, name = scalesByDatatype[strings.TrimPrefix(literal.Datatype, term.XSD)], strings.TrimSpace(literal.Text)
+		declared = scalesByDatatype[strings.TrimPrefix(literal.Datatype, term.XSD)]
+		name = strings.TrimSpace(literal.Text)
 		if literal.Language != "" || literal.Datatype != "" && declared == noScale {
 			return quantity{}
 		}

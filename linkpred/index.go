@@ -64,7 +64,9 @@ func newIndex(nodes, relations, limit int, triples iter.Seq[graph.Triple]) (*ind
 }
 
 func (ix *index) listStarts(steps int) {
-	ix.starts, ix.cohorts, ix.sizes = make([][]graph.Node, steps), make([][]cohort, steps), make([]int, steps)
+	ix.starts = make([][]graph.Node, steps)
+	ix.cohorts = make([][]cohort, steps)
+	ix.sizes = make([]int, steps)
 	// counts holds, by step and number of edges, how many entities have that many.
 	counts, totals := make([][]int32, steps), make([]int, steps)
 	for run := range graph.Run(ix.Count()) {

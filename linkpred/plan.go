@@ -66,7 +66,8 @@ func (l *learner) choosePlan(ctx context.Context, validation *index) (plan, erro
 		best   trial
 	)
 	for rung, p := range ladder {
-		p.length, p.rules = cmp.Or(l.options.Length, p.length), cmp.Or(l.options.Rules, p.rules)
+		p.length = cmp.Or(l.options.Length, p.length)
+		p.rules = cmp.Or(l.options.Rules, p.rules)
 		l.options.Log.Step("Trying", rung, len(ladder))
 		t, err := l.try(ctx, relations, p)
 		if err != nil {

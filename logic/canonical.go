@@ -262,7 +262,8 @@ func (s *orderSearch) place(at int) {
 	}
 	if at == len(s.literals) {
 		if order < 0 || slices.CompareFunc(s.literals, s.best, func(a, b Literal) int { return compareConstants(a.Args, b.Args) }) < 0 {
-			s.best, s.bestCode = append(s.best[:0], s.literals...), append(s.bestCode[:0], s.code...)
+			s.best = append(s.best[:0], s.literals...)
+			s.bestCode = append(s.bestCode[:0], s.code...)
 		}
 		return
 	}

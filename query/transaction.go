@@ -87,7 +87,8 @@ func (t *transaction) declare(queries []model.Query, log progress.Log) {
 				}
 				if t.declared[of].Find(term.Constant) < 0 {
 					t.declared[of].Add(term.Constant)
-					t.touched, names = append(t.touched, touchedConstant{of: of, name: term.Constant}), append(names, term.Constant)
+					t.touched = append(t.touched, touchedConstant{of: of, name: term.Constant})
+					names = append(names, term.Constant)
 				}
 			}
 		}

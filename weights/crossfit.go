@@ -188,10 +188,14 @@ func (p *passing) chooseShiftPrior(ctx context.Context, s *stage) float64 {
 			judges = append(judges, 1<<fold)
 		}
 	}
-	best, bestLoss, x := 0.0, math.Inf(1), slices.Repeat([][]float64{s.X}, len(judges))
+	best := 0.0
+	bestLoss := math.Inf(1)
+	x := slices.Repeat([][]float64{s.X}, len(judges))
 	for step := range maxPriorSteps + 1 {
 		p.Log.Step("choosing the prior", step, 0)
-		stdDev, loss, mean := firstShiftStdDev*math.Pow(stdDevFactor, float64(step)), 0.0, make([]float64, p.parameters)
+		stdDev := firstShiftStdDev * math.Pow(stdDevFactor, float64(step))
+		loss := 0.0
+		mean := make([]float64, p.parameters)
 		for i, judge := range judges {
 			x[i] = s.prediction.minimize(x[i], stdDev, ^judge).X
 			loss += s.prediction.loss(x[i], judge)

@@ -54,7 +54,8 @@ func (l *learner) holdOut() []split {
 				training, evidence = l.withoutItems(db, items, fold), l.withoutLabels(db, everyAtom)
 			}
 			s := &splits[fold]
-			s.training, s.tests = append(s.training, training), append(s.tests, test{evidence, db, isHeldOut})
+			s.training = append(s.training, training)
+			s.tests = append(s.tests, test{evidence, db, isHeldOut})
 		}
 	}
 	return splits

@@ -19,7 +19,8 @@ import (
 // atom's predicate. The other weights with a target are collective.
 func (l *learner) findLocal() (localTo []*logic.Predicate, isCollective []bool) {
 	theory := l.model.Theory
-	localTo, isCollective = make([]*logic.Predicate, len(theory.Weights)), make([]bool, len(theory.Weights))
+	localTo = make([]*logic.Predicate, len(theory.Weights))
+	isCollective = make([]bool, len(theory.Weights))
 	// The predicates of an expanded formula are the same in every database.
 	expanded, _ := theory.Expand(l.model.Databases[0])
 	for i, f := range slices.Concat(theory.Features, expanded) {

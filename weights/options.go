@@ -5,6 +5,9 @@
 // for each component of the ground network that allows it, and from samples for
 // the others. Where neither is within reach, it maximises the probability that message
 // passing gives to held-out labels. All subtract a Gaussian prior.
+//
+// Start with [Learn]. [Validate] scores a model on held-out data, and [Estimate] foresees the
+// work. The other functions fit and predict for package structure, and may change with it.
 package weights
 
 import (

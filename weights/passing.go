@@ -97,7 +97,8 @@ func (p *passing) numberParameters() {
 	}
 	var isWord []bool
 	p.isBias, isWord = p.kindsOfWeights()
-	p.scaleOf, p.shiftOf = slices.Repeat([]int32{-1}, len(p.base)), slices.Repeat([]int32{-1}, len(p.base))
+	p.scaleOf = slices.Repeat([]int32{-1}, len(p.base))
+	p.shiftOf = slices.Repeat([]int32{-1}, len(p.base))
 	scaled := map[*logic.Predicate]int32{}
 	for weight := range theory.Weights {
 		if pred := p.localTo[weight]; p.labels[pred] > 0 && isCounted[weight] && !held[weight] {
@@ -149,7 +150,8 @@ func (p *passing) numberFormulas(isWord []bool) {
 func (p *passing) kindsOfWeights() (isBias, isWord []bool) {
 	theory := p.model.Theory
 	copies := map[logic.Pos]int{}
-	isBias, isWord = make([]bool, len(theory.Weights)), make([]bool, len(theory.Weights))
+	isBias = make([]bool, len(theory.Weights))
+	isWord = make([]bool, len(theory.Weights))
 	for _, w := range theory.Weights {
 		copies[w.Pos]++
 	}

@@ -132,7 +132,8 @@ func (r *run) scored(folds foldSet) []messages.Label {
 }
 
 func (r *run) inputsAt(x []float64) []float64 {
-	dots, inputs := r.rows.Dots(append(slices.Clip(x), 1)), make([]float64, len(r.rowOf))
+	dots := r.rows.Dots(append(slices.Clip(x), 1))
+	inputs := make([]float64, len(r.rowOf))
 	for i, row := range r.rowOf {
 		inputs[i] = dots[row]
 	}

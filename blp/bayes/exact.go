@@ -87,7 +87,7 @@ func (n *Network) newCompiler() *compiler {
 	return &compiler{separator: n.newSeparator(), places: make([]int32, len(n.Nodes))}
 }
 
-func (c *compiler) arg(v int32) join.Arg {
+func (c *compiler) arg(v NodeID) join.Arg {
 	if node := &c.Nodes[v]; node.Observed {
 		return join.Const(int32(node.Value))
 	}
@@ -113,9 +113,9 @@ func (c *compiler) selection(cause Cause) selection {
 }
 
 // compile returns nil if the piece's real nodes are too entangled to be exact.
-func (c *compiler) compile(piece []int32) *circuit {
+func (c *compiler) compile(piece []NodeID) *circuit {
 	k := &circuit{links: make([]link, 0, len(piece))}
-	var reals []int32
+	var reals []NodeID
 	for _, v := range piece {
 		node := &c.Nodes[v]
 		if node.Pred.Kind == blp.Real {

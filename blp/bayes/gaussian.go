@@ -22,7 +22,7 @@ const maxBlockWork = 2e8
 type block struct {
 	members []member
 	// unknowns lists the unobserved nodes.
-	unknowns []int32
+	unknowns []NodeID
 	steps    []elimination.Step
 	// entries numbers the pairs of unknowns that the factorisation touches.
 	entries *facts.Table
@@ -48,7 +48,7 @@ type operand struct {
 	value   float64
 }
 
-func (c *compiler) block(g *elimination.Graph, nodes []int32) *block {
+func (c *compiler) block(g *elimination.Graph, nodes []NodeID) *block {
 	b := &block{entries: facts.NewTable(2)}
 	var pattern elimination.Graph
 	var switches []int32
@@ -70,7 +70,7 @@ func (c *compiler) block(g *elimination.Graph, nodes []int32) *block {
 			if g.Cells(switches) > maxBlockWork {
 				return nil
 			}
-			for _, u := range append([]int32{v}, cause.Real...) {
+			for _, u := range append([]NodeID{v}, cause.Real...) {
 				o := operand{-1, c.Nodes[u].Value}
 				if !c.Nodes[u].Observed {
 					o.unknown = c.places[u]
@@ -99,7 +99,8 @@ func (c *compiler) block(g *elimination.Graph, nodes []int32) *block {
 	if cells := g.Cells(switches); cells > 1 && work*cells > maxBlockWork {
 		return nil
 	}
-	b.matrix, b.mean = make([]float64, b.entries.Len()), make([]float64, len(b.unknowns))
+	b.matrix = make([]float64, b.entries.Len())
+	b.mean = make([]float64, len(b.unknowns))
 	g.AddFactor(switches...)
 	return b
 }

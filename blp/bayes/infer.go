@@ -46,7 +46,7 @@ type inference struct {
 
 // Infer returns the distribution of each target. It fails if the evidence is
 // impossible.
-func (n *Network) Infer(ctx context.Context, targets []int32, options Options) ([]Marginal, error) {
+func (n *Network) Infer(ctx context.Context, targets []NodeID, options Options) ([]Marginal, error) {
 	in := &inference{
 		compiler: n.newCompiler(), Options: options, ctx: ctx,
 		wanted: make([]*Marginal, len(n.Nodes)), needed: make([]bool, len(n.Nodes)),
@@ -83,15 +83,15 @@ const maxWideTargets = 3
 
 // solve tries the whole piece exactly, then each target with only what it
 // depends on, and samples those that remain.
-func (in *inference) solve(piece []int32) error {
-	targets := slices.DeleteFunc(slices.Clone(piece), func(v int32) bool { return in.wanted[v] == nil })
+func (in *inference) solve(piece []NodeID) error {
+	targets := slices.DeleteFunc(slices.Clone(piece), func(v NodeID) bool { return in.wanted[v] == nil })
 	if done, err := in.exactly(piece, targets); done || err != nil {
 		return err
 	}
-	var wide []int32
+	var wide []NodeID
 	for _, v := range targets {
 		if len(targets) > 1 && len(wide) < maxWideTargets {
-			done, err := in.exactly(in.ancestors(piece, v), []int32{v})
+			done, err := in.exactly(in.ancestors(piece, v), []NodeID{v})
 			if err != nil {
 				return err
 			}
@@ -108,15 +108,15 @@ func (in *inference) solve(piece []int32) error {
 }
 
 // ancestors returns the nodes of a piece that its evidence and the targets need.
-func (in *inference) ancestors(piece []int32, targets ...int32) []int32 {
+func (in *inference) ancestors(piece []NodeID, targets ...NodeID) []NodeID {
 	for _, v := range targets {
 		in.needed[v] = true
 	}
-	var kept []int32
+	var kept []NodeID
 	for _, v := range slices.Backward(piece) {
 		if in.needed[v] || in.Nodes[v].Observed {
 			kept = append(kept, v)
-			in.Nodes[v].eachParent(func(parent int32) { in.needed[parent] = true })
+			in.Nodes[v].eachParent(func(parent NodeID) { in.needed[parent] = true })
 		}
 		in.needed[v] = false
 	}
@@ -124,7 +124,7 @@ func (in *inference) ancestors(piece []int32, targets ...int32) []int32 {
 	return kept
 }
 
-func (in *inference) exactly(piece, targets []int32) (done bool, err error) {
+func (in *inference) exactly(piece, targets []NodeID) (done bool, err error) {
 	if err := in.ctx.Err(); err != nil || in.NoExact && len(targets) > 0 {
 		return false, err
 	}
@@ -164,13 +164,13 @@ func (in *inference) exactly(piece, targets []int32) (done bool, err error) {
 	return true, nil
 }
 
-func (n *Network) outOfRange(v int32) error {
+func (n *Network) outOfRange(v NodeID) error {
 	return fmt.Errorf("the distribution of %s passes the range or the precision of floating point", n.Atom(v))
 }
 
 // check names the evidence behind a probability of 0: the first observation that
 // contradicts those before it.
-func (c *compiler) check(piece []int32, logProbability float64) error {
+func (c *compiler) check(piece []NodeID, logProbability float64) error {
 	switch {
 	case math.IsNaN(logProbability) || math.IsInf(logProbability, 1):
 		return c.outOfRange(piece[len(piece)-1])
@@ -193,9 +193,9 @@ func (c *compiler) check(piece []int32, logProbability float64) error {
 const maxNamed = 6
 
 // evidence lists the last observations, but one, that bear on a piece.
-func (n *Network) evidence(piece []int32, except int32) string {
-	var observed []int32
-	note := func(v int32) {
+func (n *Network) evidence(piece []NodeID, except NodeID) string {
+	var observed []NodeID
+	note := func(v NodeID) {
 		if n.Nodes[v].Observed && v != except {
 			observed = append(observed, v)
 		}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/blp"
+	"github.com/athanor/athanor/internal/engine/network"
 )
 
 // Network is a ground Bayesian network.
@@ -21,8 +22,11 @@ type Network struct {
 	// Nodes lists parents before their children.
 	Nodes []Node
 	// Atom returns the atom of a node.
-	Atom func(node int32) blp.Atom
+	Atom func(node NodeID) blp.Atom
 }
+
+// NodeID is a place in Network.Nodes.
+type NodeID int32
 
 // Node is a random variable.
 type Node struct {
@@ -37,10 +41,10 @@ type Node struct {
 // Cause is one grounding of a clause, with its parents in the order of the body.
 type Cause struct {
 	Clause         *blp.Clause
-	Discrete, Real []int32
+	Discrete, Real []NodeID
 }
 
-func (n *Node) eachParent(visit func(parent int32)) {
+func (n *Node) eachParent(visit func(parent NodeID)) {
 	for _, c := range n.Causes {
 		for _, parent := range c.Discrete {
 			visit(parent)
@@ -52,7 +56,7 @@ func (n *Node) eachParent(visit func(parent int32)) {
 }
 
 // label spells a node, with its value if it is observed.
-func (n *Network) label(v int32) string {
+func (n *Network) label(v NodeID) string {
 	if node := &n.Nodes[v]; node.Observed {
 		return blp.Observation{Atom: n.Atom(v), Value: node.Value}.String()
 	}
@@ -62,36 +66,28 @@ func (n *Network) label(v int32) string {
 // separator groups nodes. Its scratch space has a place for each.
 type separator struct {
 	*Network
-	leaders []int32
+	leaders network.Partition[NodeID]
 }
 
-func (n *Network) newSeparator() separator { return separator{n, make([]int32, len(n.Nodes))} }
+func (n *Network) newSeparator() separator { return separator{n, make([]NodeID, len(n.Nodes))} }
 
 // split groups ascending nodes so that each lies with those of its unobserved
 // parents that are among the nodes, as member tells.
-func (s separator) split(nodes []int32, member func(*Node) bool) [][]int32 {
-	find := func(v int32) int32 {
-		for s.leaders[v] != v {
-			s.leaders[v] = s.leaders[s.leaders[v]]
-			v = s.leaders[v]
-		}
-		return v
-	}
+func (s separator) split(nodes []NodeID, member func(*Node) bool) [][]NodeID {
 	for _, v := range nodes {
 		s.leaders[v] = v
-		s.Nodes[v].eachParent(func(parent int32) {
+		s.Nodes[v].eachParent(func(parent NodeID) {
 			if p := &s.Nodes[parent]; !p.Observed && member(p) {
-				a, b := find(v), find(parent)
-				s.leaders[max(a, b)] = min(a, b)
+				s.leaders.Join(v, parent)
 			}
 		})
 	}
 	// A leader is lower than its followers, so it has its group, stored as ^group,
 	// by the time they ask.
-	var groups [][]int32
+	var groups [][]NodeID
 	for _, v := range nodes {
 		if s.leaders[v] == v {
-			s.leaders[v] = ^int32(len(groups))
+			s.leaders[v] = ^NodeID(len(groups))
 			groups = append(groups, nil)
 		} else {
 			s.leaders[v] = s.leaders[s.leaders[v]]
@@ -102,17 +98,13 @@ func (s separator) split(nodes []int32, member func(*Node) bool) [][]int32 {
 }
 
 // pieces returns the groups of nodes that are independent given the evidence.
-func (s separator) pieces() [][]int32 {
-	all := make([]int32, len(s.Nodes))
-	for v := range all {
-		all[v] = int32(v)
-	}
-	return s.split(all, func(*Node) bool { return true })
+func (s separator) pieces() [][]NodeID {
+	return s.split(network.UpTo(NodeID(len(s.Nodes))), func(*Node) bool { return true })
 }
 
 // WriteDot draws the network in Graphviz's language. Observed nodes are grey,
 // and the targets have two outlines.
-func (n *Network) WriteDot(w io.Writer, targets []int32) error {
+func (n *Network) WriteDot(w io.Writer, targets []NodeID) error {
 	out := bufio.NewWriter(w)
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
 	asked := make([]bool, len(n.Nodes))
@@ -121,7 +113,7 @@ func (n *Network) WriteDot(w io.Writer, targets []int32) error {
 	}
 	fmt.Fprintln(out, "digraph support {")
 	for v := range n.Nodes {
-		fmt.Fprintf(out, `  n%d [label="%s"`, v, escape.Replace(n.label(int32(v))))
+		fmt.Fprintf(out, `  n%d [label="%s"`, v, escape.Replace(n.label(NodeID(v))))
 		if n.Nodes[v].Observed {
 			fmt.Fprint(out, ", style=filled, fillcolor=lightgrey")
 		}
@@ -129,8 +121,8 @@ func (n *Network) WriteDot(w io.Writer, targets []int32) error {
 			fmt.Fprint(out, ", peripheries=2")
 		}
 		fmt.Fprintln(out, "];")
-		var parents []int32
-		n.Nodes[v].eachParent(func(parent int32) { parents = append(parents, parent) })
+		var parents []NodeID
+		n.Nodes[v].eachParent(func(parent NodeID) { parents = append(parents, parent) })
 		slices.Sort(parents)
 		for _, parent := range slices.Compact(parents) {
 			fmt.Fprintf(out, "  n%d -> n%d;\n", parent, v)

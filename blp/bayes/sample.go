@@ -39,7 +39,7 @@ type run struct {
 // unlikely for that, Markov chains take over from the heaviest samples.
 type sampler struct {
 	*inference
-	piece, targets []int32
+	piece, targets []NodeID
 	// starts places each target among a run's sums.
 	starts  []int
 	centres []float64
@@ -47,7 +47,7 @@ type sampler struct {
 	runs    [runs]run
 }
 
-func (in *inference) sample(piece, targets []int32) error {
+func (in *inference) sample(piece, targets []NodeID) error {
 	s := &sampler{inference: in, piece: piece, targets: targets, starts: []int{0}, centres: make([]float64, len(targets))}
 	samples := in.Samples
 	if samples == 0 {
@@ -70,9 +70,9 @@ func (in *inference) sample(piece, targets []int32) error {
 	if weight, squares := s.pool(); len(targets) == 0 || weight*weight/squares >= min(minWeighted, float64(samples)/2) {
 		return s.estimate(false)
 	}
-	children := map[int32][]int32{}
+	children := map[NodeID][]NodeID{}
 	for _, v := range piece {
-		in.Nodes[v].eachParent(func(parent int32) {
+		in.Nodes[v].eachParent(func(parent NodeID) {
 			if known := children[parent]; len(known) == 0 || known[len(known)-1] != v {
 				children[parent] = append(known, v)
 			}
@@ -140,7 +140,7 @@ func (s *sampler) weighted(i int) error {
 	return s.ctx.Err()
 }
 
-func (s *sampler) chain(i int, start []float64, children map[int32][]int32) error {
+func (s *sampler) chain(i int, start []float64, children map[NodeID][]NodeID) error {
 	r, w := s.newRun(i, 0), s.newWorld(s.random(runs+i))
 	for j, v := range s.piece {
 		w.values[v] = start[j]
@@ -197,7 +197,8 @@ func (s *sampler) estimate(fromChains bool) error {
 		for state := range s.Nodes[v].Pred.States {
 			p, standardError := s.average(s.starts[i]+state, weight)
 			// A state that no sample had may still be as likely as one sample.
-			m.P, m.Errors = append(m.P, min(p, 1)), append(m.Errors, max(standardError, squares/(weight*weight)))
+			m.P = append(m.P, min(p, 1))
+			m.Errors = append(m.Errors, max(standardError, squares/(weight*weight)))
 			note(p*(1-p), standardError)
 		}
 		if s.Nodes[v].Pred.Kind == blp.Real {

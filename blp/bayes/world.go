@@ -30,7 +30,7 @@ func (n *Network) newWorld(random *rand.Rand) *world {
 func (n *Network) Draw(random *rand.Rand) []float64 {
 	w := n.newWorld(random)
 	for v := range n.Nodes {
-		w.draw(int32(v))
+		w.draw(NodeID(v))
 	}
 	return w.values
 }
@@ -64,7 +64,7 @@ func (w *world) anyCause(node *Node) (some, none float64) {
 }
 
 // draw gives a node a value from its distribution given its parents.
-func (w *world) draw(v int32) {
+func (w *world) draw(v NodeID) {
 	node := &w.nodes[v]
 	if node.Pred.Combine == blp.NoisyOr {
 		w.values[v] = blp.False
@@ -86,7 +86,7 @@ func (w *world) draw(v int32) {
 }
 
 // logDensity returns that of some nodes' values given their parents'.
-func (w *world) logDensity(nodes ...int32) float64 {
+func (w *world) logDensity(nodes ...NodeID) float64 {
 	total := 0.0
 	for _, v := range nodes {
 		node, value := &w.nodes[v], w.values[v]
@@ -117,7 +117,7 @@ func (w *world) logDensity(nodes ...int32) float64 {
 
 // resample moves one node given all others: a Gibbs step if it is discrete, and
 // otherwise a Metropolis step that proposes from its parents.
-func (w *world) resample(v int32, children []int32) {
+func (w *world) resample(v NodeID, children []NodeID) {
 	if w.nodes[v].Pred.Kind == blp.Real {
 		old, before := w.values[v], w.logDensity(children...)
 		w.draw(v)

@@ -48,7 +48,8 @@ func (f *fitter) counted(c *blp.Clause) ([]blp.Row, error) {
 }
 
 func frequencies(counts []float64, alpha float64) []float64 {
-	p, total := make([]float64, len(counts)), floats.Sum(counts)+alpha*float64(len(counts))
+	p := make([]float64, len(counts))
+	total := floats.Sum(counts) + alpha*float64(len(counts))
 	for state, count := range counts {
 		p[state] = (count + alpha) / total
 	}

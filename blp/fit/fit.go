@@ -15,7 +15,7 @@ import (
 
 	"github.com/athanor/athanor/blp"
 	"github.com/athanor/athanor/blp/bayes"
-	"github.com/athanor/athanor/blp/support"
+	"github.com/athanor/athanor/blp/internal/support"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/progress"
 )

@@ -14,7 +14,7 @@ import (
 
 	"github.com/athanor/athanor/blp"
 	"github.com/athanor/athanor/blp/bayes"
-	"github.com/athanor/athanor/blp/support"
+	"github.com/athanor/athanor/blp/internal/support"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -139,7 +139,7 @@ func sampled(t *testing.T, families int, hidden float64, seed uint64) *blp.Progr
 	random := rand.New(rand.NewPCG(seed, 0))
 	for v, value := range builder.Network.Draw(random) {
 		if random.Float64() >= hidden {
-			p.Observations = append(p.Observations, blp.Observation{Atom: builder.Network.Atom(int32(v)), Value: value})
+			p.Observations = append(p.Observations, blp.Observation{Atom: builder.Network.Atom(bayes.NodeID(v)), Value: value})
 		}
 	}
 	return p

@@ -131,7 +131,8 @@ func (t *theory) addStandIns(p *blp.Program, databases []*facts.Database) map[*b
 	standIns := map[*blp.Predicate]*blp.Predicate{}
 	for _, source := range t.incomplete(databases) {
 		pred := p.Predicates[source.ID]
-		unknown, holds := addPredicate(p, pred.Name+blp.UnknownSuffix, pred.Args), addPredicate(p, pred.Name+"_holds", pred.Args)
+		unknown := addPredicate(p, pred.Name+blp.UnknownSuffix, pred.Args)
+		holds := addPredicate(p, pred.Name+"_holds", pred.Args)
 		makeBayesian(holds)
 		sure := causing(general(holds), []blp.Literal{{Atom: general(pred)}}, 1, "")
 		sure.Fixed = true

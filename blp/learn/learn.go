@@ -73,7 +73,8 @@ func train(ctx context.Context, databases []*facts.Database, heldOut []*facts.Ta
 		l.target.Name, j.positives.Len(), j.negatives, len(l.templates), l.attributeNames(databases[0].Signature))
 
 	t := &theory{language: l, causes: options.Causes, milestones: make([][]Milestone, options.Coverings)}
-	found, memos := make([][]body, options.Coverings), make([]*memo, parallel.Workers(options.Coverings))
+	found := make([][]body, options.Coverings)
+	memos := make([]*memo, parallel.Workers(options.Coverings))
 	for i := range memos {
 		memos[i] = j.newMemo()
 	}

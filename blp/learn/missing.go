@@ -39,7 +39,9 @@ func (l *language) incomplete(databases []*facts.Database) []*logic.Predicate {
 // completed returns the world in which some unknown atoms are true. They are numbered
 // through all predicates and databases.
 func (w *world) completed(isTrue func(p *logic.Predicate, number uint64) bool) *world {
-	views, incomplete, number := make([]*facts.Database, len(w.databases)), w.incomplete(w.databases), uint64(0)
+	views := make([]*facts.Database, len(w.databases))
+	incomplete := w.incomplete(w.databases)
+	number := uint64(0)
 	for d, db := range w.databases {
 		views[d] = db.View()
 		for _, p := range incomplete {
@@ -78,7 +80,8 @@ func (j *judge) doubtful(bodies []body, kind Causes) *facts.Table {
 	if len(j.incomplete(j.databases)) == 0 {
 		return heads
 	}
-	hopeful, binding := j.completed(func(*logic.Predicate, uint64) bool { return true }), make([]int32, len(j.sizes))
+	hopeful := j.completed(func(*logic.Predicate, uint64) bool { return true })
+	binding := make([]int32, len(j.sizes))
 	for _, b := range bodies {
 		covered, q := facts.NewTable(heads.Arity()), hopeful.causes(b, kind)
 		placed := join.Query{Sizes: q.Sizes, Atoms: slices.Concat(q.Atoms, j.homes)}

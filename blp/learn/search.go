@@ -160,7 +160,8 @@ func (s *seeker) evolve() {
 	parents := s.population()
 	children := make([]candidate, len(parents))
 	tournament := func() candidate {
-		a, b := &parents[s.random.IntN(len(parents))], &parents[s.random.IntN(len(parents))]
+		a := &parents[s.random.IntN(len(parents))]
+		b := &parents[s.random.IntN(len(parents))]
 		if b.fitness > a.fitness {
 			return *b
 		}
@@ -170,7 +171,9 @@ func (s *seeker) evolve() {
 		children[0] = s.best
 		s.evaluate(&children[0])
 		for i := 1; i < len(children); i++ {
-			child, mate, crosses := tournament(), tournament(), s.random.Float64() < crossoverRate
+			child := tournament()
+			mate := tournament()
+			crosses := s.random.Float64() < crossoverRate
 			for slot := range s.Slots {
 				if crosses && s.random.IntN(2) == 0 {
 					child.slots[slot] = mate.slots[slot]

@@ -197,7 +197,8 @@ func unknownAtoms(db *facts.Database, target *logic.Predicate) *facts.Table {
 		return relation.Unknown
 	}
 	keyArgs := target.KeyArgs()
-	filled, missing := relation.True.Project(keyArgs), facts.NewTable(len(target.Args))
+	filled := relation.True.Project(keyArgs)
+	missing := facts.NewTable(len(target.Args))
 	key := make([]int32, len(keyArgs))
 	for tuple := range facts.Tuples(db.Sizes(target)) {
 		if !filled.Has(facts.Pick(key, tuple, keyArgs)) && !relation.False.Has(tuple) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/athanor/athanor/blp"
 	"github.com/athanor/athanor/blp/bayes"
-	"github.com/athanor/athanor/blp/support"
+	"github.com/athanor/athanor/blp/internal/support"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/logic"
 )
@@ -50,7 +50,7 @@ type Result struct {
 // asked is a network with the nodes that were asked about.
 type asked struct {
 	*bayes.Network
-	targets []int32
+	targets []bayes.NodeID
 }
 
 // Nodes returns the size of the networks: the atoms asked, the evidence and
@@ -104,7 +104,7 @@ func Ask(ctx context.Context, program *blp.Program, data *blp.Data, options Opti
 }
 
 // collect gives the reply an empty answer for each atom, and returns their nodes.
-func (r *Reply) collect(model *support.Model, builder *support.Builder) (nodes []int32, err error) {
+func (r *Reply) collect(model *support.Model, builder *support.Builder) (nodes []bayes.NodeID, err error) {
 	for _, pattern := range r.Query.Atoms {
 		atoms := []blp.Atom{pattern}
 		if !(blp.Term{Args: pattern.Args}).IsGround() {
@@ -121,7 +121,8 @@ func (r *Reply) collect(model *support.Model, builder *support.Builder) (nodes [
 			if err != nil {
 				return nil, err
 			}
-			nodes, r.Answers = append(nodes, v), append(r.Answers, Answer{Atom: a, Observed: builder.Network.Nodes[v].Observed})
+			nodes = append(nodes, v)
+			r.Answers = append(r.Answers, Answer{Atom: a, Observed: builder.Network.Nodes[v].Observed})
 		}
 	}
 	return nodes, nil
@@ -131,7 +132,7 @@ func (n asked) answer(ctx context.Context, replies []*Reply, options Options) er
 	for v, node := range n.Nodes {
 		for _, cause := range node.Causes {
 			if cause.Clause.Rows == nil {
-				return logic.Errorf(cause.Clause.Pos, "%s needs this clause, which has no distribution; give it one after \"~\", or fit one", n.Atom(int32(v)))
+				return logic.Errorf(cause.Clause.Pos, "%s needs this clause, which has no distribution; give it one after \"~\", or fit one", n.Atom(bayes.NodeID(v)))
 			}
 		}
 	}
@@ -142,10 +143,10 @@ func (n asked) answer(ctx context.Context, replies []*Reply, options Options) er
 			if err != nil {
 				return err
 			}
-			targets, rest = append(targets, int32(len(extended.Nodes))), rest[len(reply.Answers):]
+			targets, rest = append(targets, bayes.NodeID(len(extended.Nodes))), rest[len(reply.Answers):]
 			extended.Nodes = append(extended.Nodes, node)
 		}
-		extended.Atom = func(v int32) blp.Atom {
+		extended.Atom = func(v bayes.NodeID) blp.Atom {
 			if int(v) >= len(n.Nodes) {
 				return blp.Atom{Pred: extended.Nodes[v].Pred}
 			}
@@ -168,7 +169,7 @@ func (n asked) answer(ctx context.Context, replies []*Reply, options Options) er
 }
 
 // tuple returns a node whose state is the combination of its parents' states.
-func (n asked) tuple(parents []int32, pos logic.Pos) (bayes.Node, error) {
+func (n asked) tuple(parents []bayes.NodeID, pos logic.Pos) (bayes.Node, error) {
 	var sizes []int32
 	for _, v := range parents {
 		if n.Nodes[v].Pred.Kind == blp.Real {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/blp"
+	"github.com/athanor/athanor/blp/bayes"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
@@ -87,7 +88,7 @@ func (r *Result) WriteResults(w io.Writer) error {
 		return fmt.Errorf("a result file holds one answer for each atom, but the queries have %d different sets of evidence", len(r.networks))
 	}
 	out := parser.NewResultWriter(w)
-	written := map[int32]bool{}
+	written := map[bayes.NodeID]bool{}
 	nodes := r.networks[0].targets
 	for _, reply := range r.Replies {
 		for _, a := range reply.Answers {

@@ -96,7 +96,8 @@ func Write(w io.Writer, format Format, rows ...[]Panel) error {
 		return fmt.Errorf("the plot would have %d panels, and the limit is %d", panels, maxPanels)
 	}
 	legendHeight := vg.Length(legendRows) * legendRow
-	width, height := vg.Length(columns)*panelWidth, vg.Length(len(rows))*(panelHeight+legendHeight)
+	width := vg.Length(columns) * panelWidth
+	height := vg.Length(len(rows)) * (panelHeight + legendHeight)
 	var image vg.CanvasWriterTo = vgsvg.New(width, height)
 	if format == PNG {
 		image = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))}

@@ -46,7 +46,8 @@ func (f *Finder) number() {
 		return
 	}
 	f.domains, f.hardClauses = slices.Clone(f.db.Domains), nil
-	f.all, f.ofHard = make([][]occurrence, len(f.db.Relations)), make([][]occurrence, len(f.db.Relations))
+	f.all = make([][]occurrence, len(f.db.Relations))
+	f.ofHard = make([][]occurrence, len(f.db.Relations))
 	for _, family := range f.families() {
 		c, isHard := f.compile(family), f.hard[f.features[family[0]].Weight]
 		if isHard {

@@ -147,7 +147,8 @@ func substitute(c *bind.Circuit, replace func(l network.Lit) *bind.Circuit) *bin
 	if c.Op == logic.Atom {
 		return replace(c.Literal)
 	}
-	neutral, decisive := bind.Constant(c.Op == logic.And), bind.Constant(c.Op != logic.And)
+	neutral := bind.Constant(c.Op == logic.And)
+	decisive := bind.Constant(c.Op != logic.And)
 	copied := &bind.Circuit{Op: c.Op}
 	for _, operand := range c.Operands {
 		operand = substitute(operand, replace)

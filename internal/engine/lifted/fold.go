@@ -127,7 +127,8 @@ const negligible = 40
 func (t *table) multiply(population int, ways []way) {
 	furthest := slices.MaxFunc(ways, func(a, b way) int { return a.entry - b.entry }).entry
 	before := t.logWeights
-	after, totals := slices.Repeat([]float64{impossible}, len(before)+furthest), make([]float64, len(before)+furthest)
+	after := slices.Repeat([]float64{impossible}, len(before)+furthest)
+	totals := make([]float64, len(before)+furthest)
 	for _, w := range ways {
 		for entry, logWeight := range before {
 			if sum := logWeight + w.logWeight; sum > after[w.entry+entry] {

@@ -28,7 +28,8 @@ func relevant(features []logic.Feature, db *facts.Database, wanted []*logic.Pred
 	for _, p := range predicates {
 		open[p.ID] = hasUnknownAtoms(db, p)
 	}
-	connected, firsts := network.NewPartition(int32(len(predicates))), make([]int32, len(features))
+	connected := network.NewPartition(int32(len(predicates)))
+	firsts := make([]int32, len(features))
 	for i, f := range features {
 		firsts[i] = -1
 		for _, p := range f.Predicates() {

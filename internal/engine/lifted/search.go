@@ -63,8 +63,13 @@ func newSearch(c *census, b *budget, t *table, populations []int, into *sums) *s
 			s.cells = append(s.cells, searchedCell{own, &into.members[i][j]})
 		}
 	}
-	s.point, s.gains, s.oddsNow = make([]int, len(s.cells)), make([]float64, len(s.cells)), make([]float64, len(c.needs))
-	s.counts, s.moves, s.reach, s.slopes = make([]float64, kinds), make([]float64, kinds), make([]float64, kinds), make([]float64, kinds)
+	s.point = make([]int, len(s.cells))
+	s.gains = make([]float64, len(s.cells))
+	s.oddsNow = make([]float64, len(c.needs))
+	s.counts = make([]float64, kinds)
+	s.moves = make([]float64, kinds)
+	s.reach = make([]float64, kinds)
+	s.slopes = make([]float64, kinds)
 	s.centrePairs()
 	s.moveOrigin()
 	return s
@@ -239,7 +244,8 @@ func sumOf(counts []int) int {
 // tighten leaves each cell the counts that the others can complete.
 func (s *search) tighten(b box) {
 	for _, own := range s.spans {
-		spare, excess := own.size-sumOf(b.low[own.from:own.to]), sumOf(b.high[own.from:own.to])-own.size
+		spare := own.size - sumOf(b.low[own.from:own.to])
+		excess := sumOf(b.high[own.from:own.to]) - own.size
 		for i := own.from; i < own.to; i++ {
 			b.low[i], b.high[i] = max(b.low[i], b.high[i]-excess), min(b.high[i], b.low[i]+spare)
 		}

@@ -283,7 +283,8 @@ func groupsOf(variables []variable, rules []*rule) []group {
 			variableOf[value.atom] = int32(i)
 		}
 	}
-	connected, firsts := network.NewPartition(int32(len(variables))), make([]int32, len(rules))
+	connected := network.NewPartition(int32(len(variables)))
+	firsts := make([]int32, len(rules))
 	for i, r := range rules {
 		firsts[i] = none
 		for _, id := range r.atoms {

@@ -219,7 +219,8 @@ func (s *Solution) kindOf(b *branch, of *scope) int {
 	b.census.kinds = append(b.census.kinds, traits{of: of.types[0].ID, isNegative: s.isNegative(of), isVariant: first >= 0, first: first})
 	for _, q := range s.quantifiers {
 		if q.owner == of && q.isIndependent && s.state[q.holds] {
-			b.census.needs, b.askers = append(b.census.needs, need{kind: number}), append(b.askers, q)
+			b.census.needs = append(b.census.needs, need{kind: number})
+			b.askers = append(b.askers, q)
 		}
 	}
 	return number

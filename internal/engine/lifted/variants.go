@@ -73,7 +73,9 @@ func (c *census) mergeVariants() *variants {
 	v.mergePopulations()
 	kinds := len(c.kinds)
 	v.sums, v.pairs = c.newSums(), square(kinds)
-	v.logFactors, v.means, v.odds = make([]float64, kinds), make([]float64, kinds), make([]float64, len(c.needs))
+	v.logFactors = make([]float64, kinds)
+	v.means = make([]float64, kinds)
+	v.odds = make([]float64, len(c.needs))
 	return v
 }
 

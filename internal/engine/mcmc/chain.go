@@ -315,7 +315,8 @@ func (c *Chain) chosen(atom network.Atom) network.Atom {
 
 // trackDrift makes the current state the one that drift is measured from.
 func (c *Chain) trackDrift() {
-	c.kindDrift, c.tallyDrift = make([]int32, c.kinds.Len()), make([]int32, len(c.costs))
+	c.kindDrift = make([]int32, c.kinds.Len())
+	c.tallyDrift = make([]int32, len(c.costs))
 }
 
 // drift adds, for each tally, how many more of its clauses have become false.

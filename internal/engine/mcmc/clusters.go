@@ -70,7 +70,8 @@ func (k *clusterMove) pairing(size int32, r *random.Source) []int32 {
 func (k *clusterMove) offer(c *Chain) {
 	if variables := len(c.movable); k.changes == nil {
 		k.changes, k.pairings = make([]int8, len(c.State)), map[int32][]int32{}
-		k.flips, k.parent = make([][2]network.Atom, variables), make([]network.Variable, variables)
+		k.flips = make([][2]network.Atom, variables)
+		k.parent = make([]network.Variable, variables)
 		k.gains, k.joints = make([]float64, variables), make([]float64, variables)
 	}
 	clear(k.changes)

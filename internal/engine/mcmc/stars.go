@@ -117,7 +117,8 @@ func (g *starMove) shortGain(c *Chain, star []ray) float64 {
 // Apply offers each constant one other group.
 func (g *starMove) Apply(c *Chain) {
 	if g.byKey == nil {
-		g.byKey, g.changes = make([]network.Truth, 2*len(c.stars)), make([]int8, len(c.State))
+		g.byKey = make([]network.Truth, 2*len(c.stars))
+		g.changes = make([]int8, len(c.State))
 	}
 	for _, star := range c.stars {
 		g.before = g.before[:0]

@@ -55,7 +55,8 @@ func (c *Chain) Walk(steps int) (perfect bool) {
 // repair picks a change towards what a clause's cost likes: the atoms to flip,
 // of which the second is -1 outside a block.
 func (c *Chain) repair(clause network.Clause) (flips [2]network.Atom) {
-	wantTrue, noisy := c.finite[c.Net.Tally(clause)] > 0, c.Random.Uniform() < walkNoise
+	wantTrue := c.finite[c.Net.Tally(clause)] > 0
+	noisy := c.Random.Uniform() < walkNoise
 	best := math.Inf(-1)
 	consider := func(first, second network.Atom, gain float64) {
 		if noisy {

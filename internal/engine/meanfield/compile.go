@@ -161,7 +161,8 @@ func (c *compiler) atomAt(l bind.Literal, binding []int32) network.Atom {
 const bytesPerMonomial = 64
 
 func (c *compiler) addListed(term join.Term, literals []bind.Literal) error {
-	plan, binding := join.Compile(c.world.Context, term.Query, 0, varsOf(literals...)), make([]int32, len(term.Query.Sizes))
+	plan := join.Compile(c.world.Context, term.Query, 0, varsOf(literals...))
+	binding := make([]int32, len(term.Query.Sizes))
 	if err := memory.Check(plan.Matches*bytesPerMonomial, "listing about %.2g groundings", plan.Matches); err != nil {
 		return err
 	}
@@ -285,7 +286,8 @@ func (c *compiler) addTriangle(term join.Term, literals []bind.Literal) bool {
 	}
 	// A row or column is a corner's constant, under some values of the common variables.
 	commonArgs := slices.Collect(common.All())
-	lines, key := facts.NewTable(2+len(commonArgs)), make([]int32, 0, 2+len(commonArgs))
+	lines := facts.NewTable(2 + len(commonArgs))
+	key := make([]int32, 0, 2+len(commonArgs))
 	var entries [3][]entry
 	for i, scale := range []float64{term.Coefficient, 1, 1} {
 		c.eachSummand(parts[i], scopes[i], literals[i], scale, func(binding []int32, s summand) {

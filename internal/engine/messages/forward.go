@@ -50,7 +50,8 @@ func filled(x []float64, n int, value float64) []float64 {
 
 // Run passes messages for some steps. It ends early, with nothing of use, if ctx does.
 func (g *Graph) Run(ctx context.Context, s *Scratch, inputs []float64, steps int) {
-	s.messages, s.beliefs = slices.Grow(s.messages[:0], steps+1)[:steps+1], slices.Grow(s.beliefs[:0], steps+1)[:steps+1]
+	s.messages = slices.Grow(s.messages[:0], steps+1)[:steps+1]
+	s.beliefs = slices.Grow(s.beliefs[:0], steps+1)[:steps+1]
 	for step := range steps + 1 {
 		s.messages[step], s.beliefs[step] = resized(s.messages[step], g.messages), resized(s.beliefs[step], g.values())
 	}

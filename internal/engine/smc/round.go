@@ -61,7 +61,8 @@ func (r *round) run(ctx context.Context, maxWork float64) *summary {
 
 // each runs some populations, or at least two if ctx ends.
 func (r *round) each(ctx context.Context, count int, visit func(job int, p *elimination.Population, source *random.Source)) {
-	populations, seed := make([]elimination.Population, parallel.Workers(count)), r.Random.Next()
+	populations := make([]elimination.Population, parallel.Workers(count))
+	seed := r.Random.Next()
 	parallel.Each(count, func(worker, job int) {
 		if job < 2 || ctx.Err() == nil {
 			source := random.New(seed, job)

@@ -216,7 +216,8 @@ func (s *Sampler) judge(rounds []*summary) *mcmc.Estimates {
 		// A state that no particle saw may still have about the chance of one.
 		e.Errors = append(e.Errors, min(0.5, max(math.Sqrt(pooled.variances[i]), 1/float64(pooled.particles))))
 	}
-	e.LogZ, e.LogZError = pooled.logZ(), max(math.Sqrt(pooled.variances[len(e.Errors)]), 1/float64(pooled.particles))
+	e.LogZ = pooled.logZ()
+	e.LogZError = max(math.Sqrt(pooled.variances[len(e.Errors)]), 1/float64(pooled.particles))
 	if isChecked && s.largestError(pooled) <= s.Precision {
 		e.Stop = mcmc.Precise
 	}

@@ -18,7 +18,7 @@ type Builder struct {
 	model  *Model
 	number int32
 	goals  []*goal
-	places map[int32]logic.Pos
+	places map[bayes.NodeID]logic.Pos
 	tuple  []int32
 	path   []visit
 }
@@ -26,8 +26,8 @@ type Builder struct {
 // NewBuilder starts an empty network. Earlier builders must no longer be added to.
 func (m *Model) NewBuilder() *Builder {
 	m.networks++
-	b := &Builder{model: m, number: m.networks, places: map[int32]logic.Pos{}}
-	b.Network = &bayes.Network{Atom: func(node int32) blp.Atom { return m.atom(b.goals[node]) }}
+	b := &Builder{model: m, number: m.networks, places: map[bayes.NodeID]logic.Pos{}}
+	b.Network = &bayes.Network{Atom: func(node bayes.NodeID) blp.Atom { return m.atom(b.goals[node]) }}
 	return b
 }
 
@@ -42,7 +42,7 @@ type visit struct {
 
 // Add adds a ground Bayesian atom and its ancestors, and returns its node. Errors
 // about the atom itself point to pos.
-func (b *Builder) Add(a blp.Atom, pos logic.Pos) (int32, error) {
+func (b *Builder) Add(a blp.Atom, pos logic.Pos) (bayes.NodeID, error) {
 	m := b.model
 	known := len(m.shapes)
 	b.tuple = m.number(b.tuple[:0], a.Args)
@@ -95,13 +95,13 @@ func (b *Builder) leave(g *goal) error {
 			b.model.atom(g), len(g.causes), g.causes[1].rule.clause.Pos.Line, node.Pred.Name, blp.NoisyOr, blp.Average)
 	}
 	for i, c := range g.causes {
-		parents := make([]int32, len(c.parents))
+		parents := make([]bayes.NodeID, len(c.parents))
 		for j, parent := range c.parents {
 			parents[j] = parent.node
 		}
 		node.Causes[i] = bayes.Cause{Clause: c.rule.clause, Discrete: parents[:c.rule.discrete], Real: parents[c.rule.discrete:]}
 	}
-	g.node = int32(len(b.goals))
+	g.node = bayes.NodeID(len(b.goals))
 	b.goals, b.Network.Nodes = append(b.goals, g), append(b.Network.Nodes, node)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/blp"
+	"github.com/athanor/athanor/blp/bayes"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/memory"
@@ -35,9 +36,10 @@ type goal struct {
 	row, id         int32
 	ground, started bool
 	// node is the goal's place in the network whose number is network.
-	node, network int32
-	answers       []*goal
-	waiting       []*waiter
+	node    bayes.NodeID
+	network int32
+	answers []*goal
+	waiting []*waiter
 	// causes holds the groundings of a ground Bayesian goal.
 	causes []cause
 }
