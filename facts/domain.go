@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"slices"
 	"unsafe"
+
+	"github.com/athanor/athanor/internal/parallel"
 )
 
 // Domain numbers the constants of one type from 0, in order of appearance. The
@@ -190,8 +192,9 @@ func (d *Domain) grow() {
 	old := d.slots
 	d.slots = make([]nameSlot, max(8, 2*len(old)))
 	// Growing these in step spares append's many smaller copies.
-	d.ends, d.text = slices.Grow(d.ends, len(d.ends)), slices.Grow(d.text, len(d.text)+len(d.text)/4)
-	clear(d.slots) // fresh pages that are read before they are written fault twice
+	d.ends, d.text = parallel.Grown(d.ends, len(d.slots)/4*3), parallel.Grown(d.text, len(d.text)/4*9)
+	// Fresh pages that are read before they are written fault twice.
+	parallel.Split(len(d.slots), parallel.Parts(len(d.ends)), func(_, from, to int) { clear(d.slots[from:to]) })
 	mask := uint32(len(d.slots) - 1)
 	for _, slot := range old {
 		if slot.id == 0 {

@@ -190,6 +190,15 @@ func TestLargeTablesFindTheirRowsOnAnyNumberOfCores(t *testing.T) {
 			table.Prefetch(tuple[:])
 			table.Add(tuple[:])
 		}
+		index, next := table.Index(0b10), map[int32]int{}
+		for row := range table.Len() {
+			tuple := table.Row(row)
+			from, to := index.Range(tuple[1:])
+			if at := from + next[tuple[1]]; at >= to || index.Rest[at] != tuple[0] {
+				t.Fatalf("%d cores: the index lacks %v at its place", cores, tuple)
+			}
+			next[tuple[1]]++
+		}
 		for tuple, row := range rows {
 			if got := table.Find(tuple[:]); got != row {
 				t.Fatalf("%d cores: %v is in row %d, want %d", cores, tuple, got, row)

@@ -2,53 +2,39 @@ package facts
 
 import (
 	"runtime/debug"
+	"slices"
 	"unsafe"
 
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
 )
 
-const (
-	// hugeTable is the number of slots from which the outgrown arrays are worth
-	// returning at once. They fit no later request, and would add half to the peak.
-	hugeTable = 1 << 23
-	// rowsPerCore take far longer to move than another core does to wake.
-	rowsPerCore = 1 << 15
-)
-
-// cores returns how many should share a pass over the rows.
-func (t *Table) cores() int { return parallel.Workers(t.rows / rowsPerCore) }
-
-// share returns the bounds of one of some equal parts of n things.
-func share(n, part, parts int) (from, to int) { return n * part / parts, n * (part + 1) / parts }
+// hugeTable is the number of slots from which the outgrown arrays are worth
+// returning at once. They fit no later request, and would add half to the peak.
+const hugeTable = 1 << 23
 
 // grow doubles the slots. Whoever fills the table waits for that, so all cores help.
 func (t *Table) grow() {
 	t.slots = make([]uint32, max(8, 2*len(t.slots)))
 	// Growing the cells in step spares append's many smaller copies.
-	old := t.cells
-	t.cells = make([]int32, len(old), len(t.slots)/4*3*t.arity)
-	if t.rows < 2*rowsPerCore {
-		copy(t.cells, old)
-		t.fillSlots(0, len(t.slots))
-		return
-	}
-	parts := t.cores()
-	parallel.Each(parts, func(_, part int) {
-		from, to := share(len(old), part, parts)
-		copy(t.cells[from:to], old[from:to])
-	})
+	t.cells = parallel.Grown(t.cells, len(t.slots)/4*3*t.arity)
 	if len(t.slots) >= hugeTable {
 		debug.FreeOSMemory()
 	}
+	parts := parallel.Parts(t.rows)
+	if parts == 1 {
+		t.fillSlots(0, len(t.slots))
+		return
+	}
 	spilled := make([][]placedRow, parts)
-	parallel.Each(parts, func(_, part int) { spilled[part] = t.fillSlots(share(len(t.slots), part, parts)) })
-	for _, rows := range spilled {
-		for _, row := range rows {
-			t.place(row, -1)
-		}
+	parallel.Split(len(t.slots), parts, func(part, from, to int) { spilled[part] = t.fillSlots(from, to) })
+	for _, row := range slices.Concat(spilled...) {
+		t.place(row, noEnd)
 	}
 }
+
+// noEnd lets a search wrap around.
+const noEnd = -1
 
 // placedRow is a row's entry, and the slot at which the search for it starts.
 type placedRow struct{ home, entry uint32 }
@@ -58,7 +44,7 @@ func (t *Table) fillSlots(from, to int) (spilled []placedRow) {
 	clear(t.slots[from:to]) // fresh pages that are read before they are written fault twice
 	mask, end := uint32(len(t.slots)-1), to
 	if to-from == len(t.slots) {
-		end = -1
+		end = noEnd
 	}
 	var block [256]placedRow
 	for row := 0; row < t.rows; {

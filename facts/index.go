@@ -1,6 +1,10 @@
 package facts
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/athanor/athanor/internal/parallel"
+)
 
 // Index groups the rows of a Table by their key columns. It keeps its own copy
 // of the other columns, so that the rows of one key lie together in memory.
@@ -80,13 +84,13 @@ func (x *Index) Range(key []int32) (from, to int) {
 // them costs more memory and time than a hash table of the keys.
 const sparseShare = 64
 
-func (t *Table) isSparseIn(column int) bool {
-	for row := range t.rows {
-		if int(t.Row(row)[column]) > sparseShare*(t.rows+sparseShare) {
-			return true
-		}
+// valuesIn returns one more than the greatest value in a column. A negative one counts as huge.
+func (t *Table) valuesIn(column int) int {
+	greatest := uint32(0)
+	for i := column; i < len(t.cells); i += t.arity {
+		greatest = max(greatest, uint32(t.cells[i]))
 	}
-	return false
+	return int(greatest) + 1
 }
 
 func (x *Index) build(t *Table) {
@@ -99,48 +103,56 @@ func (x *Index) build(t *Table) {
 		}
 	}
 	x.Width = len(rest)
-	if len(key) != 1 || t.isSparseIn(key[0]) {
+	groups := 0
+	if len(key) == 1 {
+		groups = t.valuesIn(key[0])
+	}
+	if len(key) != 1 || groups > sparseShare*(t.rows+sparseShare) {
 		x.keys = t.Project(key)
+		groups = x.keys.Len()
 	}
 	if len(key) == 0 {
-		x.Rest, x.Weights, x.starts, x.groups = t.cells, t.weights, []int32{0, int32(t.rows)}, x.keys.Len()
+		x.Rest, x.Weights, x.starts, x.groups = t.cells, t.weights, []int32{0, int32(t.rows)}, groups
 		return
 	}
+	x.sort(t, key, rest, groups)
+	for group := range groups {
+		if size := float64(x.starts[group+1] - x.starts[group]); size > 0 {
+			x.groups++
+			x.crowding += size * size / float64(t.rows)
+		}
+	}
+}
 
-	scratch := make([]int32, len(key))
-	groupOf := func(row int) int {
+// sort fills Rest, Weights and starts.
+func (x *Index) sort(t *Table, key, rest []int, groups int) {
+	groupOf := func(row int, scratch []int32) int {
 		if x.keys == nil {
-			return int(t.Row(row)[key[0]])
+			return int(t.cells[row*t.arity+key[0]])
 		}
 		return x.keys.Find(Pick(scratch, t.Row(row), key))
 	}
-	// Counts are stored two places on, so that filling leaves the starts behind.
-	starts := make([]int32, 2)
-	for row := range t.rows {
-		group := groupOf(row)
-		for len(starts) < group+3 {
-			starts = append(starts, 0)
+	parts := parallel.BucketParts(t.rows, groups)
+	buckets := parallel.NewBuckets[int32](parts, groups)
+	parallel.Split(t.rows, parts, func(part, from, to int) {
+		counts, scratch := buckets.Of(part), make([]int32, MaxArity)
+		for row := from; row < to; row++ {
+			counts[groupOf(row, scratch)]++
 		}
-		starts[group+2]++
-	}
-	for group := 2; group < len(starts); group++ {
-		if starts[group] > 0 {
-			x.groups++
-			x.crowding += float64(starts[group]) * float64(starts[group]) / float64(t.rows)
-		}
-		starts[group] += starts[group-1]
-	}
-	x.Rest = make([]int32, t.rows*x.Width)
+	})
+	x.starts, x.Rest = buckets.Starts(), make([]int32, int(buckets.Lay())*x.Width)
 	if t.weights != nil {
 		x.Weights = make([]float64, t.rows)
 	}
-	for row := range t.rows {
-		next := &starts[groupOf(row)+1]
-		Pick(x.Rest[int(*next)*x.Width:], t.Row(row), rest)
-		if t.weights != nil {
-			x.Weights[*next] = t.weights[row]
+	parallel.Split(t.rows, parts, func(part, from, to int) {
+		places, scratch := buckets.Of(part), make([]int32, MaxArity)
+		for row := from; row < to; row++ {
+			next := &places[groupOf(row, scratch)]
+			Pick(x.Rest[int(*next)*x.Width:], t.Row(row), rest)
+			if t.weights != nil {
+				x.Weights[*next] = t.weights[row]
+			}
+			*next++
 		}
-		*next++
-	}
-	x.starts = starts[:len(starts)-1]
+	})
 }

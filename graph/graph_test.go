@@ -302,7 +302,7 @@ func FuzzTable(f *testing.F) {
 	f.Add("a;\"b;\"\"\";c\n;;\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		l := newLoader(context.Background(), Options{})
-		if l.endFile(formatTable, l.readTable(strings.NewReader(text), "f")) == nil && slices.Contains(l.listing.names.Names(), "") {
+		if l.relay(func() error { return l.readTable(strings.NewReader(text), "f") }) == nil && slices.Contains(l.listing.names.Names(), "") {
 			t.Error("an empty label is accepted")
 		}
 	})

@@ -2,6 +2,8 @@ package graph
 
 import (
 	"context"
+	"iter"
+	"math"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/graph/term"
@@ -42,14 +44,16 @@ func Read(ctx context.Context, paths []string, options Options) (*Listing, error
 func List(files ...[][3]string) (*Listing, error) {
 	l := newLoader(context.Background(), Options{})
 	for _, file := range files {
-		var err error
-		for i := 0; i < len(file) && err == nil; i++ {
-			err = l.add(file[i][0], file[i][1], file[i][2])
-		}
-		err = l.endFile(formatTable, err)
+		err := l.relay(func() (err error) {
+			for i := 0; i < len(file) && err == nil; i++ {
+				err = l.add(file[i][0], file[i][1], file[i][2])
+			}
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
+		l.endFile(formatTable)
 	}
 	return l.finish(), nil
 }
@@ -75,12 +79,16 @@ func (l *Listing) Index(lists ...[]Triple) (*Rows, error) {
 	for _, list := range lists {
 		total += len(list)
 	}
-	return NewRows(l.Nodes(), total, func(yield func(Triple) bool) {
-		for _, list := range lists {
-			for _, t := range list {
-				if !yield(t) {
-					return
+	return newRows(l.Nodes(), total, math.MaxInt, func(from, to int) iter.Seq[Triple] {
+		return func(yield func(Triple) bool) {
+			before := 0
+			for _, list := range lists {
+				for i := max(0, from-before); i < min(len(list), to-before); i++ {
+					if !yield(list[i]) {
+						return
+					}
 				}
+				before += len(list)
 			}
 		}
 	})

@@ -1,17 +1,23 @@
 package graph
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"math"
 	"slices"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/graph/rdf"
+	"github.com/athanor/athanor/internal/lines"
 	"github.com/athanor/athanor/internal/memory"
+	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/parser"
 )
 
@@ -28,45 +34,25 @@ const (
 	bytesPerTriple = 12
 )
 
-// loader builds a Listing. While one core scans text into a batch, another
-// numbers the nodes of the batch before.
+// loader builds a Listing. Text is scanned into batches, whose names are then numbered in order.
 type loader struct {
 	Options
-	ctx        context.Context
-	rdf        rdf.Reader
-	predicates facts.Domain
-	filling    *batch
+	ctx context.Context
+	rdf rdf.Reader
+	// filling takes the triples of add, and handOver replaces it unless the reading has ended.
+	filling  *batch
+	handOver func() (goesOn bool)
 
 	// The fields below belong to the numbering while it runs.
-	numbering sync.WaitGroup
-	full      *batch
-	lookups   facts.NameBatch
-	listing   *Listing
-	triples   []Triple // of the current file
-	total     int
-	checkedAt int // the listing's size in bytes at the last check
-}
-
-// batch holds triples whose nodes are still names.
-type batch struct {
-	names   []byte
-	triples []named
-	// subject is where the last subject lies among the names.
-	subject [2]int
-}
-
-// named gives the ends of a triple's names, each of which starts where the one
-// before ends. A subject that repeats the last has no name, and the end -1.
-type named struct {
-	subjectEnd, objectEnd int
-	predicate             Predicate
+	predicates facts.Domain
+	listing    *Listing
+	triples    []Triple // of the current file
+	total      int
+	checkedAt  int // the listing's size in bytes at the last check
 }
 
 func newLoader(ctx context.Context, options Options) *loader {
-	return &loader{
-		Options: options, ctx: ctx, rdf: rdf.Reader{Base: options.Base},
-		filling: new(batch), full: new(batch), listing: &Listing{FromFacts: true},
-	}
+	return &loader{Options: options, ctx: ctx, rdf: rdf.Reader{Base: options.Base}, listing: &Listing{FromFacts: true}}
 }
 
 var syntaxes = map[format]rdf.Syntax{formatNTriples: rdf.NTriples, formatNQuads: rdf.NQuads, formatTurtle: rdf.Turtle, formatAnyRDF: rdf.Any, formatXML: rdf.XML}
@@ -75,22 +61,26 @@ func (l *loader) read(in *input) error {
 	var err error
 	switch {
 	case in.format == formatTable:
-		err = l.readTable(in, in.path)
+		err = l.relay(func() error { return l.readTable(in, in.path) })
 	case l.Columns.words != nil:
 		err = fmt.Errorf("%s: Options.Columns chooses columns, but this is not a table", in.path)
 	case in.format == formatFacts:
-		err = l.readFacts(in)
+		err = l.relay(func() error { return l.readFacts(in) })
 	case in.format == formatHDT:
 		err = l.readHDT(in)
+	case syntaxes[in.format].IsByLine():
+		err = l.readLines(in)
 	default:
-		err = l.rdf.Read(l.ctx, in, in.path, syntaxes[in.format], func(subject, predicate, object []byte) error {
-			return l.add(l.scoped(view(subject)), view(predicate), l.scoped(view(object)))
+		err = l.relay(func() error {
+			return l.rdf.Read(l.ctx, in, in.path, syntaxes[in.format], func(subject, predicate, object []byte) error {
+				return l.add(l.scoped(view(subject)), view(predicate), l.scoped(view(object)))
+			})
 		})
 	}
-	err = l.endFile(in.format, err)
 	if err != nil {
 		return err
 	}
+	l.endFile(in.format)
 	if triples := l.listing.Files[len(l.listing.Files)-1]; len(triples) == 0 {
 		l.Log.Warnf("%s: the file has no triples", in.path)
 	} else if in.format == formatTable {
@@ -114,59 +104,82 @@ func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len
 // add does not keep its arguments.
 func (l *loader) add(subject, predicate, object string) error {
 	b := l.filling
-	t := named{subjectEnd: -1, predicate: Predicate(l.predicates.Add(predicate))}
-	// Many files are sorted, and a comparison is cheaper than a look-up.
-	if len(b.triples) == 0 || string(b.names[b.subject[0]:b.subject[1]]) != subject {
-		t.subjectEnd = len(b.names) + len(subject)
-		b.subject, b.names = [2]int{len(b.names), t.subjectEnd}, append(b.names, subject...)
-	}
-	b.names = append(b.names, object...)
-	t.objectEnd = len(b.names)
-	b.triples = append(b.triples, t)
-	if len(b.names)+len(b.triples) < batchBytes {
+	b.add(subject, predicate, object)
+	if len(b.names)+len(b.ends) < batchBytes || l.handOver() {
 		return nil
 	}
-	return l.handOver()
+	return errEnded
 }
 
-func (l *loader) handOver() error {
-	l.numbering.Wait()
-	if err := l.checkSize(); err != nil {
-		return err
-	}
-	l.filling, l.full = l.full, l.filling
-	l.filling.names, l.filling.triples = l.filling.names[:0], l.filling.triples[:0]
-	l.numbering.Go(l.number)
-	return nil
-}
+var errEnded = errors.New("the triples are no longer wanted")
 
-// number looks the names up together. One by one, each would wait for memory once the
-// names outgrow the processor's cache.
-func (l *loader) number() {
-	names, at := l.full.names, 0
-	l.lookups.Reset()
-	for _, t := range l.full.triples {
-		if t.subjectEnd >= 0 {
-			l.lookups.Queue(0, view(names[at:t.subjectEnd]))
-			at = t.subjectEnd
+// relay numbers the triples that a scanner adds. The cores take turns at running it.
+func (l *loader) relay(scan func() error) (err error) {
+	resume, stop := iter.Pull(func(yield func(struct{}) bool) {
+		l.handOver = func() bool { return yield(struct{}{}) }
+		err = scan()
+	})
+	hasMore := true
+	failure := parallel.Relay(func(b *batch) error {
+		if !hasMore {
+			return io.EOF
 		}
-		l.lookups.Queue(0, view(names[at:t.objectEnd]))
-		at = t.objectEnd
+		l.filling = b
+		_, hasMore = resume()
+		return nil
+	}, (*batch).hash, l.number)
+	stop()
+	return cmp.Or(failure, err)
+}
+
+// lineBatch is a batch with the lines that it comes from.
+type lineBatch struct {
+	batch
+	lines lines.Reader
+	err   error
+}
+
+// readLines scans on all cores.
+func (l *loader) readLines(in *input) error {
+	source := lines.NewReader(l.ctx, in, in.path, lines.Options{})
+	scan := func(b *lineBatch) {
+		b.err = l.rdf.ReadLines(&b.lines, syntaxes[in.format], func(subject, predicate, object []byte) error {
+			b.add(l.scoped(view(subject)), view(predicate), l.scoped(view(object)))
+			return nil
+		})
+		b.hash()
 	}
-	nodes := l.lookups.Add(&l.listing.names)
+	var mistakes logic.Errors
+	err := parallel.Relay(func(b *lineBatch) error { return source.Split(&b.lines) }, scan, func(b *lineBatch) error {
+		if err := mistakes.Gather(b.err); err != nil {
+			return err
+		}
+		if mistakes.Full() {
+			return io.EOF
+		}
+		return l.number(&b.batch)
+	})
+	return errors.Join(mistakes.Err(), err)
+}
+
+// number keeps the triples of a batch that has been hashed, and empties it.
+func (l *loader) number(b *batch) error {
+	ids := b.lookups.Add(&l.listing.names, &l.predicates)
 	var subject Node
-	for _, t := range l.full.triples {
-		if t.subjectEnd >= 0 {
-			subject, nodes = Node(nodes[0]), nodes[1:]
+	for _, ends := range b.ends {
+		if ends.subject != sameSubject {
+			subject, ids = Node(ids[0]), ids[1:]
 		}
-		l.keep(Triple{subject, t.predicate, Node(nodes[0])})
-		nodes = nodes[1:]
+		l.keep(Triple{subject, Predicate(ids[0]), Node(ids[1])})
+		ids = ids[2:]
 	}
+	b.names, b.ends = b.names[:0], b.ends[:0]
+	return l.checkSize()
 }
 
 func (l *loader) keep(t Triple) {
 	if len(l.triples) == cap(l.triples) {
-		l.triples = slices.Grow(l.triples, len(l.triples)) // append would copy five times as much
+		l.triples = parallel.Grown(l.triples, 2*len(l.triples)) // append would copy five times as much
 	}
 	l.triples = append(l.triples, t)
 	l.total++
@@ -186,16 +199,10 @@ func (l *loader) checkSize() error {
 	return memory.Check(2*float64(size), "reading more than %d triples", l.total)
 }
 
-// endFile finishes the numbering, also after the reading has failed.
-func (l *loader) endFile(kind format, err error) error {
-	if err == nil {
-		err = l.handOver()
-	}
-	l.numbering.Wait()
+func (l *loader) endFile(kind format) {
 	l.listing.Files = append(l.listing.Files, l.triples)
 	l.listing.FromFacts = l.listing.FromFacts && kind == formatFacts
 	l.triples = nil
-	return err
 }
 
 // finish renumbers the predicates in bytewise order.

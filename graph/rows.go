@@ -3,6 +3,7 @@ package graph
 import (
 	"iter"
 	"slices"
+	"unsafe"
 
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
@@ -32,22 +33,30 @@ const rowsPerJob = 1024
 
 // NewRows indexes at most limit triples by subject. It runs through them twice.
 func NewRows(nodes, limit int, triples iter.Seq[Triple]) (*Rows, error) {
-	if err := memory.Check(8*float64(nodes+limit), "indexing %d triples", limit); err != nil {
+	return newRows(nodes, limit, 1, func(int, int) iter.Seq[Triple] { return triples })
+}
+
+// newRows takes triples that can be cut into parts, one for each core.
+func newRows(nodes, limit, mostParts int, triples func(from, to int) iter.Seq[Triple]) (*Rows, error) {
+	parts := min(mostParts, parallel.BucketParts(limit, nodes))
+	if err := memory.Check(8*float64(parts*nodes+limit), "indexing %d triples", limit); err != nil {
 		return nil, err
 	}
-	// Filling a row advances its start to the next row's, so they begin one place up.
-	starts := make([]int, nodes+2)
-	for t := range triples {
-		starts[int(t.Subject)+2]++
-	}
-	for i := range nodes {
-		starts[i+2] += starts[i+1]
-	}
-	r := &Rows{starts: starts[:nodes+1], edges: make([]Edge, starts[nodes+1])}
-	for t := range triples {
-		r.edges[starts[t.Subject+1]] = newEdge(t.Predicate, t.Object)
-		starts[t.Subject+1]++
-	}
+	buckets := parallel.NewBuckets[int](parts, nodes)
+	parallel.Split(limit, parts, func(part, from, to int) {
+		counts := buckets.Of(part)
+		for t := range triples(from, to) {
+			counts[t.Subject]++
+		}
+	})
+	r := &Rows{starts: buckets.Starts(), edges: make([]Edge, buckets.Lay())}
+	parallel.Split(limit, parts, func(part, from, to int) {
+		next := buckets.Of(part)
+		for t := range triples(from, to) {
+			r.edges[next[t.Subject]] = newEdge(t.Predicate, t.Object)
+			next[t.Subject]++
+		}
+	})
 	parallel.Each((nodes+rowsPerJob-1)/rowsPerJob, func(_, job int) {
 		for node := job * rowsPerJob; node < min(nodes, (job+1)*rowsPerJob); node++ {
 			slices.Sort(r.Of(Node(node)))
@@ -69,6 +78,9 @@ func (r *Rows) Of(node Node) []Edge { return r.edges[r.starts[node]:r.starts[nod
 // Start returns how many edges the nodes before this one have. The node may be
 // one past the last.
 func (r *Rows) Start(node Node) int { return r.starts[node] }
+
+// Prefetch speeds up a look at the start of a node's row that comes soon.
+func (r *Rows) Prefetch(node Node) { memory.Prefetch(unsafe.Pointer(&r.starts[node])) }
 
 // Edges returns all rows, one after another. The caller must not change them.
 func (r *Rows) Edges() []Edge { return r.edges }

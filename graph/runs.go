@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"unsafe"
 
 	"github.com/athanor/athanor/internal/memory"
 )
@@ -94,6 +95,13 @@ func (r *Runs[L]) Count() int { return len(r.runs) - 1 }
 
 // Span returns a node's first run, and the one after its last.
 func (r *Runs[L]) Span(node Node) (first, end Run) { return r.nodes[node].first, r.nodes[node+1].first }
+
+// Prefetch speeds up a look at the runs of one node that comes soon, and at those of another that
+// comes as much later again.
+func (r *Runs[L]) Prefetch(soon, later Node) {
+	memory.Prefetch(unsafe.Pointer(&r.runs[r.nodes[soon].first]))
+	memory.Prefetch(unsafe.Pointer(&r.nodes[later]))
+}
 
 // Label returns the label of a run's edges.
 func (r *Runs[L]) Label(run Run) L { return r.runs[run].label }

@@ -64,13 +64,21 @@ func (r *Reader) Read(ctx context.Context, text io.Reader, file string, syntax S
 	if syntax == XML {
 		return r.readXML(ctx, text, file, sink)
 	}
+	return r.ReadLines(lines.NewReader(ctx, text, file, lines.Options{}), syntax, sink)
+}
+
+// IsByLine reports whether each line of the syntax can be read by itself.
+func (s Syntax) IsByLine() bool { return s == NTriples || s == NQuads }
+
+// ReadLines is Read for any syntax but XML. Where that IsByLine, many calls may run at once.
+func (r *Reader) ReadLines(text *lines.Reader, syntax Syntax, sink Sink) error {
 	p := &parser{
-		scanner: scanner{lines: lines.NewReader(ctx, text, file, lines.Options{}), base: r.Base, prefixes: map[string]string{}},
+		scanner: scanner{lines: text, base: r.Base, prefixes: map[string]string{}},
 		reader:  r, syntax: syntax, sink: sink,
 	}
 	var mistakes logic.Errors
 	for p.skip(); p.at < len(p.text) && len(mistakes) < logic.MaxErrors; p.skip() {
-		byLine := syntax == NTriples || syntax == NQuads
+		byLine := syntax.IsByLine()
 		var err error
 		if byLine {
 			err = p.line()

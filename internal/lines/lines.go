@@ -47,6 +47,8 @@ type Reader struct {
 	chunk  []byte // the start of the buffer
 	before int    // lines in earlier chunks
 	ended  bool
+	// isWaiting says that Split has left a chunk for Next.
+	isWaiting bool
 }
 
 // NewReader returns a reader whose errors name the given file.
@@ -59,6 +61,10 @@ func NewReader(ctx context.Context, source io.Reader, name string, options Optio
 func (r *Reader) Next() ([]byte, error) {
 	if err := r.ctx.Err(); err != nil {
 		return nil, err
+	}
+	if r.isWaiting {
+		r.isWaiting = false
+		return r.chunk, nil
 	}
 	if r.ended {
 		return nil, io.EOF
@@ -93,6 +99,15 @@ func (r *Reader) Next() ([]byte, error) {
 		return nil, r.Errorf(at, "this is not UTF-8 text; %s", r.options.Advice())
 	}
 	return r.chunk, nil
+}
+
+// Split makes part a reader of the next chunk alone, which another core can then scan. Its lines
+// keep their numbers. The errors are those of Next.
+func (r *Reader) Split(part *Reader) error {
+	chunk, err := r.Next()
+	chunk = append(part.chunk[:0], chunk...)
+	*part = Reader{ctx: r.ctx, name: r.name, chunk: chunk, before: r.before, ended: true, isWaiting: true}
+	return err
 }
 
 // fill is not io.ReadFull, whose io.ErrUnexpectedEOF at the end of a file cannot

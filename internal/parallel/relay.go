@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Relay fills batches until fill returns io.EOF, prepares each, and passes it through the steps.
+// Relay fills batches until io.EOF is returned, prepares each, and passes it through the steps.
 // Many batches are prepared at once. Fill and each step take them one at a time and in order, so
 // they may keep state, and the results are those of a plain loop, as is the error. Only the steps
 // before the one that failed may have gone further.
