@@ -1,6 +1,7 @@
 package patterns
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/athanor/athanor/graph"
@@ -8,7 +9,8 @@ import (
 
 // Compositions p(x,y) ∧ q(y,z) ⇒ r(x,z) are counted for one p and one x at a time,
 // in two passes. The first looks only at degrees, and rules out each q that cannot
-// reach the least confidence. That is nearly every q that leads through a hub.
+// reach the least confidence. That is nearly every q that leads through a hub, and a few
+// x are enough to show it, so most y are asked for only the few q that are left.
 // The second walks the paths of the others, and gives up on a q once it has too
 // many misses. Its counts until then fail the threshold as surely as whole ones.
 
@@ -16,6 +18,8 @@ import (
 type composer struct {
 	// spare is, by q, how many more misses rule it out. At 0 or below it is skipped.
 	spare []int64
+	// left lists every q that is not ruled out, or is nil while they are many.
+	left []Relation
 	// seconds lists the relations q met from the current x, and fans what is
 	// known of each.
 	seconds []Relation
@@ -54,19 +58,42 @@ type mark struct {
 // searchCost is how many paths can be walked in the time of one binary search.
 const searchCost = 8
 
+// plenty is the spare misses of a q of which nothing is known.
+const plenty = 1 << 62
+
 func newComposer(ix *index) composer {
-	c := composer{spare: make([]int64, ix.relations), fans: make([]fan, ix.relations), marks: make([]mark, ix.entities)}
+	c := composer{spare: slices.Repeat([]int64{plenty}, ix.relations), fans: make([]fan, ix.relations), marks: make([]mark, ix.entities)}
 	for z := range c.marks {
 		c.marks[z].link = -1
 	}
 	return c
 }
 
+// runsLeft yields the runs q(y,·) whose q is not ruled out.
+func (m *miner) runsLeft(y graph.Node) iter.Seq[graph.Run] {
+	return func(yield func(graph.Run) bool) {
+		first, end := m.Span(y)
+		count, searches := int(end-first), m.left != nil && searchCost*len(m.left) < int(end-first)
+		if searches {
+			count = len(m.left)
+		}
+		for i := range count {
+			run, found := first+graph.Run(i), true
+			if searches {
+				run, found = m.Find(y, m.left[i])
+			}
+			if found && m.spare[m.Label(run)] > 0 && !yield(run) {
+				return
+			}
+		}
+	}
+}
+
 // boundCompositions uses that x has at least as many pairs as its longest run of
 // q, at most as many as paths, and no more hits than its own longest run.
 func (m *miner) boundCompositions(g group) {
-	for _, edge := range m.EdgesOf(g.run) {
-		for run, end := m.Span(edge.Node()); run < end; run++ {
+	for at := g.from; at < g.to; at++ {
+		for run := range m.runsLeft(m.tail(at)) {
 			q := m.Label(run)
 			f, length := &m.fans[q], int32(m.Size(run))
 			if f.paths == 0 {
@@ -75,7 +102,7 @@ func (m *miner) boundCompositions(g group) {
 			f.paths, f.longest = f.paths+length, max(f.longest, length)
 		}
 	}
-	widest := m.widest[g.head]
+	widest := g.widest
 	for _, q := range m.seconds {
 		f := m.fans[q]
 		m.counts[mostHits].add(int(q), int64(min(f.paths, widest)))
@@ -87,39 +114,16 @@ func (m *miner) boundCompositions(g group) {
 	m.seconds = m.seconds[:0]
 }
 
-// allowMisses tells a team, whose first miner has the bounds, how many misses
-// each q can afford. It reports whether any q is worth walking.
-func allowMisses(team []*miner) (some bool) {
-	lead := team[0]
-	least := lead.thresholds.MinConfidence
-	for q, most := range lead.counts[mostHits].all() {
-		// Rounding must never rule out a rule that lies exactly on the threshold.
-		const margin, plenty = 1 + 1e-9, 1 << 62
-		spare := int64(min(plenty, float64(most)/least*margin)) - most + 1
-		if lead.counts[sureMisses].get(q) >= spare {
-			spare = 0
-		}
-		for _, m := range team {
-			m.spare[q] = spare
-		}
-		some = some || spare > 0
-	}
-	return some
-}
-
 // countCompositions adds the support and the hits of one x.
 func (m *miner) countCompositions(g group) {
 	var (
 		hub             graph.Node // the y with the most paths
 		hubPaths, paths int
 	)
-	for _, edge := range m.EdgesOf(g.run) {
-		y, own := edge.Node(), 0
-		for run, end := m.Span(y); run < end; run++ {
+	for at := g.from; at < g.to; at++ {
+		y, own := m.tail(at), 0
+		for run := range m.runsLeft(y) {
 			q := m.Label(run)
-			if m.spare[q] <= 0 {
-				continue
-			}
 			f := &m.fans[q]
 			if f.last == 0 {
 				m.seconds = append(m.seconds, q)
@@ -132,6 +136,9 @@ func (m *miner) countCompositions(g group) {
 		if own > hubPaths {
 			hub, hubPaths = y, own
 		}
+	}
+	if paths == 0 {
+		return
 	}
 	w := walk{miner: m, head: g.head}
 	links := m.linksOf(g.head)
@@ -152,7 +159,7 @@ func (m *miner) countCompositions(g group) {
 	for _, q := range m.seconds {
 		ends := w.fan(q)
 		m.counts[support].add(int(q), ends)
-		m.spare[q] -= ends - int64(min(m.fans[q].linked, m.widest[g.head]))
+		m.spare[q] -= ends - int64(min(m.fans[q].linked, g.widest))
 		m.fans[q] = fan{}
 	}
 	m.seconds, m.chain = m.seconds[:0], m.chain[:0]

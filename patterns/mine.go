@@ -57,9 +57,9 @@ func mine(ctx context.Context, d *Dataset, options Options, skylineOnly bool) ([
 		return nil, err
 	}
 	var done atomic.Int64
-	run := func(team []*miner, p Relation) error {
+	run := func(t team, p Relation) error {
 		defer func() { options.Log.Step("Mining relations", int(done.Add(1)), ix.relations) }()
-		return mineBody(ctx, team, p)
+		return t.mineBody(ctx, p)
 	}
 	// All cores share a relation that would keep one of them busy for too long.
 	heavy, light := ix.splitByCost(len(miners))
@@ -100,49 +100,6 @@ func (ix *index) splitByCost(cores int) (heavy, light []Relation) {
 	}
 	slices.SortFunc(light, func(a, b Relation) int { return costs[b] - costs[a] })
 	return heavy, light
-}
-
-// mineBody finds the compositions whose body starts with p. The team's first miner keeps them.
-func mineBody(ctx context.Context, team []*miner, p Relation) error {
-	lead := team[0]
-	groups := lead.groups[p]
-	if err := share(ctx, team, groups, (*miner).boundCompositions); err != nil {
-		return err
-	}
-	if allowMisses(team) {
-		if err := share(ctx, team, groups, (*miner).countCompositions); err != nil {
-			return err
-		}
-	}
-	lead.report(p)
-	return lead.err
-}
-
-// share has a team visit all groups, and gathers the counts in its first miner.
-func share(ctx context.Context, team []*miner, groups []group, visit func(*miner, group)) error {
-	const groupsPerJob = 16
-	work := func(core, job int) error {
-		for _, g := range groups[job*groupsPerJob : min(len(groups), (job+1)*groupsPerJob)] {
-			visit(team[core], g)
-		}
-		return ctx.Err()
-	}
-	jobs := (len(groups) + groupsPerJob - 1) / groupsPerJob
-	if len(team) == 1 {
-		for job := range jobs {
-			if err := work(0, job); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	err := parallel.Try(ctx, jobs, work)
-	for _, m := range team[1:] {
-		for kind := range counterCount {
-			team[0].counts[kind].absorb(&m.counts[kind])
-		}
-	}
-	return err
 }
 
 // report turns the counts for p into rules, and clears them.

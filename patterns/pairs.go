@@ -2,8 +2,10 @@ package patterns
 
 import (
 	"context"
+	"unsafe"
 
 	"github.com/athanor/athanor/graph"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/parallel"
 )
 
@@ -56,6 +58,10 @@ func (o *overlaps) count(x graph.Node) {
 	row := o.linksOf(x)
 	for rest := row; len(rest) > 0; {
 		y := rest[0].tail()
+		if later := o.links[o.Start(x+1)-len(rest):]; len(later) > 2*lookahead {
+			memory.Prefetch(unsafe.Pointer(unsafe.SliceData(o.linksOf(later[lookahead].tail()))))
+			o.Rows.Prefetch(later[2*lookahead].tail())
+		}
 		there := leading(rest, y)
 		rest = rest[len(there):]
 		o.addAll(&o.forward, there, there)

@@ -163,6 +163,43 @@ func FuzzMining(f *testing.F) {
 }
 
 // So many relations are counted in maps.
+// With hubs and many relations, most are ruled out after a few heads. No bound applies at confidence 0.
+func TestRulingOutEarlyLosesNoRule(t *testing.T) {
+	for seed := range uint64(6) {
+		random := rand.New(rand.NewPCG(seed, 12))
+		var triples [][3]string
+		entity := func() string { return strconv.Itoa(int(1500 * math.Pow(random.Float64(), 5))) }
+		for range 10_000 {
+			triples = append(triples, [3]string{entity(), "r" + strconv.Itoa(random.IntN(30)), entity()})
+		}
+		// The planted composition fails for the heads that come first, and its rare twin starts late.
+		for x, wrong := 0, random.IntN(40); x < 600; x++ {
+			head, y, q := "x"+strconv.Itoa(x), entity(), "q"
+			if x > 590 {
+				y, q = "y"+head, "rare"
+			}
+			triples = append(triples, [3]string{head, "p", y}, [3]string{y, q, "z" + y})
+			if x >= wrong {
+				triples = append(triples, [3]string{head, "both", "z" + y})
+			}
+		}
+		d := datasetOf(Input{}, triples)
+		all := must(d.Rules(t.Context(), Options{}))
+		confidences := []float64{0.3, 0.9, 1}
+		for _, rule := range all {
+			if rule.Pattern == Composition && d.Relations[rule.Relation] == "both" && d.Relations[rule.Body[0]] == "p" {
+				confidences = append(confidences, rule.Confidence())
+			}
+		}
+		for _, least := range confidences {
+			want := slices.DeleteFunc(slices.Clone(all), func(r Rule) bool { return r.Confidence() < least })
+			if got := must(d.Rules(t.Context(), Options{Thresholds: Thresholds{MinConfidence: least}})); !slices.Equal(got, want) {
+				t.Fatalf("seed %d at %v: %s", seed, least, gocmp.Diff(want, got))
+			}
+		}
+	}
+}
+
 func TestThousandsOfRelations(t *testing.T) {
 	triples := randomTriples(6)
 	want := must(datasetOf(Input{}, triples).Rules(t.Context(), Options{}))
