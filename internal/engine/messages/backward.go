@@ -142,7 +142,7 @@ func undoProducts(dst, factors, slopes []float64) []float64 {
 // undoPairs goes back through the beliefs after a step, and its messages from pairs.
 func (g *Graph) undoPairs(s *Scratch, a *adjoints, step, at int) {
 	beliefs, old, renewed, own := s.beliefs[step], s.messages[step][at:], s.messages[step+1][at:], a.messages[at:]
-	shares := s.shares[2*len(g.pairs)*step:]
+	shares := s.shares[step]
 	s.cavities, a.outgoing, a.cavities = resized(s.cavities, g.widest), resized(a.outgoing, g.widest), resized(a.cavities, g.widest)
 	for k, p := range g.pairs {
 		t := &g.tables[p.table]

@@ -24,7 +24,7 @@ func (g *Graph) LogWeight(s *Scratch) float64 {
 			}
 			total, allFalse = total+math.Log(weight), allFalse*f/messages[i]/weight
 		}
-		total += math.Log(1 - penalty(s.inputs[c.input])*allFalse)
+		total += math.Log(1 - g.penaltyOf(s, c)*allFalse)
 		messages = messages[len(c.literals):]
 	}
 	s.cavities, s.outgoing = resized(s.cavities, g.widest), resized(s.outgoing, g.widest)

@@ -20,11 +20,15 @@ var leastWeight = math.Exp(-maxCost)
 
 // Scratch holds one run, for its derivatives. The zero value is ready to use.
 type Scratch struct {
+	// Forgets keeps two steps in place of all, for runs that need no Gradient. It must not change.
+	Forgets        bool
 	inputs, tables []float64
+	// penalties holds that of each of the graph's Tallies.
+	penalties []float64
 	// messages and beliefs hold those before each step, and after the last.
 	messages, beliefs [][]float64
 	// shares holds what renew returned for each message of a pair, step by step.
-	shares []float64
+	shares [][]float64
 	// A value's belief is in proportion to the exponential of its log, times its product of
 	// messages. pulls holds the mean fields by atom.
 	logs, products, pulls []float64
@@ -52,10 +56,15 @@ func filled(x []float64, n int, value float64) []float64 {
 func (g *Graph) Run(ctx context.Context, s *Scratch, inputs []float64, steps int) {
 	s.messages = slices.Grow(s.messages[:0], steps+1)[:steps+1]
 	s.beliefs = slices.Grow(s.beliefs[:0], steps+1)[:steps+1]
+	s.shares = slices.Grow(s.shares[:0], steps+1)[:steps+1]
 	for step := range steps + 1 {
+		if s.Forgets && step >= 2 {
+			s.messages[step], s.beliefs[step], s.shares[step] = s.messages[step-2], s.beliefs[step-2], s.shares[0]
+			continue
+		}
 		s.messages[step], s.beliefs[step] = resized(s.messages[step], g.messages), resized(s.beliefs[step], g.values())
+		s.shares[step] = resized(s.shares[step], 2*len(g.pairs))
 	}
-	s.shares = resized(s.shares, 2*len(g.pairs)*steps)
 	s.messages[0], s.pulls = filled(s.messages[0], g.messages, 1), filled(s.pulls, g.net.Atoms()+1, 0)
 	g.pass(ctx, s, inputs)
 }
@@ -70,6 +79,10 @@ func (g *Graph) pass(ctx context.Context, s *Scratch, inputs []float64) {
 	s.inputs = inputs
 	s.weights, s.weighed = resized(s.weights, g.values()), filled(s.weighed, g.values(), math.NaN())
 	g.fillTables(s)
+	s.penalties = s.penalties[:0]
+	for _, cost := range inputs[g.net.Atoms():][:len(g.Tallies)] {
+		s.penalties = append(s.penalties, penalty(cost))
+	}
 	g.believe(s, 0)
 	for step := 0; step+1 < len(s.messages) && ctx.Err() == nil; step++ {
 		at := g.passLong(s, step)
@@ -181,6 +194,10 @@ func (s *Scratch) total(from, to int32) (total float64) {
 // penalty returns the share of its weight that a world loses by breaking a long clause.
 func penalty(cost float64) float64 { return -math.Expm1(-max(-maxCost, min(maxCost, cost))) }
 
+func (g *Graph) penaltyOf(s *Scratch, c longClause) float64 {
+	return s.penalties[int(c.input)-g.net.Atoms()]
+}
+
 // cavityFalsities sets the chance that each literal of a long clause is false, were the
 // clause not there, and the products of those.
 func (g *Graph) cavityFalsities(s *Scratch, c longClause, beliefs, messages []float64) {
@@ -195,7 +212,7 @@ func (g *Graph) cavityFalsities(s *Scratch, c longClause, beliefs, messages []fl
 // passLong renews the messages of the long clauses, and returns how many those are.
 func (g *Graph) passLong(s *Scratch, step int) (at int) {
 	for _, c := range g.long {
-		old, renewed, loss := s.messages[step][at:], s.messages[step+1][at:], penalty(s.inputs[c.input])
+		old, renewed, loss := s.messages[step][at:], s.messages[step+1][at:], g.penaltyOf(s, c)
 		g.cavityFalsities(s, c, s.beliefs[step], old)
 		for i, others := range s.others {
 			renewed[i] = (1-renewal)*old[i] + renewal*(1-loss*others)
@@ -231,7 +248,7 @@ func renew(dst, old, sent []float64) (share float64) {
 // passPairs renews the messages of the pairs: to the first variable of each, then to the second.
 func (g *Graph) passPairs(s *Scratch, step, at int) {
 	beliefs, old, renewed := s.beliefs[step], s.messages[step][at:], s.messages[step+1][at:]
-	shares := s.shares[2*len(g.pairs)*step:]
+	shares := s.shares[step]
 	s.cavities, s.outgoing = resized(s.cavities, g.widest), resized(s.outgoing, g.widest)
 	for k, p := range g.pairs {
 		t := &g.tables[p.table]

@@ -92,7 +92,16 @@ func (g *Graph) addPairs(clauses []network.Clause, inputOf func(clause network.C
 	byPair := func(a, b network.Clause) int {
 		return int(cmp.Or(variable(a, 0)-variable(b, 0), variable(a, 1)-variable(b, 1)))
 	}
-	slices.SortFunc(clauses, func(a, b network.Clause) int { return cmp.Or(byPair(a, b), slices.Compare(n.Clause(a), n.Clause(b))) })
+	// Sorting a variable's own clauses stays in the cache.
+	byFirst := network.NewLists(int(n.Variables()), func(add func(network.Variable, network.Clause)) {
+		for _, clause := range clauses {
+			add(variable(clause, 0), clause)
+		}
+	})
+	for v := range n.Variables() {
+		slices.SortFunc(byFirst.Of(v), func(a, b network.Clause) int { return cmp.Or(byPair(a, b), slices.Compare(n.Clause(a), n.Clause(b))) })
+	}
+	clauses = byFirst.All()
 	numbers := map[string]int32{}
 	var key []byte
 	var own []pairClause
