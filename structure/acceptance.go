@@ -35,11 +35,10 @@ func (l *learner) slack(loss, nat float64) float64 {
 
 // review returns the validation of a trial, or nil if that refuses it.
 func (l *learner) review(ctx context.Context, t *trial) (*validation, error) {
-	v, err := l.validate(ctx, t.state, &t.edit, false)
 	// Only a new tie can make one value take over. Most fail before that has to be tried.
-	if err == nil && t.added != nil && t.added.stage != untied && l.approves(t.edit, v) {
-		v, err = l.validate(ctx, t.state, &t.edit, true)
-	}
+	v, err := l.validateEdit(ctx, t.state, &t.edit, func(v *validation) bool {
+		return t.added != nil && t.added.stage != untied && l.approves(t.edit, v)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -59,9 +58,19 @@ func (l *learner) approves(e edit, v *validation) bool {
 	}
 	loss := l.loss(v, l.panels...)
 	if e.penalty > 0 && !e.added.isTie() {
-		return loss < l.loss(l.validation, l.panels...)
+		return loss < l.loss(l.validation, l.panels...) && (e.added.stage != chained || l.helps(v, e.added.mainly))
 	}
 	return loss <= l.leastLoss+l.slack(l.leastLoss, e.nat)
+}
+
+// helps reports whether a validation predicts a panel clearly better. A chain is priced for the target
+// that it predicts, so what it gains by chance on a denser predicate must not pay for it.
+func (l *learner) helps(v *validation, p *panel) bool {
+	if p == nil {
+		return false
+	}
+	before := l.loss(l.validation, p)
+	return l.loss(v, p) < before-l.slack(before, p.leastWeight)
 }
 
 // noteConflict tells, once for each target, of a refused chain that would have predicted it far better.
@@ -97,9 +106,7 @@ func (l *learner) isFair(v *validation) bool {
 	return balance <= 0
 }
 
-func (l *learner) baseLoss(p *panel) float64 {
-	return p.loss(p.baseRates(len(l.validation.folds)), l.fitting)
-}
+func (l *learner) baseLoss(p *panel) float64 { return l.fitting.lossOf(p.rates) }
 
 // harmedBy returns a panel that a validation takes below its base rate, or nil.
 func (l *learner) harmedBy(v *validation) *panel {
@@ -125,7 +132,7 @@ const (
 // target clearly worse than its base rate, the latest ones go.
 func (l *learner) confirm(ctx context.Context) error {
 	if l.validation.isRough {
-		v, err := l.validate(ctx, l.state, nil, true)
+		v, err := l.validate(ctx, l.state)
 		if err != nil {
 			return err
 		}
@@ -138,7 +145,7 @@ func (l *learner) confirm(ctx context.Context) error {
 				return err
 			}
 		}
-		v, err := l.validate(ctx, t.state, nil, true)
+		v, err := l.validate(ctx, t.state)
 		if err != nil {
 			return err
 		}

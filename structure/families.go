@@ -29,10 +29,10 @@ type patternPool struct {
 func (l *learner) seedFamilies(ctx context.Context, isLong bool) error {
 	for _, p := range l.panels {
 		unit := flipped(cnf.UnitClause(p.pred), 1)
-		pairs := l.language.longerRules(unit)
+		pairs := l.language.longerRules(unit, len(l.panels))
 		rules := append([]*logic.Clause{unit}, pairs...)
 		for i := 0; isLong && i < len(pairs) && len(rules) <= maxThorough; i++ {
-			rules = append(rules, l.language.longerRules(pairs[i])...)
+			rules = append(rules, l.language.longerRules(pairs[i], len(l.panels))...)
 		}
 		if err := l.proposePatterns(ctx, rules, p); err != nil {
 			return err
@@ -128,7 +128,7 @@ func (l *learner) addFamilies(ctx context.Context, yields bool) error {
 		if yields {
 			err = l.ranker.rank(ctx, l.pool.live)
 		} else {
-			err = l.proposePatterns(ctx, l.language.longerRules(p.clause), p.panel)
+			err = l.proposePatterns(ctx, l.language.longerRules(p.clause, 1), p.panel)
 		}
 		if err != nil {
 			return err
@@ -152,13 +152,12 @@ func (l *learner) tryFamily(ctx context.Context, p *pattern) (isAdded bool, err 
 		return l.crossFit(ctx, &s, near, l.fitting.stdDev)
 	})
 	if l.hasTies(&s) {
-		v, err = l.validate(ctx, &s, nil, true)
+		v, err = l.validate(ctx, &s)
 		if err != nil {
 			return false, err
 		}
 	}
-	inNats := fitting{isSummed: true}
-	gain := f.panel.loss(l.validation.chances[f.panel], inNats) - f.panel.loss(v.chances[f.panel], inNats)
+	gain := l.validation.forecasts[f.panel].nats - v.forecasts[f.panel].nats
 	if ctx.Err() != nil || !(gain > l.familyPrice(p)) {
 		return false, ctx.Err()
 	}

@@ -90,8 +90,8 @@ func (l *learner) patternsOf(c *logic.Clause, target *panel) []*pattern {
 }
 
 // longerRules returns the rules whose condition has one more atom, of evidence and over variables.
-func (l *language) longerRules(c *logic.Clause) []*logic.Clause {
-	return slices.DeleteFunc(l.extensions(c), func(longer *logic.Clause) bool {
+func (l *language) longerRules(c *logic.Clause, among int) []*logic.Clause {
+	return slices.DeleteFunc(l.extensions(c, among), func(longer *logic.Clause) bool {
 		last := longer.Literals[len(c.Literals)]
 		return last.Pred == nil || !last.Negated || l.predicts(last) || varsOf(last).len() < len(last.Args)
 	})
@@ -181,7 +181,7 @@ func (l *learner) rankPattern(ctx context.Context, p *pattern) {
 	}
 	var sums []derivatives
 	var entries []entry
-	folds, chances := len(l.validation.folds), l.validation.chances[p.panel]
+	folds, chances := len(l.validation.folds), l.validation.forecasts[p.panel].chances
 	at := func(atom int32) derivatives {
 		a, chance := &p.panel.atoms[atom], chances[atom]
 		return derivatives{a.copies * (float64(network.TruthOf(a.isTrue)) - chance), a.copies * chance * (1 - chance)}

@@ -157,8 +157,10 @@ func (l *learner) retrain(ctx context.Context, whole []float64) (best *spelling,
 			return best, err
 		}
 		predict := func(folds [][]float64) *validation {
-			v := &validation{folds: l.validation.folds, chances: maps.Clone(l.validation.chances)}
-			v.record(g, predictor.Predict(ctx, folds, true))
+			v := &validation{folds: l.validation.folds, forecasts: maps.Clone(l.validation.forecasts)}
+			marginals := predictor.Predict(ctx, folds)
+			marginals.WeighModes(ctx)
+			v.record(g, marginals)
 			return v
 		}
 		if g.hasDenseTies && clause == nil {
@@ -168,7 +170,7 @@ func (l *learner) retrain(ctx context.Context, whole []float64) (best *spelling,
 		}
 		inNats := func(v *validation) (total float64) {
 			for _, p := range l.panels {
-				total += p.loss(v.chances[p], fitting{isSummed: true})
+				total += v.forecasts[p].nats
 			}
 			return total
 		}
@@ -201,7 +203,7 @@ func (l *learner) heldOut() []HeldOut {
 				continue
 			}
 			h := HeldOut{
-				Predicate: p.pred, Model: p.measure(l.validation.chances[p]), BaseRate: p.measure(p.baseRates(len(l.validation.folds))),
+				Predicate: p.pred, Model: p.measure(l.validation.forecasts[p].chances), BaseRate: p.measure(p.rates.chances),
 				SeesNeighbours: (g.isTooLarge || g.hasDenseTies) && g.isTiedIn(l.state),
 			}
 			if h.Model.CLL < clearlyWorse*h.BaseRate.CLL {

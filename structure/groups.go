@@ -96,8 +96,13 @@ func (g *group) count(predicates []*logic.Predicate) (own int) {
 	return own
 }
 
-func (g *group) literalsOf(c *logic.Clause) int {
-	return g.count(logic.Feature{Clause: c}.Predicates())
+func (g *group) literalsOf(c *logic.Clause) (own int) {
+	for _, literal := range c.Literals {
+		if slices.Contains(g.targets, literal.Pred) {
+			own++
+		}
+	}
+	return own
 }
 
 // canHide reports whether messages can predict the group after each change.
@@ -135,7 +140,14 @@ func (g *group) groundings(ctx context.Context, clause *logic.Clause, measure fu
 }
 
 // canQuery reports whether every group that a clause ties could still be queried with it.
-func canQuery(ctx context.Context, groups []*group, c *logic.Clause, measure func(context.Context, join.Query) float64) bool {
+func (p *pool) canQuery(ctx context.Context, c *logic.Clause, measure func(context.Context, join.Query) float64) bool {
+	var groups []*group
+	preds, _ := p.targetsOf(c)
+	for _, pred := range preds {
+		if g := p.panels[pred].group; !slices.Contains(groups, g) {
+			groups = append(groups, g)
+		}
+	}
 	return !slices.ContainsFunc(groups, func(g *group) bool {
 		return g.literalsOf(c) > 1 && (!g.canHide() || g.groundings(ctx, c, measure) > g.maxGroundings)
 	})

@@ -3,6 +3,7 @@ package structure
 import (
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
@@ -15,7 +16,12 @@ type language struct {
 	targets  []*logic.Predicate
 	isTarget []bool
 	// usable lists the predicates that a clause may gain a literal of.
-	usable []*logic.Predicate
+	usable   []*logic.Predicate
+	isUsable []bool
+	// partners holds each predicate's.
+	partners func() [][]partner
+	// mirrors holds those of the evidence.
+	mirrors map[*logic.Predicate]*mirror
 	// constants lists, by type, those that a clause may hold.
 	constants            [][]string
 	maxVars, maxLiterals int
@@ -49,11 +55,16 @@ func newLanguage(m *model.Model, targets []*logic.Predicate, o *Options) *langua
 	for _, p := range targets {
 		l.isTarget[p.ID] = true
 	}
+	l.isUsable, l.mirrors = make([]bool, len(l.isTarget)), map[*logic.Predicate]*mirror{}
 	for _, p := range m.Signature.Predicates {
 		if countFacts(m.Databases, p) > 0 && !isIdentity(m.Databases, p) {
-			l.usable = append(l.usable, p)
+			l.usable, l.isUsable[p.ID] = append(l.usable, p), true
+		}
+		if !l.isTarget[p.ID] {
+			l.mirrors[p] = findMirror(m.Databases, p)
 		}
 	}
+	l.partners = sync.OnceValue(func() [][]partner { return l.findPartners(m.Databases) })
 	for _, t := range m.Signature.Types {
 		l.constants = append(l.constants, l.attributeValues(m.Databases, t))
 	}
@@ -168,7 +179,7 @@ func (l *language) stageOf(c *logic.Clause) stage {
 // joinsUnusable reports whether a target that has no facts, or spells "=", stands beside another predicate.
 func (l *language) joinsUnusable(c *logic.Clause) bool {
 	preds := logic.Feature{Clause: c}.Predicates()
-	return len(preds) > 1 && slices.ContainsFunc(preds, func(p *logic.Predicate) bool { return !slices.Contains(l.usable, p) })
+	return len(preds) > 1 && slices.ContainsFunc(preds, func(p *logic.Predicate) bool { return !l.isUsable[p.ID] })
 }
 
 func (l *language) predicts(literal logic.Literal) bool {
@@ -203,11 +214,6 @@ func isLooseEnd(literal logic.Literal, shared varSet) bool {
 	return (vars & shared).len() < min(2, vars.len())
 }
 
-func sameAtom(a, b logic.Literal) bool {
-	a.Negated = b.Negated
-	return logic.CompareLiterals(a, b) == 0
-}
-
 // allows reports whether a clause is within the limits, connected, and about a target.
 // Two forms are left out because held-out atoms cannot refute them.
 //
@@ -226,7 +232,7 @@ func (l *language) allows(c *logic.Clause) bool {
 		all |= varsOf(literal)
 		repeats := 1
 		for _, other := range c.Literals[:i] {
-			if sameAtom(literal, other) {
+			if l.sameAtom(literal, other) {
 				return false
 			}
 			if other.Pred == literal.Pred {
@@ -316,13 +322,14 @@ func (l *language) eachForm(c *logic.Clause, p *logic.Predicate, visit func(*log
 	}
 }
 
-// extensions returns the allowed clauses that have one more literal.
-func (l *language) extensions(c *logic.Clause) []*logic.Clause {
+// extensions returns the allowed clauses that have one more literal. The clause is one of so many
+// that are extended together.
+func (l *language) extensions(c *logic.Clause, among int) []*logic.Clause {
 	if len(c.Literals) >= l.maxLiterals || len(c.Vars) > l.maxVars {
 		return nil
 	}
 	var all []*logic.Clause
-	for _, p := range l.usable {
+	for _, p := range l.extenders(c, among) {
 		l.eachForm(c, p, func(longer *logic.Clause) {
 			all = append(all, longer)
 			if len(longer.Vars) == len(c.Vars) {

@@ -152,7 +152,7 @@ func newLearner(ctx context.Context, m *model.Model, options Options, limits sam
 		return nil, err
 	}
 	l.penalties, l.patternPool.met = penalties{fixed: l.Penalty, literal: l.language.literalNats()}, map[string]bool{}
-	l.pool = newPool(l.language, l.sources, l.groups, l.panels)
+	l.pool = newPool(l.language, l.sources, l.panels)
 	return l, nil
 }
 
@@ -277,6 +277,7 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 	groupOf := func(target int) *group { return l.groups[target%len(l.groups)] }
 	l.panels = make([]*panel, len(targets))
 	tallyings := make([]*tallying, len(targets))
+	limits.listed = l.shareOfAtoms(limits.listed)
 	err = parallel.Try(ctx, len(targets), func(_, i int) (err error) {
 		random := rand.New(rand.NewPCG(l.Seed, uint64(i)))
 		l.panels[i], err = newPanel(targets[i], l.sources, groupOf(i).folds, copies, &l.Options, limits, random)
@@ -301,7 +302,7 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 		s.exact = weights.FitChoices(ctx, []*flips.Choices{all}, l.prior, s.fit.Weights, 0)
 	}
 	l.validation, l.leastLoss = &validation{folds: slices.Repeat([][]float64{l.prior.Means}, l.groups[0].folds.Len())}, math.Inf(1)
-	v, err := l.validate(ctx, s, nil, true)
+	v, err := l.validate(ctx, s)
 	if err == nil {
 		l.given = v
 		l.advance(s, v)

@@ -20,14 +20,32 @@ import (
 // sampling bounds the atoms that candidates are ranked on. Beyond it they are ranked
 // on a sample, and only the change that wins is counted on all the data.
 type sampling struct {
-	// listed is the most atoms of a predicate that are all listed. Of more, about
-	// drawn true ones and as many false ones are.
+	// listed is the most atoms that are all listed, which the targets share. Of a target with more
+	// than its share, at most drawn true ones and twice as many false ones are.
 	listed, drawn float64
 	databases     int
 }
 
 // defaultSampling keeps the count of a dense clause to some milliseconds.
 var defaultSampling = sampling{listed: 1 << 18, drawn: 1 << 14, databases: 256}
+
+// drawsPerFact false atoms for each true one say nearly as much as all of them would. A sample has
+// that many however many targets there are, so its size follows the facts.
+const drawsPerFact = 16
+
+// shareOfAtoms returns the most atoms that one target may list. They share a total equally, and
+// what the small ones leave goes to the others.
+func (l *learner) shareOfAtoms(total float64) float64 {
+	var sizes []float64
+	for _, p := range l.language.targets {
+		sizes = append(sizes, atomsOf(l.sources, p, l.QueryEvidence && !p.HasBlocks()))
+	}
+	slices.Sort(sizes)
+	for len(sizes) > 1 && sizes[0] <= total/float64(len(sizes)) {
+		sizes, total = sizes[1:], total-sizes[0]
+	}
+	return total / float64(len(sizes))
+}
 
 // source is a database that candidates are counted in. Its unknown atoms count as false in
 // the conditions of other atoms.
@@ -53,8 +71,8 @@ type panel struct {
 	refuted map[bool]int
 	// hasConflict says that a good clause for it was refused for the sake of another.
 	hasConflict bool
-	// rates is nil until baseRates has run.
-	rates []float64
+	// rates is the forecast of its base rates.
+	rates forecast
 	// leastWeight is the smallest that one term has in the score.
 	leastWeight float64
 
@@ -98,17 +116,17 @@ const bytesPerAtom = 400
 func newPanel(pred *logic.Predicate, sources []source, folds *weights.Folds, copies float64, o *Options, limits sampling, random *rand.Rand) (*panel, error) {
 	onlyListed := o.QueryEvidence && !pred.HasBlocks()
 	p := &panel{pred: pred, sources: sources, refuted: map[bool]int{}, isSampled: copies > 1, leastWeight: 1, views: map[join.Set]*view{}}
-	total := 0.0
+	truths := 0
 	for _, s := range sources {
-		terms, values := termsOf(s.Database, pred, onlyListed)
-		total += terms * values
+		truths += s.Relations[pred.ID].True.Len()
 	}
+	total, drawn := atomsOf(sources, pred, onlyListed), min(2*limits.drawn, max(limits.listed, drawsPerFact*float64(truths)))
 	var lists []flips.AtomList
 	for i, s := range sources {
 		terms, values := termsOf(s.Database, pred, onlyListed)
 		quota := math.Inf(1)
-		if total > limits.listed && !onlyListed {
-			quota, p.isSampled = math.Ceil(2*limits.drawn/values/float64(len(sources))), true
+		if total > max(limits.listed, drawn) && !onlyListed {
+			quota, p.isSampled = math.Ceil(drawn/values/float64(len(sources))), true
 		}
 		if err := memory.Check(min(quota, terms)*values*bytesPerAtom, "listing the atoms of %s", pred.Name); err != nil {
 			return nil, err
@@ -130,7 +148,16 @@ func newPanel(pred *logic.Predicate, sources []source, folds *weights.Folds, cop
 	}
 	p.whole = &view{cells: lists}
 	p.whole = p.view(join.First(len(pred.Args)))
+	p.rates = p.baseRates(folds.Len())
 	return p, nil
+}
+
+func atomsOf(sources []source, pred *logic.Predicate, onlyListed bool) (total float64) {
+	for _, s := range sources {
+		terms, values := termsOf(s.Database, pred, onlyListed)
+		total += terms * values
+	}
+	return total
 }
 
 // termsOf returns the terms that a predicate gives the score, and the atoms in each.

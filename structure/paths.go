@@ -9,6 +9,7 @@ import (
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
 )
@@ -35,17 +36,18 @@ const (
 // paths returns the clauses of the most frequent paths from each target.
 func (l *language) paths(ctx context.Context, databases []*facts.Database, seed uint64) []*logic.Clause {
 	share := max(minShare, 1/float64(len(l.targets)))
-	found := make([][]*logic.Clause, len(l.targets))
+	found, graphs := make([][]*logic.Clause, len(l.targets)), make([]graph, len(databases))
+	parallel.Each(len(databases), func(_, i int) { graphs[i] = l.newGraph(databases[i]) })
 	parallel.Each(len(l.targets), func(_, i int) {
 		p := l.targets[i]
 		total := countFacts(databases, p)
-		if !slices.Contains(l.usable, p) {
+		if !l.isUsable[p.ID] {
 			return
 		}
 		w := walker{language: l, random: rand.New(rand.NewPCG(seed, uint64(i))), found: map[string]*path{}}
 		for n := min(int(share*walks), walksPerFact*total); n > 0 && ctx.Err() == nil; n-- {
 			row := w.random.IntN(total)
-			for _, w.db = range databases {
+			for _, w.graph = range graphs {
 				truth := w.db.Relations[p.ID].True
 				if row < truth.Len() {
 					w.walk(fact{p, truth.Row(row)})
@@ -57,6 +59,38 @@ func (l *language) paths(ctx context.Context, databases []*facts.Database, seed 
 		found[i] = w.frequent(int(share * pathsPerLength))
 	})
 	return slices.Concat(found...)
+}
+
+// graph is a database with the places, by type, in which each constant has facts.
+type graph struct {
+	db     *facts.Database
+	places []network.Lists[int32, place]
+}
+
+// place is an argument of one of the usable predicates.
+type place struct{ pred, arg int32 }
+
+func (l *language) newGraph(db *facts.Database) graph {
+	g := graph{db: db}
+	for _, t := range db.Signature.Types {
+		size := db.Domains[t.ID].Len()
+		g.places = append(g.places, network.NewLists(size, func(add func(int32, place)) {
+			last := slices.Repeat([]place{{pred: -1}}, size)
+			for number, p := range l.usable {
+				truth := db.Relations[p.ID].True
+				for arg, own := range p.Args {
+					at := place{int32(number), int32(arg)}
+					for row := 0; row < truth.Len() && own == t; row++ {
+						if id := truth.Row(row)[arg]; last[id] != at {
+							last[id] = at
+							add(id, at)
+						}
+					}
+				}
+			}
+		}))
+	}
+	return g
 }
 
 type fact struct {
@@ -77,7 +111,7 @@ type thing struct {
 
 type walker struct {
 	*language
-	db     *facts.Database
+	graph
 	random *rand.Rand
 	found  map[string]*path
 
@@ -96,17 +130,12 @@ func (w *walker) walk(start fact) {
 		// does not crowd out the others.
 		var steps []fact
 		for _, from := range w.things {
-			for _, p := range w.usable {
-				for arg, t := range p.Args {
-					if t != from.of {
-						continue
-					}
-					near := w.neighbours(p, arg, from.id)
-					for _, last := range near {
-						w.record(last)
-					}
-					steps = append(steps, near[:min(1, len(near))]...)
+			for _, at := range w.places[from.of.ID].Of(from.id) {
+				near := w.neighbours(w.usable[at.pred], int(at.arg), from.id)
+				for _, last := range near {
+					w.record(last)
 				}
+				steps = append(steps, near[0])
 			}
 		}
 		if len(steps) == 0 {
@@ -123,9 +152,6 @@ func (w *walker) walk(start fact) {
 func (w *walker) neighbours(p *logic.Predicate, arg int, id int32) []fact {
 	index := w.db.Relations[p.ID].True.Index(1 << arg)
 	from, to := index.Range([]int32{id})
-	if from == to {
-		return nil
-	}
 	near, first := make([]fact, min(to-from, maxNeighbours)), w.random.IntN(to-from)
 	args := make([]int32, 0, len(near)*len(p.Args))
 	for i := range near {

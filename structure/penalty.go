@@ -130,8 +130,12 @@ func (t penalties) refund(m *member, nat float64) float64 {
 	return t.price(len(m.clause.Literals), keepNats(m.description), nat)
 }
 
-func (t penalties) drop(m *member) edit {
-	return edit{dropped: []*member{m}, penalty: -t.refund(m, m.counts.nat), nat: m.counts.nat}
+func (t penalties) drop(members ...*member) edit {
+	e := edit{dropped: members}
+	for _, m := range members {
+		e.penalty, e.nat = e.penalty-t.refund(m, m.counts.nat), max(e.nat, m.counts.nat)
+	}
+	return e
 }
 
 // merge puts one clause in the place of several.

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/parallel"
@@ -66,7 +65,6 @@ func (c *candidate) bytes() (total int) {
 type pool struct {
 	*language
 	sources []source
-	groups  []*group
 	panels  map[*logic.Predicate]*panel
 	// workLimit is the most matches of one clause in one source.
 	workLimit float64
@@ -95,9 +93,9 @@ const (
 	batchSize = 64
 )
 
-func newPool(l *language, sources []source, groups []*group, panels []*panel) *pool {
+func newPool(l *language, sources []source, panels []*panel) *pool {
 	p := &pool{
-		language: l, sources: sources, groups: groups, panels: map[*logic.Predicate]*panel{},
+		language: l, sources: sources, panels: map[*logic.Predicate]*panel{},
 		byText: map[string]*candidate{}, byCounts: map[uint64]*candidate{},
 		hubs:     newHubs(sources[0].Signature, sources),
 		maxBytes: maxCacheBytes,
@@ -118,25 +116,23 @@ func newPool(l *language, sources []source, groups []*group, panels []*panel) *p
 // find returns the candidate of each clause, or nil for one that is of no use. New
 // candidates are ranked.
 func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *ranker) ([]*candidate, error) {
-	clauses, texts := slices.Clone(clauses), make([]string, len(clauses))
-	parallel.Each(len(clauses), func(_, i int) {
-		clauses[i] = clauses[i].Canonical()
-		texts[i] = clauses[i].String()
-	})
+	texts := make([]string, len(clauses))
+	parallel.Each(len(clauses), func(_, i int) { texts[i] = p.key(clauses[i]) })
 	var unknown []int
 	for i, text := range texts {
 		if _, known := p.byText[text]; !known {
 			p.byText[text], unknown = nil, append(unknown, i)
 		}
 	}
-	scratch := make([]accumulator, parallel.Workers(batchSize))
+	scratch := make([]scratch, parallel.Workers(batchSize))
 	for batch := range slices.Chunk(unknown, batchSize) {
 		made := make([]*candidate, len(batch))
 		err := parallel.Try(ctx, len(batch), func(worker, i int) error {
-			if !canQuery(ctx, p.groups, clauses[batch[i]], estimated) {
+			clause := clauses[batch[i]].Canonical()
+			if !p.canQuery(ctx, clause, estimated) {
 				return nil
 			}
-			made[i] = p.count(ctx, clauses[batch[i]], &scratch[worker])
+			made[i] = p.count(ctx, clause, &scratch[worker].sum)
 			if made[i] != nil {
 				made[i].estimate = s.estimate(made[i], &scratch[worker])
 			}
@@ -159,7 +155,7 @@ func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *ranker) ([]
 
 // reserve keeps a clause from becoming a candidate.
 func (p *pool) reserve(clause *logic.Clause) {
-	p.byText[cnf.Key(clause)], p.byText[cnf.Key(p.oriented(clause))] = nil, nil
+	p.byText[p.key(clause)], p.byText[p.key(p.oriented(clause))] = nil, nil
 }
 
 // spend keeps a candidate, under either sign of its only target, from being added again.
@@ -169,7 +165,7 @@ func (p *pool) spend(c *candidate) {
 	if slices.ContainsFunc(c.clause.Literals[at+1:], p.predicts) {
 		return
 	}
-	if twin := p.byText[cnf.Key(flipped(c.clause, 1<<at))]; twin != nil {
+	if twin := p.byText[p.key(flipped(c.clause, 1<<at))]; twin != nil {
 		twin.isSpent = true
 	}
 }

@@ -219,7 +219,7 @@ func TestTiesMustBeSmallEnoughToQuery(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if canQuery(t.Context(), l.groups, m.Theory.Features[0].Clause, estimated) != want {
+		if l.pool.canQuery(t.Context(), m.Theory.Features[0].Clause, estimated) != want {
 			t.Errorf("%s: want %v", text, want)
 		}
 	}

@@ -9,17 +9,24 @@ import (
 	"github.com/athanor/athanor/logic"
 )
 
+// removal is what the trial of a member's removal depends on: the changes so far, and the penalty.
+type removal struct {
+	changes int
+	penalty float64
+}
+
 // prune removes the members, and the literals, that no longer earn their penalty.
 func (l *learner) prune(ctx context.Context) error {
 	edits, err := l.merges(ctx)
 	if err != nil {
 		return err
 	}
-	var sum accumulator
+	var own scratch
 	for _, m := range l.state.members {
-		m.counts.estimate = l.ranker.estimate(m.counts, &sum)
-		if !m.isNeeded {
-			edits = append(edits, l.penalties.drop(m))
+		m.counts.estimate = l.ranker.estimate(m.counts, &own)
+		if e := l.penalties.drop(m); !m.isNeeded && (m.lastRemoval == nil || *m.lastRemoval != removal{len(l.changes), e.penalty}) {
+			m.lastRemoval = &removal{len(l.changes), e.penalty}
+			edits = append(edits, e)
 		}
 		for _, r := range m.revisions {
 			if e := l.penalties.replace(m, r); e.penalty < 0 && r.isAvailable() {
@@ -28,6 +35,9 @@ func (l *learner) prune(ctx context.Context) error {
 		}
 	}
 	trials, err := l.gainful(ctx, edits)
+	if err == nil {
+		err = l.dropTogether(ctx, trials)
+	}
 	isGone := func(m *member) bool { return !slices.Contains(l.state.members, m) }
 	for _, t := range trials {
 		if !slices.ContainsFunc(t.dropped, isGone) {
@@ -37,6 +47,33 @@ func (l *learner) prune(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// dropTogether removes at once the members whose best trial removes them, since each change costs
+// a pass over all the data. Those that the others' going makes worth their price are left.
+func (l *learner) dropTogether(ctx context.Context, trials []*trial) error {
+	var members []*member
+	isMet := map[*member]bool{}
+	for _, t := range trials {
+		if t.added == nil && !isMet[t.dropped[0]] {
+			members = append(members, t.dropped[0])
+		}
+		for _, m := range t.dropped {
+			isMet[m] = true
+		}
+	}
+	var own scratch
+	for len(members) > 1 && ctx.Err() == nil {
+		t, before := l.try(ctx, l.penalties.drop(members...)), len(members)
+		without := newRanker(t.state, l.prior.StdDev, l.language.stage)
+		members = slices.DeleteFunc(slices.Clone(members), func(m *member) bool {
+			return without.estimate(m.counts, &own).gain > l.penalties.refund(m, m.counts.nat)
+		})
+		if len(members) == before {
+			return l.accept(ctx, t)
+		}
+	}
+	return ctx.Err()
 }
 
 // merges returns edits that put one clause in the place of several that each lack

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/athanor/athanor/internal/engine/elimination"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 )
@@ -28,8 +29,8 @@ type estimate struct {
 type ranker struct {
 	state     *state
 	precision float64
-	// covariance is nil for a model too large to have one.
-	covariance [][]float64
+	// covariance gives nil for a model too large to have one.
+	covariance func() [][]float64
 	// stage is the search's. Until ties have their turn, a chained clause is ranked by the target
 	// that it predicts, and not by what true neighbours say of the chain's.
 	stage stage
@@ -42,14 +43,57 @@ type ranker struct {
 const maxCoupledWeights = 400
 
 func newRanker(s *state, stdDev float64, stage stage) *ranker {
-	return &ranker{state: s, stage: stage, precision: 1 / (stdDev * stdDev), covariance: s.fit.Covariance(maxCoupledWeights), moments: map[*view]func() *moments{}}
+	covariance := sync.OnceValue(func() [][]float64 { return s.fit.Covariance(maxCoupledWeights) })
+	return &ranker{state: s, stage: stage, precision: 1 / (stdDev * stdDev), covariance: covariance, moments: map[*view]func() *moments{}}
 }
 
 // moments holds the score's derivatives in the log-odds of each cell of a view.
 type moments struct {
-	cells []moment
+	// of holds each cell's place in kinds. Most atoms have the same derivatives as many others.
+	of    []int32
+	kinds []moment
 	// blocks is nil unless the cells are the atoms of blocks.
 	blocks []inBlock
+}
+
+// scratch is one worker's.
+type scratch struct {
+	sum  accumulator
+	runs []run
+	// open lists the kinds whose runs have cells.
+	open []int32
+}
+
+// run is some cells of one kind that have the same count.
+type run struct{ count, cells float64 }
+
+// eachRun visits some cells, taking those together that have the same kind and count. Nil counts are all 1.
+func (m *moments) eachRun(cells []int32, counts []float64, s *scratch, visit func(kind *moment, r run)) {
+	if len(s.runs) < len(m.kinds) {
+		s.runs = make([]run, len(m.kinds))
+	}
+	for k, cell := range cells {
+		kind, count := m.of[cell], 1.0
+		if counts != nil {
+			count = counts[k]
+		}
+		r := &s.runs[kind]
+		switch {
+		case r.count == count:
+			r.cells++
+			continue
+		case r.cells == 0:
+			s.open = append(s.open, kind)
+		default:
+			visit(&m.kinds[kind], *r)
+		}
+		*r = run{count, 1}
+	}
+	for _, kind := range s.open {
+		visit(&m.kinds[kind], s.runs[kind])
+		s.runs[kind] = run{}
+	}
+	s.open = s.open[:0]
 }
 
 type moment struct {
@@ -101,60 +145,81 @@ func newMoment(a atom, p, q float64) moment {
 func (s *ranker) atomMoments(p *panel) *moments {
 	t := s.state.tallyings[p]
 	logWeights := t.choices.Tallies.Dots(s.state.fit.Weights)
-	m := &moments{cells: make([]moment, len(p.atoms))}
+	m := &moments{of: make([]int32, len(p.atoms))}
 	if !p.pred.HasBlocks() {
-		odds := make([][2]float64, len(logWeights))
-		for id, logWeight := range logWeights {
-			odds[id] = [2]float64{1 / (1 + math.Exp(-logWeight)), 1 / (1 + math.Exp(logWeight))}
-		}
+		// Atoms that weigh the same lie together, so the last one of a tally and truth value is kept.
+		last := make([][2]int32, len(logWeights))
 		for i, id := range t.of {
-			m.cells[i] = newMoment(p.atoms[i], odds[id][0], odds[id][1])
-			m.cells[i].coupling = t.choices.Tallies.Row(id)
+			a := &p.atoms[i]
+			next := &last[id][network.TruthOf(a.isTrue)]
+			if *next > 0 && p.atoms[*next-1].weight == a.weight && p.atoms[*next-1].copies == a.copies {
+				m.of[i] = m.of[*next-1]
+				continue
+			}
+			kind := newMoment(*a, 1/(1+math.Exp(-logWeights[id])), 1/(1+math.Exp(logWeights[id])))
+			kind.coupling = t.choices.Tallies.Row(id)
+			m.of[i], m.kinds, *next = int32(len(m.kinds)), append(m.kinds, kind), int32(i+1)
 		}
 		return m
 	}
 	var sum accumulator
 	sum.resize(len(s.state.fit.Weights))
+	// Blocks are alike if they have the same tallies, weights and truth. firsts holds where the kinds of each start.
+	alike, firsts := sparse.NewSet(), []int32{sparse.Empty: 0}
+	var key sparse.Vector
+	var masses []float64
+	m.blocks = make([]inBlock, len(p.atoms))
 	for number, b := range p.blocks {
-		ids := t.of[b.from:b.to]
-		chances := make([]float64, len(ids))
+		atoms, ids := p.atoms[b.from:b.to], t.of[b.from:b.to]
+		key.Reset()
 		for value, id := range ids {
-			chances[value] = logWeights[id]
+			key.Append(id, atoms[value].weight)
 		}
-		elimination.Normalise(chances)
-		for value, id := range ids {
-			sum.addVector(t.choices.Tallies.Row(id), chances[value])
-		}
-		mean := sum.take().Clone()
-		for value, chance := range chances {
-			a, cell := p.atoms[b.from+value], &m.cells[b.from+value]
-			*cell = newMoment(a, chance, 1-chance)
-			m.blocks = append(m.blocks, inBlock{number, chance * math.Sqrt(a.weight)})
-			if s.covariance != nil {
-				sum.addVector(t.choices.Tallies.Row(ids[value]), 1)
-				sum.addVector(mean, -1)
-				cell.coupling, cell.scale = sum.take().Clone(), a.weight*chance
+		key.Append(int32(b.observed), atoms[0].copies)
+		like := alike.Add(key)
+		if int(like) == len(firsts) {
+			firsts = append(firsts, int32(len(m.kinds)))
+			chances := make([]float64, len(ids))
+			for value, id := range ids {
+				chances[value] = logWeights[id]
 			}
+			elimination.Normalise(chances)
+			for value, id := range ids {
+				sum.addVector(t.choices.Tallies.Row(id), chances[value])
+			}
+			mean := sum.take().Clone()
+			for value, chance := range chances {
+				kind := newMoment(atoms[value], chance, 1-chance)
+				if s.covariance() != nil {
+					sum.addVector(t.choices.Tallies.Row(ids[value]), 1)
+					sum.addVector(mean, -1)
+					kind.coupling, kind.scale = sum.take().Clone(), atoms[value].weight*chance
+				}
+				m.kinds, masses = append(m.kinds, kind), append(masses, chance*math.Sqrt(atoms[value].weight))
+			}
+		}
+		for value := range ids {
+			kind := firsts[like] + int32(value)
+			m.of[b.from+value], m.blocks[b.from+value] = kind, inBlock{number, masses[kind]}
 		}
 	}
 	return m
 }
 
 func (s *ranker) cellMoments(v *view) *moments {
-	atoms, m := s.momentsOf(v.panel.whole).cells, &moments{cells: make([]moment, v.len())}
-	var sum accumulator
-	sum.resize(len(s.state.fit.Weights))
-	for i := range m.cells {
-		cell := &m.cells[i]
-		for _, member := range v.atomsOf(int32(i)) {
-			a := &atoms[member]
-			cell.gradient, cell.spread, cell.noise = cell.gradient+a.gradient, cell.spread+a.spread, cell.noise+a.noise
-			cell.rising, cell.falling = cell.rising+a.rising, cell.falling+a.falling
-			if s.covariance != nil {
-				sum.addVector(a.coupling, a.scale)
+	atoms, m := s.momentsOf(v.panel.whole), &moments{of: network.UpTo(int32(v.len())), kinds: make([]moment, v.len())}
+	var own scratch
+	own.sum.resize(len(s.state.fit.Weights))
+	for i := range m.kinds {
+		cell := &m.kinds[i]
+		atoms.eachRun(v.atomsOf(int32(i)), nil, &own, func(a *moment, r run) {
+			cell.gradient, cell.spread, cell.noise = cell.gradient+r.cells*a.gradient, cell.spread+r.cells*a.spread, cell.noise+r.cells*a.noise
+			cell.rising, cell.falling = cell.rising+r.cells*a.rising, cell.falling+r.cells*a.falling
+			if s.covariance() != nil {
+				own.sum.addVector(a.coupling, r.cells*a.scale)
 			}
-		}
-		cell.coupling, cell.scale = sum.take().Clone(), 1
+		})
+		cell.coupling, cell.scale = own.sum.take().Clone(), 1
 	}
 	return m
 }
@@ -165,7 +230,8 @@ const minFreeShare = 1e-3
 
 // estimate finds the gain with the other weights held, and scales it by the share
 // of the clause's curvature that they would take up if they were free.
-func (s *ranker) estimate(c *candidate, cross *accumulator) estimate {
+func (s *ranker) estimate(c *candidate, own *scratch) estimate {
+	cross, covariance := &own.sum, s.covariance()
 	var along profile
 	var curvature, withinBlocks, spread, deviation, most float64
 	var mainly *panel
@@ -176,16 +242,16 @@ func (s *ranker) estimate(c *candidate, cross *accumulator) estimate {
 		}
 		m, noise := s.momentsOf(p.view), 0.0
 		gradientBefore, spreadBefore := along.gradient, spread
-		for k, i := range p.Index {
-			cell, count := &m.cells[i], p.Value[k]
-			along.add(count, cell)
-			curvature += count * count * (cell.rising + cell.falling)
-			spread += count * count * cell.spread
-			noise += count * count * cell.noise
-			if s.covariance != nil {
-				cross.addVector(cell.coupling, count*cell.scale)
+		m.eachRun(p.Index, p.Value, own, func(cell *moment, r run) {
+			along.add(r, cell)
+			squares := r.cells * r.count * r.count
+			curvature += squares * (cell.rising + cell.falling)
+			spread += squares * cell.spread
+			noise += squares * cell.noise
+			if covariance != nil {
+				cross.addVector(cell.coupling, r.cells*r.count*cell.scale)
 			}
-		}
+		})
 		gradient := along.gradient - gradientBefore
 		if gain := gradient * gradient / (spread - spreadBefore); gain > most {
 			mainly, most = p.view.panel, gain
@@ -202,13 +268,22 @@ func (s *ranker) estimate(c *candidate, cross *accumulator) estimate {
 	}
 	free := curvature - withinBlocks
 	for k, weight := range coupled.Index {
-		if row := s.covariance[weight]; row != nil {
+		if row := covariance[weight]; row != nil {
 			free -= coupled.Value[k] * coupled.Dot(row)
 		}
 	}
 	e.weight, e.gain = along.best(s.precision)
-	e.gain *= (curvature + s.precision) / (max(free, minFreeShare*curvature) + s.precision)
+	scale := (curvature + s.precision) / (max(free, minFreeShare*curvature) + s.precision)
+	e.gain *= scale * keptOfStep(scale*e.weight) / keptOfStep(e.weight)
 	return e
+}
+
+// keptOfStep returns the share of a quadratic's gain that rare atoms keep, if it takes some step in
+// their log-odds. Without it, a few atoms that agree by chance would outrank real clauses.
+func keptOfStep(step float64) float64 {
+	const tiny = 1e-3 // below which rounding is larger than the loss
+	t := max(math.Abs(step), tiny)
+	return 2 * ((1+t)*math.Log1p(t) - t) / (t * t)
 }
 
 // covariances returns the curvature that is lost because two values of a block
@@ -245,9 +320,9 @@ const (
 	sizeClasses = 40 << 2
 )
 
-func (p *profile) add(count float64, m *moment) {
-	p.gradient += count * m.gradient
-	rising, falling := m.rising, m.falling
+func (p *profile) add(r run, m *moment) {
+	p.gradient += r.cells * r.count * m.gradient
+	count, rising, falling := r.count, r.cells*m.rising, r.cells*m.falling
 	if count < 0 {
 		count, rising, falling = -count, falling, rising
 	}
@@ -288,7 +363,7 @@ func (p *profile) best(precision float64) (weight, gain float64) {
 // rank estimates candidates anew.
 func (s *ranker) rank(ctx context.Context, candidates []*candidate) error {
 	batches := slices.Collect(slices.Chunk(candidates, batchSize))
-	scratch := make([]accumulator, parallel.Workers(len(batches)))
+	scratch := make([]scratch, parallel.Workers(len(batches)))
 	return parallel.Try(ctx, len(batches), func(worker, i int) error {
 		for _, c := range batches[i] {
 			c.estimate = s.estimate(c, &scratch[worker])

@@ -114,7 +114,7 @@ func (l *learner) seed(ctx context.Context) error {
 		return nil
 	}
 	for _, unit := range units {
-		if _, err := l.propose(ctx, l.language.extensions(unit)); err != nil {
+		if _, err := l.propose(ctx, l.language.extensions(unit, len(l.panels))); err != nil {
 			return err
 		}
 	}
@@ -124,7 +124,7 @@ func (l *learner) seed(ctx context.Context) error {
 	var triples []*logic.Clause
 	for _, c := range l.pool.live {
 		if len(c.clause.Literals) == 2 && len(triples) <= maxThorough {
-			triples = append(triples, l.language.extensions(c.clause)...)
+			triples = append(triples, l.language.extensions(c.clause, 1)...)
 		}
 	}
 	if len(triples) > maxThorough {
@@ -227,7 +227,7 @@ func (l *learner) explore(ctx context.Context) error {
 				c.isExpanded = true
 				next = slices.Concat(next, l.language.flips(c.clause, false), l.language.shortenings(c.clause))
 				if l.isAffordable(length + 1) {
-					next = append(next, l.language.extensions(c.clause)...)
+					next = append(next, l.language.extensions(c.clause, 1)...)
 				}
 			}
 		}
@@ -243,7 +243,7 @@ func (l *learner) revise(ctx context.Context, m *member) error {
 	if m.isRevised {
 		return nil
 	}
-	clauses := slices.Concat(l.language.flips(m.clause, l.AllFlips), l.language.shortenings(m.clause), l.language.extensions(m.clause))
+	clauses := slices.Concat(l.language.flips(m.clause, l.AllFlips), l.language.shortenings(m.clause), l.language.extensions(m.clause, len(l.state.members)))
 	changed := make([]int, len(clauses))
 	for i, c := range clauses {
 		changed[i] = changedLiterals(m.clause, c)

@@ -40,7 +40,7 @@ func (l *learner) try(ctx context.Context, e edit) *trial {
 // small is never worth adding, and always worth dropping.
 func (l *learner) gains(t *trial) bool {
 	if t.added == nil {
-		return t.gain > 0 || math.Abs(l.state.fit.Weights[t.dropped[0].weight]) < l.MinWeight
+		return t.gain > 0 || !slices.ContainsFunc(t.dropped, func(m *member) bool { return math.Abs(l.state.fit.Weights[m.weight]) >= l.MinWeight })
 	}
 	return t.gain > minNats*t.nat && math.Abs(t.weight) >= l.MinWeight
 }
@@ -143,7 +143,7 @@ func (l *learner) accept(ctx context.Context, planned *trial) error {
 	if t.added != nil {
 		l.pool.spend(t.added)
 	}
-	if t.added != nil && !canQuery(ctx, l.pool.groups, t.added.clause, join.Count) {
+	if t.added != nil && !l.pool.canQuery(ctx, t.added.clause, join.Count) {
 		l.pool.skipped++
 		l.refuse(t)
 		return ctx.Err()
@@ -196,7 +196,7 @@ func (l *learner) refuse(t *trial) {
 		c.mainly.refuted[c.isTie()]++
 		l.refuted++
 	}
-	if t.added == nil {
+	if t.added == nil && len(t.dropped) == 1 {
 		t.dropped[0].isNeeded = true
 	}
 }
@@ -223,7 +223,10 @@ func (l *learner) record(change Change) {
 	case change.Removed == nil:
 		l.Log.Notef("gain %-9.3g added %s", change.Gain, change.Added)
 	case change.Added == nil:
-		l.Log.Notef("gain %-9.3g removed %s", change.Gain, list)
+		l.Log.Notef("gain %-9.3g removed %s", change.Gain, removed[0])
+		for _, text := range removed[1:] {
+			l.Log.Notef("%14s and %s", "", text)
+		}
 	default:
 		l.Log.Notef("gain %-9.3g added %s in place of %s", change.Gain, change.Added, list)
 	}

@@ -4,13 +4,13 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/score"
 	"github.com/athanor/athanor/weights"
@@ -20,11 +20,39 @@ import (
 // and predict that fold with its group hidden.
 type validation struct {
 	// folds holds the weights without each fold.
-	folds [][]float64
-	// chances holds each atom's held-out probability.
-	chances map[*panel][]float64
+	folds     [][]float64
+	forecasts map[*panel]forecast
 	// isRough says that some messages were not passed again, or not from every start.
 	isRough bool
+}
+
+// forecast is the held-out probability of each atom of a panel. loss is minus the log-probability of
+// their truth, with terms weighed as in the score, and nats the same with every atom counted once.
+type forecast struct {
+	chances    []float64
+	loss, nats float64
+}
+
+func (p *panel) forecast(chances []float64) forecast {
+	f := forecast{chances: chances}
+	// Neighbours often have the same chance, and then need no logarithm.
+	last, log := 1.0, 0.0
+	for i, chance := range chances {
+		a := &p.atoms[i]
+		switch {
+		case a.isTrue:
+			chance = max(chance, leastChance)
+		case p.pred.HasBlocks():
+			continue
+		default:
+			chance = max(1-chance, score.MinProbability)
+		}
+		if chance != last {
+			last, log = chance, math.Log(chance)
+		}
+		f.loss, f.nats = f.loss-a.weight*log, f.nats-a.copies*log
+	}
+	return f
 }
 
 // fitting says how the weights that are written get fitted.
@@ -42,22 +70,17 @@ func (f fitting) weightOf(a *atom) float64 {
 	return a.weight
 }
 
+func (f fitting) lossOf(c forecast) float64 {
+	if f.isSummed {
+		return c.nats
+	}
+	return c.loss
+}
+
 // loss is minus the held-out log-probability of some panels, with terms weighed as in fitting.
 func (l *learner) loss(v *validation, panels ...*panel) (total float64) {
 	for _, p := range panels {
-		total += p.loss(v.chances[p], l.fitting)
-	}
-	return total
-}
-
-func (p *panel) loss(chances []float64, f fitting) (total float64) {
-	for i, chance := range chances {
-		switch a := &p.atoms[i]; {
-		case a.isTrue:
-			total -= f.weightOf(a) * math.Log(max(chance, leastChance))
-		case !p.pred.HasBlocks():
-			total -= f.weightOf(a) * math.Log(max(1-chance, score.MinProbability))
-		}
+		total += l.fitting.lossOf(v.forecasts[p])
 	}
 	return total
 }
@@ -115,7 +138,7 @@ func (l *learner) talliesOf(s *state) (*sparse.Set, map[*panel][]int32) {
 func (l *learner) crossFit(ctx context.Context, s *state, earlier *validation, stdDev float64) *validation {
 	tallies, of := l.talliesOf(s)
 	choices := make([]*flips.Choices, len(earlier.folds))
-	for fold := range choices {
+	parallel.Each(len(choices), func(_, fold int) {
 		choices[fold] = flips.NewChoices(tallies)
 		for _, p := range l.panels {
 			p.observe(choices[fold], of[p], func(a *atom) float64 {
@@ -125,47 +148,84 @@ func (l *learner) crossFit(ctx context.Context, s *state, earlier *validation, s
 				return l.fitting.weightOf(a)
 			})
 		}
-	}
+	})
 	prior := l.prior
 	prior.StdDev = stdDev
-	v := &validation{folds: weights.FitFolds(ctx, choices, prior, l.spreads(s, stdDev), earlier.folds), chances: map[*panel][]float64{}}
-	for _, p := range l.panels {
+	v := &validation{folds: weights.FitFolds(ctx, choices, prior, l.spreads(s, stdDev), earlier.folds), forecasts: map[*panel]forecast{}}
+	logWeights, logistics := make([][]float64, len(v.folds)), make([][]float64, len(v.folds))
+	parallel.Each(len(v.folds), func(_, fold int) {
+		logWeights[fold] = tallies.Dots(v.folds[fold])
+		for _, logWeight := range logWeights[fold] {
+			logistics[fold] = append(logistics[fold], 1/(1+math.Exp(-logWeight)))
+		}
+	})
+	forecasts := make([]forecast, len(l.panels))
+	parallel.Each(len(l.panels), func(_, number int) {
+		p, byTally := l.panels[number], logistics
+		if p.pred.HasBlocks() {
+			byTally = logWeights
+		}
 		chances := make([]float64, len(p.atoms))
 		for i, id := range of[p] {
-			chances[i] = tallies.Row(id).Dot(v.folds[p.atoms[i].Fold])
-			if !p.pred.HasBlocks() {
-				chances[i] = 1 / (1 + math.Exp(-chances[i]))
-			}
+			chances[i] = byTally[p.atoms[i].Fold][id]
 		}
 		for _, b := range p.blocks {
 			elimination.Normalise(chances[b.from:b.to])
 		}
-		v.chances[p] = chances
+		forecasts[number] = p.forecast(chances)
+	})
+	for number, p := range l.panels {
+		v.forecasts[p] = forecasts[number]
 	}
 	return v
 }
 
-// validate cross-validates a state. Passing messages is costly, so after an edit the tied groups that
-// it does not name keep their chances. weighsModes is as for weights.Predictor.
-func (l *learner) validate(ctx context.Context, s *state, e *edit, weighsModes bool) (*validation, error) {
+// validate cross-validates a state.
+func (l *learner) validate(ctx context.Context, s *state) (*validation, error) {
+	return l.validateEdit(ctx, s, nil, func(*validation) bool { return true })
+}
+
+// validateEdit spares work. Passing messages is costly, so the tied groups that an edit does not name keep
+// their chances. The others' modes are weighed only if the validation without that deserves it.
+func (l *learner) validateEdit(ctx context.Context, s *state, e *edit, deserves func(*validation) bool) (*validation, error) {
 	v := l.crossFit(ctx, s, l.validation, l.fitting.stdDev)
-	spelled := sync.OnceValue(func() *spelling { return l.spell(s, v.folds...) })
+	var passed []*group
 	for _, g := range l.groups {
 		switch {
 		case !g.canHide() || !g.isTiedIn(s):
 		case e != nil && !g.isNamedIn(*e):
 			v.isRough = true
 			for _, p := range g.panels {
-				v.chances[p] = l.validation.chances[p]
+				v.forecasts[p] = l.validation.forecasts[p]
 			}
 		default:
-			predictor, err := l.predictor(ctx, g, spelled().theory)
-			if err != nil {
-				return nil, err
-			}
-			v.record(g, predictor.Predict(ctx, spelled().weights, weighsModes))
-			v.isRough = v.isRough || !weighsModes
+			passed = append(passed, g)
 		}
+	}
+	if passed == nil {
+		return v, ctx.Err()
+	}
+	spelled, marginals := l.spell(s, v.folds...), make([]*weights.Marginals, len(passed))
+	err := parallel.Try(ctx, len(passed), func(_, i int) error {
+		predictor, err := l.predictor(ctx, passed[i], spelled.theory)
+		if err == nil {
+			marginals[i] = predictor.Predict(ctx, spelled.weights)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, g := range passed {
+		v.record(g, marginals[i])
+	}
+	if !deserves(v) {
+		v.isRough = true
+		return v, nil
+	}
+	for i, g := range passed {
+		marginals[i].WeighModes(ctx)
+		v.record(g, marginals[i])
 	}
 	return v, ctx.Err()
 }
@@ -175,26 +235,23 @@ func (l *learner) predictor(ctx context.Context, g *group, theory *cnf.Theory) (
 }
 
 // record replaces the chances of a group's atoms, but for those that no clause touches.
-func (v *validation) record(g *group, marginals weights.Marginals) {
+func (v *validation) record(g *group, marginals *weights.Marginals) {
 	for _, p := range g.panels {
-		chances := slices.Clone(v.chances[p])
+		chances := slices.Clone(v.forecasts[p].chances)
 		for source, atoms := range p.whole.cells {
 			for row := range atoms.Len() {
-				if chance, isTouched := marginals(source, p.pred, atoms.Row(row)); isTouched {
+				if chance, isTouched := marginals.Of(source, p.pred, atoms.Row(row)); isTouched {
 					chances[p.whole.starts[source]+row] = chance
 				}
 			}
 		}
-		v.chances[p] = chances
+		v.forecasts[p] = p.forecast(chances)
 	}
 }
 
 // baseRates predicts each atom by the share of true ones outside its fold: among all or, in a
 // block, among those of its value.
-func (p *panel) baseRates(folds int) []float64 {
-	if p.rates != nil {
-		return p.rates
-	}
+func (p *panel) baseRates(folds int) forecast {
 	var names facts.Domain
 	values := make([]int, len(p.atoms))
 	for source, atoms := range p.whole.cells {
@@ -215,11 +272,12 @@ func (p *panel) baseRates(folds int) []float64 {
 			}
 		}
 	}
+	rates := make([]float64, len(p.atoms))
 	for i, a := range p.atoms {
 		own := seen[values[i]*folds+int(a.Fold)]
-		p.rates = append(p.rates, own[network.True]/(own[network.True]+own[network.False]))
+		rates[i] = own[network.True] / (own[network.True] + own[network.False])
 	}
-	return p.rates
+	return p.forecast(rates)
 }
 
 // measure scores the chances of a panel's atoms as mlnscore would.

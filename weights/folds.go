@@ -84,7 +84,7 @@ func FitFolds(ctx context.Context, folds []*flips.Choices, prior Prior, spreads 
 		return tally.Len()
 	})
 	s := newSpace(inUnits(prior.Means), held, []*sparse.Set{tallies})
-	d, settings := s.express(tallies), minimize.Settings{}
+	d, settings := s.express(tallies), minimize.Settings{Near: true}
 	if s.size() > maxNewtonWeights {
 		settings = minimize.Settings{Rough: true, RelativeChange: foldChange}
 	}

@@ -54,14 +54,24 @@ func (p *passing) around(weights []float64) *passing {
 	return &moved
 }
 
-// Marginals returns the held-out probability of a target atom of one of the databases, if the
-// ground network has it.
-type Marginals func(database int, p *logic.Predicate, args []int32) (probability float64, isGrounded bool)
+// Marginals is the held-out probabilities of the target atoms.
+type Marginals struct {
+	passing *passing
+	// runs holds the same number for each database.
+	runs []settledRun
+}
+
+type settledRun struct {
+	*run
+	inputs []float64
+	// predicted holds the probabilities after the first steps.
+	predicted []float64
+	mode
+}
 
 // Predict takes the weights that were fitted without each fold. Where one run of messages
 // predicts all folds, the rules that join targets have the mean of their weights.
-// weighsModes also tries the states in which one value has taken over, at three times the cost.
-func (r *Predictor) Predict(ctx context.Context, folds [][]float64, weighsModes bool) Marginals {
+func (r *Predictor) Predict(ctx context.Context, folds [][]float64) *Marginals {
 	p, mean, runsEach := r.passing, make([]float64, len(folds[0])), 1
 	for _, weights := range folds {
 		floats.AddScaled(mean, 1/float64(len(folds)), weights)
@@ -69,30 +79,47 @@ func (r *Predictor) Predict(ctx context.Context, folds [][]float64, weighsModes 
 	if p.givesLabels {
 		runsEach = p.folds
 	}
-	found := make([][]float64, runsEach*len(p.databases))
-	parallel.Each(len(found), func(_, i int) {
+	runs := make([]settledRun, runsEach*len(p.databases))
+	eachWithScratch(len(runs), func(s *messages.Scratch, i int) {
 		ties := mean
-		if len(found) > 1 {
+		if len(runs) > 1 {
 			ties = folds[i%p.folds]
 		}
 		run := p.around(ties).newRun(p.databases[i/runsEach], folds, i%runsEach)
-		var s messages.Scratch
 		inputs := run.inputsAt(make([]float64, p.parameters))
-		run.graph.Run(ctx, &s, inputs, passingSteps)
-		if weighsModes {
-			found[i] = run.settle(ctx, &s, inputs, passingSteps)
-		} else {
-			found[i] = run.converge(ctx, &s, inputs)
-		}
+		run.graph.Run(ctx, s, inputs, passingSteps)
+		predicted := slices.Clone(run.graph.Probabilities(s))
+		runs[i] = settledRun{run, inputs, predicted, run.settle(ctx, s, inputs)}
 	})
-	return func(database int, pred *logic.Predicate, args []int32) (float64, bool) {
-		a := p.databases[database]
-		atom := a.number(pred, args)
-		if atom < 0 {
-			return 0, false
-		}
-		return found[database*runsEach+int(a.folds[a.net.VariableOf(atom)])%runsEach][atom], true
+	return &Marginals{p, runs}
+}
+
+func eachWithScratch(jobs int, do func(s *messages.Scratch, job int)) {
+	scratch := slices.Repeat([]messages.Scratch{{Forgets: true}}, parallel.Workers(jobs))
+	parallel.Each(jobs, func(worker, job int) { do(&scratch[worker], job) })
+}
+
+// WeighModes also tries the states in which one value has taken over, and keeps the likeliest.
+// It costs twice as much as Predict.
+func (m *Marginals) WeighModes(ctx context.Context) {
+	modes := make([]mode, takeovers*len(m.runs))
+	eachWithScratch(len(modes), func(s *messages.Scratch, i int) {
+		r := &m.runs[i/takeovers]
+		modes[i] = r.takeOver(ctx, s, r.inputs, r.predicted, i%takeovers, passingSteps)
+	})
+	for i := range m.runs {
+		m.runs[i].mode = likeliestMode(append([]mode{m.runs[i].mode}, modes[i*takeovers:][:takeovers]...))
 	}
+}
+
+// Of returns the probability of an atom of one of the databases, if the ground network has it.
+func (m *Marginals) Of(database int, pred *logic.Predicate, args []int32) (probability float64, isGrounded bool) {
+	a, runsEach := m.passing.databases[database], len(m.runs)/len(m.passing.databases)
+	atom := a.number(pred, args)
+	if atom < 0 {
+		return 0, false
+	}
+	return m.runs[database*runsEach+int(a.folds[a.net.VariableOf(atom)])%runsEach].probabilities[atom], true
 }
 
 // Retrain moves weights that were fitted without each fold, and those fitted to all, to

@@ -71,7 +71,7 @@ func FitChoices(ctx context.Context, parts []*flips.Choices, prior Prior, start 
 	for i := range own {
 		o.terms = append(o.terms, s.termOf(&own[i]))
 	}
-	r := minimize.Minimize(ctx, o, s.variablesAt(start), minimize.Settings{Tolerance: tolerance})
+	r := minimize.Minimize(ctx, o, s.variablesAt(start), minimize.Settings{Tolerance: tolerance, Near: true})
 	return &Optimum{Weights: s.weightsAt(r.X), Score: -r.Value, fit: fit{x: r.X, objective: o}, space: s}
 }
 

@@ -1,6 +1,7 @@
 package weights
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -66,7 +67,12 @@ func (o *prediction) drift(x []float64) float64 {
 			return // the same graph with other labels
 		}
 		predicted := slices.Clone(r.graph.Probabilities(s))
-		into[0] = r.distance(predicted, r.settle(o.ctx, s, r.inputsAt(x), o.steps))
+		inputs := r.inputsAt(x)
+		modes := []mode{r.settle(o.ctx, s, inputs)}
+		for rank := range takeovers {
+			modes = append(modes, r.takeOver(o.ctx, s, inputs, predicted, rank, o.steps))
+		}
+		into[0] = r.distance(predicted, likeliestMode(modes).probabilities)
 		into[1] = float64(r.net.Variables())
 	})
 	return sums[0] / max(1, sums[1])
@@ -89,21 +95,28 @@ func (r *run) converge(ctx context.Context, s *messages.Scratch, inputs []float6
 	return q
 }
 
-// settle returns the probabilities of the likeliest settled messages. A run of some steps has just ended.
-func (r *run) settle(ctx context.Context, s *messages.Scratch, inputs []float64, steps int) []float64 {
-	predicted := slices.Clone(r.graph.Probabilities(s))
-	settled, best := predicted, math.Inf(-1)
-	// The run goes on. Then each target's likeliest value takes over, and then its second.
-	for rank := -1; rank < 2; rank++ {
-		if rank >= 0 {
-			r.graph.Run(ctx, s, r.takenOver(inputs, predicted, rank), steps)
-		}
-		q := r.converge(ctx, s, inputs)
-		if weight := r.graph.LogWeight(s); weight > best {
-			settled, best = q, weight
-		}
-	}
-	return settled
+// mode is where messages settle, and how likely that is.
+type mode struct {
+	probabilities []float64
+	logWeight     float64
+}
+
+// takeovers is how many values of each target may take over: its likeliest, and its second.
+const takeovers = 2
+
+// settle returns the mode that a run which has just ended goes on to.
+func (r *run) settle(ctx context.Context, s *messages.Scratch, inputs []float64) mode {
+	return mode{r.converge(ctx, s, inputs), r.graph.LogWeight(s)}
+}
+
+// takeOver returns the mode that is reached from the values of some rank in a prediction.
+func (r *run) takeOver(ctx context.Context, s *messages.Scratch, inputs, predicted []float64, rank, steps int) mode {
+	r.graph.Run(ctx, s, r.takenOver(inputs, predicted, rank), steps)
+	return r.settle(ctx, s, inputs)
+}
+
+func likeliestMode(modes []mode) mode {
+	return slices.MaxFunc(modes, func(a, b mode) int { return cmp.Compare(a.logWeight, b.logWeight) })
 }
 
 // distance adds up each variable's largest difference between two sets of probabilities.
