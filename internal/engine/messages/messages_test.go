@@ -181,7 +181,7 @@ func TestTreesAreExact(t *testing.T) {
 		for _, tally := range graph.Tallies {
 			inputs = append(inputs, costs[tally])
 		}
-		var scratch messages.Scratch
+		scratch := messages.Scratch{Forgets: seed%2 == 0}
 		graph.Run(t.Context(), &scratch, inputs, 80)
 		if got := graph.Probabilities(&scratch); !floats.EqualApprox(got, want, 1e-5) {
 			t.Fatalf("seed %d: got %v, want %v", seed, got, want)
