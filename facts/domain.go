@@ -194,7 +194,7 @@ func (d *Domain) grow() {
 	// Growing these in step spares append's many smaller copies.
 	d.ends, d.text = parallel.Grown(d.ends, len(d.slots)/4*3), parallel.Grown(d.text, len(d.text)/4*9)
 	// Fresh pages that are read before they are written fault twice.
-	parallel.Split(len(d.slots), parallel.Parts(len(d.ends)), func(_, from, to int) { clear(d.slots[from:to]) })
+	parallel.Ranges(len(d.slots), func(from, to int) { clear(d.slots[from:to]) })
 	mask := uint32(len(d.slots) - 1)
 	for _, slot := range old {
 		if slot.id == 0 {

@@ -99,16 +99,17 @@ func (c *Conversion) declare() error {
 	for _, t := range c.tables {
 		c.declareMembers(t)
 	}
-	parallel.Each(len(c.types), func(_, i int) {
-		t := c.types[i]
-		t.constants = t.members.Names()
-		if t.isReal {
-			return
-		}
-		for id, text := range t.constants {
-			t.constants[id] = parser.Quote(text)
-		}
-	})
+	for _, t := range c.types {
+		t.constants = make([]string, t.members.Len())
+		parallel.Ranges(len(t.constants), func(from, to int) {
+			for id := from; id < to; id++ {
+				t.constants[id] = t.members.Name(int32(id))
+				if !t.isReal {
+					t.constants[id] = parser.Quote(t.constants[id])
+				}
+			}
+		})
+	}
 	return nil
 }
 

@@ -1,12 +1,15 @@
 package tables
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/athanor/athanor/internal/parallel"
 )
 
 // groupMarks may stand between thousands, whatever the decimal mark.
@@ -96,24 +99,30 @@ func (c *column) readNumbers() *reading {
 			*first = id
 		}
 	}
-	columnUnit := ""
-	for id := range int32(c.values.Len()) {
-		text := c.values.Name(id)
-		var valid [2]bool
-		for mark, decimal := range decimalMarks {
-			number, unit, ok := parseNumber(text, decimal)
-			if ok && columnUnit == "" {
-				columnUnit = unit
+	units := make([]string, c.values.Len())
+	parallel.Ranges(len(units), func(from, to int) {
+		for id := from; id < to; id++ {
+			for mark, decimal := range decimalMarks {
+				number, unit, ok := parseNumber(c.values.Name(int32(id)), decimal)
+				if !ok {
+					number = math.NaN()
+				} else if unit != "" {
+					units[id] = unit
+				}
+				r.byMark[mark][id] = number
 			}
-			valid[mark] = ok && (unit == "" || unit == columnUnit)
-			if !valid[mark] {
-				number = math.NaN()
-			}
-			r.byMark[mark][id] = number
 		}
+	})
+	columnUnit := ""
+	for id := range int32(len(units)) {
+		columnUnit = cmp.Or(columnUnit, units[id])
+		if units[id] != "" && units[id] != columnUnit {
+			r.byMark[0][id], r.byMark[1][id] = math.NaN(), math.NaN()
+		}
+		valid := [2]bool{!math.IsNaN(r.byMark[0][id]), !math.IsNaN(r.byMark[1][id])}
 		switch {
 		case !valid[0] && !valid[1]:
-			if !isMissingWord(text) {
+			if !isMissingWord(c.values.Name(id)) {
 				note(&r.stray, id)
 			}
 			continue
@@ -165,7 +174,7 @@ func (c *column) quantiles(numbers []float64, bins int) []float64 {
 			sorted = append(sorted, numbers[cell])
 		}
 	}
-	slices.Sort(sorted)
+	sorted = radixSorted(sorted)
 	if distinct := firstDistinct(sorted, bins+1); len(distinct) <= bins {
 		return distinct[min(1, len(distinct)):]
 	}

@@ -2,9 +2,7 @@ package tables
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,12 +26,11 @@ const (
 	maxRows = 1 << 30
 )
 
-// Memory is checked as a table grows. Each distinct text also costs its slot
-// in a hash table and its place among the constants.
+// Memory is checked as a table grows. Each distinct text also costs its place among the constants.
 const (
 	checkEveryBytes = 2 << 20
 	bytesPerCell    = 4
-	bytesPerValue   = 80
+	bytesPerValue   = 32
 )
 
 func readTable(ctx context.Context, source Source, log progress.Log) (*table, error) {
@@ -83,53 +80,24 @@ func readTable(ctx context.Context, source Source, log progress.Log) (*table, er
 	return t, nil
 }
 
-func (t *table) readRows(reader *delimited.Reader, log progress.Log) error {
-	// Rows wait here until it is known that they are not the footer.
-	var waiting []delimited.Row
-	endsInTotal := false
-	for checked := 0; ; {
-		row, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		if t.Layout.Footer > 0 {
-			waiting = append(waiting, delimited.Row{Line: row.Line, Cells: slices.Clone(row.Cells)})
-			if len(waiting) <= t.Layout.Footer {
-				continue
-			}
-			row, waiting = waiting[0], waiting[1:]
-		}
-		if err := t.addRow(row); err != nil {
-			return err
-		}
-		endsInTotal = isTotal(row.Cells)
-		if volume := t.textBytes + t.rows()*len(t.columns)*bytesPerCell; volume-checked > checkEveryBytes {
-			checked = volume
-			log.Step("reading "+t.Path, t.rows(), 0)
-			if err := t.checkMemory(); err != nil {
-				return err
-			}
-		}
-	}
-	if t.Layout.Footer == 0 && endsInTotal {
-		return t.errorf(t.rows()-1, "the last row looks like a total; drop it with Layout.Footer 1, or keep it with Layout.Footer 0")
-	}
-	return nil
-}
-
 // checkMemory makes sure that the table could double, as its arrays do when they grow.
 func (t *table) checkMemory() error {
 	if t.rows() > maxRows {
 		return fmt.Errorf("%s: the table passes the limit of %d rows", t.Path, maxRows)
 	}
-	size := 2 * (t.textBytes + t.rows()*(len(t.columns)+1)*bytesPerCell)
+	size := 2 * t.bytes()
 	for _, col := range t.columns {
 		size += col.values.Len() * bytesPerValue
 	}
 	return memory.Check(float64(size+16*checkEveryBytes), "%s: reading on from row %d", t.Path, t.rows())
+}
+
+func (t *table) bytes() int {
+	size := t.rows() * (len(t.columns) + 1) * bytesPerCell
+	for _, col := range t.columns {
+		size += col.values.Bytes()
+	}
+	return size
 }
 
 func (t *table) startColumns(header delimited.Row) error {
@@ -141,39 +109,6 @@ func (t *table) startColumns(header delimited.Row) error {
 			name = ""
 		}
 		t.columns = append(t.columns, &column{table: t, header: strings.Join(strings.Fields(name), " "), values: &facts.Domain{}})
-	}
-	return nil
-}
-
-func (t *table) addRow(row delimited.Row) error {
-	if t.rows() == cap(t.lines) {
-		// Doubling copies less than append's steps, and leaves fewer holes in memory.
-		t.lines = slices.Grow(t.lines, t.rows()+1)
-		for _, col := range t.columns {
-			col.cells = slices.Grow(col.cells, cap(t.lines)-len(col.cells))
-		}
-	}
-	t.lines = append(t.lines, int32(row.Line))
-	width := len(t.columns)
-	if len(row.Cells) > width && delimited.Filled(row.Cells[width:]) > 0 {
-		return t.errorf(t.rows()-1, "the row has %d cells for %d columns; quote a cell that holds %q, or set Layout.Separator or Layout.Header",
-			len(row.Cells), width, t.Layout.Separator)
-	}
-	for i, col := range t.columns {
-		if i >= len(row.Cells) && col.header != "" && !t.Layout.Ragged {
-			return t.errorf(t.rows()-1, "the row has %d cells for %d columns; Layout.Ragged reads the rest as blank, and Layout.Footer N drops notes at the end",
-				len(row.Cells), width)
-		}
-		if i >= len(row.Cells) || row.Cells[i] == "" || slices.Contains(t.Layout.Missing, row.Cells[i]) {
-			col.cells = append(col.cells, blank)
-			col.blanks++
-			continue
-		}
-		text, known := row.Cells[i], col.values.Len()
-		col.cells = append(col.cells, col.values.Add(text))
-		if col.values.Len() > known {
-			t.textBytes += len(text)
-		}
 	}
 	return nil
 }

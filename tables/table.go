@@ -2,8 +2,10 @@ package tables
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -13,8 +15,6 @@ type table struct {
 	columns []*column
 	// lines holds the line on which each row starts.
 	lines []int32
-	// textBytes is the size of the distinct texts.
-	textBytes int
 
 	// subject holds what a row is about: the key, or a relation's references.
 	subject []*column
@@ -63,14 +63,17 @@ func (c *column) String() string { return c.table.Name() + "." + c.header }
 
 func (c *column) isUnique() bool { return c.values.Len() == len(c.cells) }
 
-// every reports whether all of the column's texts pass a test.
+// every reports whether all of the column's texts pass a test, which may run on many cores at once.
 func (c *column) every(test func(text string) bool) bool {
-	for id := range int32(c.values.Len()) {
-		if !test(c.values.Name(id)) {
-			return false
+	var fails atomic.Bool
+	parallel.Ranges(c.values.Len(), func(from, to int) {
+		for id := from; id < to && !fails.Load(); id++ {
+			if !test(c.values.Name(int32(id))) {
+				fails.Store(true)
+			}
 		}
-	}
-	return true
+	})
+	return !fails.Load()
 }
 
 // errorAt reports a mistake at the first cell that holds a value.
@@ -85,16 +88,20 @@ func (c *column) assign(role Role, of *constantType, member func(value int32, te
 	for id := range int32(len(members)) {
 		members[id] = member(id, c.values.Name(id))
 	}
-	for row, cell := range c.cells {
-		if cell == blank {
-			continue
+	var blanks atomic.Int64
+	parallel.Ranges(len(c.cells), func(from, to int) {
+		own := 0
+		for row := from; row < to; row++ {
+			if c.cells[row] != blank {
+				c.cells[row] = members[c.cells[row]]
+			}
+			if c.cells[row] == blank {
+				own++
+			}
 		}
-		c.cells[row] = members[cell]
-		if members[cell] == blank {
-			c.blanks++
-		}
-	}
-	c.role, c.of = role, of
+		blanks.Add(int64(own))
+	})
+	c.role, c.of, c.blanks = role, of, int(blanks.Load())
 }
 
 // constantType is a type of the model. Its members are cell texts.

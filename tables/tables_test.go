@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -184,6 +185,30 @@ func TestAmbiguityNamesItsCure(t *testing.T) {
 	} {
 		if _, err := convert(t.TempDir(), tables.Options{}, "items", text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestLongTablesKeepEveryCellInItsRow(t *testing.T) {
+	const count = 70_000
+	random := rand.New(rand.NewPCG(1, 2))
+	prices := random.Perm(count)
+	var text, colours, bins strings.Builder
+	text.WriteString("id,colour,price\n")
+	for row, price := range prices {
+		colour := []string{"Red", "Blue", ""}[random.IntN(3)]
+		fmt.Fprintf(&text, "K%d,%s,$%d\n", row, colour, price)
+		if colour != "" {
+			fmt.Fprintf(&colours, "Colour(K%d,%s)\n", row, colour)
+		}
+		fmt.Fprintf(&bins, "Price(K%d,%s)\n", row, []string{"Below17500", "From17500To35000", "From35000To52500", "From52500"}[price/(count/4)])
+	}
+	if _, got := written(t, "things", text.String()); got != colours.String()+bins.String() {
+		t.Errorf("the facts differ from the table: %.80s", got)
+	}
+	for last, want := range map[string]string{"K,Red,€1": `:70002: "€1" is not a number`, "K,Red,1,2": ":70002: the row has 4 cells"} {
+		if _, err := convert(t.TempDir(), tables.Options{}, "things", text.String()+last); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

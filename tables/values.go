@@ -48,15 +48,20 @@ func isMissingWord(text string) bool {
 }
 
 func (c *column) isYesNo() bool {
+	if !c.every(func(text string) bool {
+		_, ok := truthOf(text)
+		return ok || isMissingWord(text)
+	}) {
+		return false
+	}
 	var seen [2]bool
 	var spelledOut bool
-	return c.every(func(text string) bool {
-		truth, ok := truthOf(text)
-		if ok {
+	for _, text := range c.values.Names() {
+		if truth, ok := truthOf(text); ok {
 			seen[truth], spelledOut = true, spelledOut || len(text) > 1
 		}
-		return ok || isMissingWord(text)
-	}) && (spelledOut || seen[0] && seen[1]) // F alone may be a sex, and 1 a count
+	}
+	return spelledOut || seen[0] && seen[1] // F alone may be a sex, and 1 a count
 }
 
 // codeWords end the header of a column whose digits are no quantity.

@@ -44,13 +44,13 @@ func (c *Conversion) respellIntegers() error {
 // spelling returns the least plain spelling in a column of whole numbers.
 func (c *column) spelling() delimited.Spelling {
 	worst := delimited.Plain
-	allWhole := c.every(func(text string) bool {
+	for id := range int32(c.values.Len()) {
+		text := c.values.Name(id)
 		_, spelling := delimited.Whole(text)
+		if spelling == delimited.NotWhole && !isMissingWord(text) {
+			return delimited.NotWhole
+		}
 		worst = max(worst, spelling)
-		return spelling != delimited.NotWhole || isMissingWord(text)
-	})
-	if !allWhole {
-		return delimited.NotWhole
 	}
 	return worst
 }

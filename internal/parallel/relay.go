@@ -75,7 +75,7 @@ type relay struct {
 func (r *relay) inTurn(number int64, step int, run func() error) bool {
 	isDue := func() bool { return r.turns[step].Load() == number || r.failed.Load() < number }
 	if !isDue() {
-		r.await(isDue)
+		r.await(isDue, r.turns[step].Load() == number-1)
 	}
 	if r.failed.Load() < number {
 		return false
@@ -92,8 +92,8 @@ func (r *relay) inTurn(number int64, step int, run func() error) bool {
 	return err == nil
 }
 
-func (r *relay) await(isDue func() bool) {
-	for start := time.Now(); !isDue() && time.Since(start) < shortWait; {
+func (r *relay) await(isDue func() bool, isNext bool) {
+	for start := time.Now(); isNext && !isDue() && time.Since(start) < shortWait; {
 		runtime.Gosched()
 	}
 	r.mutex.Lock()

@@ -23,6 +23,11 @@ func Split(n, parts int, run func(part, from, to int)) {
 	Each(parts, func(_, part int) { run(part, n*part/parts, n*(part+1)/parts) })
 }
 
+// Ranges is Split into as many parts as are worth it.
+func Ranges(n int, run func(from, to int)) {
+	Split(n, Parts(n), func(_, from, to int) { run(from, to) })
+}
+
 // Grown returns a slice with at least some capacity. Most of the cost of a large copy is the first
 // touch of its pages, so all cores share that, and unlike slices.Grow it leaves the spare ones alone.
 func Grown[T any](s []T, capacity int) []T {
