@@ -63,7 +63,7 @@ func (db *Database) SetProbability(a Atom, probability float64) error {
 	}
 	p, tuple, err := db.open(a)
 	if err == nil {
-		db.addSoft(SoftFact{Pred: p, Args: tuple, P: probability})
+		db.AddSoft(SoftFact{Pred: p, Args: tuple, P: probability})
 	}
 	return err
 }

@@ -202,7 +202,8 @@ func (l *lookups) appendSoft(fact SoftFact) {
 	l.softFacts++
 }
 
-func (db *Database) addSoft(fact SoftFact) {
+// AddSoft records the soft evidence on an unknown atom that has none yet.
+func (db *Database) AddSoft(fact SoftFact) {
 	if db.lookups.softFacts == len(db.Soft) {
 		db.lookups.appendSoft(fact)
 	}

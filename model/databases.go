@@ -67,9 +67,10 @@ func (l *loader) readDatabases() error {
 	}
 	parts := make([][]*facts.Database, len(groups))
 	found, errs := make([]findings, len(groups)), make([]error, len(groups))
+	scratch := make([]factBatch, parallel.Workers(len(groups)))
 	var done atomic.Int64
-	err := parallel.Try(l.ctx, len(groups), func(_, i int) error {
-		parts[i], found[i], errs[i] = l.readDatabase(i, groups[i])
+	err := parallel.Try(l.ctx, len(groups), func(worker, i int) error {
+		parts[i], found[i], errs[i] = l.readDatabase(i, groups[i], &scratch[worker])
 		count := int(done.Add(1))
 		if len(groups) > 1 {
 			l.options.Log.Step("reading databases", count, len(groups))
@@ -91,7 +92,7 @@ func (l *loader) readDatabases() error {
 }
 
 // readDatabase reads some files as one. That gives one database, unless they have separators.
-func (l *loader) readDatabase(i int, paths []string) ([]*facts.Database, findings, error) {
+func (l *loader) readDatabase(i int, paths []string, scratch *factBatch) ([]*facts.Database, findings, error) {
 	sources := []*contents{&l.shared}
 	if l.own != nil {
 		sources = append(sources, &l.own[i])
@@ -110,7 +111,7 @@ func (l *loader) readDatabase(i int, paths []string) ([]*facts.Database, finding
 			}
 		}
 	}
-	err := r.readAll(append(included, paths...))
+	err := r.readAll(append(included, paths...), scratch)
 	for t, listed := range listedValues {
 		for _, db := range r.databases {
 			if domain := db.Domains[t.ID]; domain.Len() > listed {

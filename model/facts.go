@@ -59,11 +59,11 @@ type acceptedFact struct {
 // errManyMistakes ends a reading that has found as many as are shown.
 var errManyMistakes = errors.New("too many mistakes")
 
-func (r *factReader) readAll(paths []string) error {
+func (r *factReader) readAll(paths []string, scratch *factBatch) error {
 	r.spell = r.names
 	source := factFiles{loader: r.loader, paths: paths}
 	defer source.close()
-	if err := parallel.Relay(source.next, r.check, r.number, r.store); err != nil && !errors.Is(err, errManyMistakes) {
+	if err := parallel.RelayFrom(scratch, source.next, r.check, r.number, r.store); err != nil && !errors.Is(err, errManyMistakes) {
 		return err
 	}
 	if len(r.conflicts) > 0 {

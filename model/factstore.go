@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/logic"
@@ -23,7 +22,6 @@ type factStore struct {
 	after logic.Pos
 	// keys holds, by ID for each block predicate and function, the keys that have a value.
 	keys    []*keyTable
-	soft    map[string]float64
 	refused logic.Errors
 }
 
@@ -45,7 +43,7 @@ type conflict struct {
 // addAll returns the mistakes that a batch makes with the facts before it.
 func (s *factStore) addAll(b *factBatch) logic.Errors {
 	if s.db != b.db {
-		s.db, s.after, s.keys, s.soft = b.db, b.begins, make([]*keyTable, len(b.db.Relations)), nil
+		s.db, s.after, s.keys = b.db, b.begins, make([]*keyTable, len(b.db.Relations))
 	}
 	s.refused = nil
 	args, later := b.args, b.args
@@ -104,11 +102,7 @@ func (s *factStore) addFact(f *parser.Fact, p *logic.Predicate, tuple []int32) {
 	case f.HasValue:
 		s.db.AddValue(p, tuple, f.Value)
 	case f.Truth == parser.Soft:
-		if s.soft == nil {
-			s.soft = map[string]float64{}
-		}
-		s.soft[strings.Clone(f.Atom())] = f.Probability
-		s.db.Soft = append(s.db.Soft, facts.SoftFact{Pred: p, Args: slices.Clone(tuple), P: f.Probability, Pos: f.At.Pos()})
+		s.db.AddSoft(facts.SoftFact{Pred: p, Args: slices.Clone(tuple), P: f.Probability, Pos: f.At.Pos()})
 	case f.Truth == parser.True && (p.IsFunction || p.HasBlocks()):
 		s.claimKey(f, p, tuple)
 	}
@@ -119,7 +113,7 @@ func (s *factStore) repeat(f *parser.Fact, p *logic.Predicate, tuple []int32) {
 		s.refuse(f, p, tuple, "%s is %v here, but %v", f.Atom(), f.Value, earlier)
 		return
 	}
-	if f.Truth >= parser.Unknown && s.soft[f.Atom()] != f.Probability {
+	if f.Truth >= parser.Unknown && s.probability(p, tuple) != f.Probability {
 		s.contradict(f, p, tuple, parser.Unknown)
 		return
 	}
@@ -129,6 +123,14 @@ func (s *factStore) repeat(f *parser.Fact, p *logic.Predicate, tuple []int32) {
 	s.repeats++
 }
 
+// probability is 0 for an atom without soft evidence.
+func (s *factStore) probability(p *logic.Predicate, tuple []int32) float64 {
+	if soft := s.db.SoftFact(p, tuple); soft != nil {
+		return soft.P
+	}
+	return 0
+}
+
 func (s *factStore) contradict(f *parser.Fact, p *logic.Predicate, tuple []int32, earlier parser.Truth) {
 	describe := func(truth parser.Truth, probability float64) string {
 		if truth >= parser.Unknown && probability != 0 {
@@ -136,7 +138,7 @@ func (s *factStore) contradict(f *parser.Fact, p *logic.Predicate, tuple []int32
 		}
 		return truthNames[truth]
 	}
-	s.refuse(f, p, tuple, "%s is %s here, but %s", f.Atom(), describe(f.Truth, f.Probability), describe(earlier, s.soft[f.Atom()]))
+	s.refuse(f, p, tuple, "%s is %s here, but %s", f.Atom(), describe(f.Truth, f.Probability), describe(earlier, s.probability(p, tuple)))
 }
 
 // claimKey refuses a second value for a block or for a function's arguments.

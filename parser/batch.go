@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -52,6 +53,9 @@ func (r FactReader) Next(b *Batch) error {
 	isFresh := s.lines.unread == ""
 	s.lines.fill()
 	text := s.lines.run()
+	if err := s.checkRoom(text); err != nil {
+		return err
+	}
 	// Only a block comment or a type list makes a line depend on those above.
 	if text == "" || s.comment != nil || s.fileDialect == Pracmln || strings.Contains(text, "/*") {
 		s.lines.recycle = false
@@ -63,6 +67,19 @@ func (r FactReader) Next(b *Batch) error {
 	b.scanner.lines = lineReader{file: s.lines.file, unread: unsafe.String(&b.text[0], len(text)), number: s.lines.number, err: io.EOF}
 	s.lines.pass(text)
 	return nil
+}
+
+// bytesPerAtom is the most that a batch and its readers hold for an atom or an argument, with
+// the arrays that they outgrow.
+const bytesPerAtom = 500
+
+// checkRoom is for a line with very many facts, which are scanned together.
+func (s *factScanner) checkRoom(text string) error {
+	if len(text) <= 2*fullBufferBytes {
+		return nil
+	}
+	atoms := strings.Count(text, "(") + strings.Count(text, ",")
+	return memory.Check(float64(atoms)*bytesPerAtom, "%s: reading so many facts on one line", s.lines.file)
 }
 
 // Scan fills the batch from its lines.

@@ -1,9 +1,6 @@
 package files
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 // signatureBytes reaches the last of the signatures, which is tar's.
 const signatureBytes = 512
@@ -49,7 +46,7 @@ var foreign = []struct {
 
 func refuseForeign(start []byte) error {
 	for _, format := range foreign {
-		if len(start) > format.offset && strings.HasPrefix(string(start[format.offset:]), format.signature) {
+		if end := format.offset + len(format.signature); end <= len(start) && string(start[format.offset:end]) == format.signature {
 			return fmt.Errorf("%s is not supported; %s", format.name, format.advice)
 		}
 	}

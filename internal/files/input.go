@@ -19,8 +19,17 @@ const Stdin = "-"
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// readSize amortises a system call, and is cheap enough for thousands of small files.
+// readSize amortises a system call.
 const readSize = 32 << 10
+
+// bufferFor spares thousands of small files a full buffer each.
+func bufferFor(file *os.File) int {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return readSize
+	}
+	return int(min(readSize, info.Size()+signatureBytes))
+}
 
 type input struct {
 	io.Reader
@@ -40,7 +49,7 @@ func Open(path string) (io.ReadCloser, error) {
 	if err := guarding.Load().admitInput(path, file); err != nil {
 		return nil, errors.Join(err, closer.Close())
 	}
-	content, err := unpack(file)
+	content, err := unpack(bufio.NewReaderSize(file, bufferFor(file)))
 	if err != nil {
 		return nil, errors.Join(cannot("read", path, err), closer.Close())
 	}
@@ -48,8 +57,7 @@ func Open(path string) (io.ReadCloser, error) {
 }
 
 // unpack undoes gzip, and refuses the formats that no command reads.
-func unpack(file io.Reader) (io.Reader, error) {
-	content := bufio.NewReaderSize(file, readSize)
+func unpack(content *bufio.Reader) (io.Reader, error) {
 	start, err := content.Peek(signatureBytes)
 	if bytes.HasPrefix(start, gzipMagic) {
 		unzipped, zipErr := unzip(content)

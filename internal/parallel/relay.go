@@ -17,13 +17,17 @@ import (
 //
 // A core takes its own batch all the way, since moving one between caches costs as much as most steps.
 func Relay[B any](fill func(*B) error, prepare func(*B), steps ...func(*B) error) error {
+	return RelayFrom(new(B), fill, prepare, steps...)
+}
+
+// RelayFrom is Relay with a batch for the first core, so that many short runs can share its memory.
+func RelayFrom[B any](first *B, fill func(*B) error, prepare func(*B), steps ...func(*B) error) error {
 	r := relay{turns: make([]atomic.Int64, 1+len(steps))}
 	r.moved.L = &r.mutex
 	r.failed.Store(math.MaxInt64)
 	var helpers sync.WaitGroup
-	var work func()
-	work = func() {
-		batch := new(B)
+	var work func(*B)
+	work = func(batch *B) {
 		for {
 			number := r.started.Add(1) - 1
 			if !r.inTurn(number, 0, func() error { return fill(batch) }) {
@@ -31,7 +35,7 @@ func Relay[B any](fill func(*B) error, prepare func(*B), steps ...func(*B) error
 			}
 			if number == fewBatches {
 				for range Workers(maxRunners) - 1 {
-					helpers.Go(work)
+					helpers.Go(func() { work(new(B)) })
 				}
 			}
 			prepare(batch)
@@ -42,7 +46,7 @@ func Relay[B any](fill func(*B) error, prepare func(*B), steps ...func(*B) error
 			}
 		}
 	}
-	work()
+	work(first)
 	helpers.Wait()
 	if errors.Is(r.err, io.EOF) {
 		return nil
