@@ -22,7 +22,7 @@ const (
 func init() {
 	const parties = "graphs/codex-m.hdt graphs/codex-parties.txt"
 	register(
-		workload{name: "explain-tiny", about: "explain ten entities", goal: goal{wall: tinyGoal}, run: explainText(100, 10, 0)},
+		workload{name: "explain-tiny", about: "explain ten entities", goal: goal{wall: tinyGoal}, run: once(explainText(0), 100, 10)},
 		workload{
 			name: "explain-c06", about: "all paths of four steps in CoDEx-M", data: "explain", goal: goal{wall: dedalov2OnC06 / 200},
 			run: explainRecorded("c06", parties, "-truncate 251 -minimum-score 0.61", dedalov2OnC06),
@@ -31,8 +31,8 @@ func init() {
 			name: "explain-a15", about: "all paths of four steps in AIFB", data: "explain", goal: goal{wall: dedalov2OnA15 / 50},
 			run: explainRecorded("a15", "graphs/aifb.hdt graphs/aifb-groups.txt", "-truncate 60 -minimum-score 0.81", dedalov2OnA15),
 		},
-		workload{name: "explain-nt-500k", about: "load 500,000 N-Triples", run: explainText(500_000, 3, 2e6)},
-		workload{name: "explain-nt-5m", about: "load 5 million N-Triples", run: explainText(5_000_000, 2, 2e6)},
+		workload{name: "explain-nt-500k", about: "load 500,000 N-Triples", run: once(explainText(2e6), 500_000, 3)},
+		workload{name: "explain-nt-5m", about: "load 5 million N-Triples", run: scaled{size: 5_000_000, run: explainText(2e6)}.measure},
 		workload{name: "explain-hdt-5m", about: "two steps from 1,000 examples in 5 million triples", run: explainMapped(5_000_000)},
 		workload{name: "explain-hdt-50m", about: "two steps from 1,000 examples in 50 million triples", run: explainMapped(50_000_000)},
 	)
@@ -100,31 +100,35 @@ func (g plantedGraph) rows(yield func([3]int) bool) {
 
 // explainParity searches for what sets even entities apart, and wants the
 // planted answer among the best.
-func (g plantedGraph) explainParity(t *trial, file string, runs, steps int, more ...string) outcome {
+func (g plantedGraph) explainParity(t *trial, file string, steps int) (command string, check func(outcome)) {
 	examples := min(1000, g.entities)
 	t.generate("examples.csv", func(w io.Writer) {
 		for _, i := range rand.New(rand.NewPCG(2, 0)).Perm(g.entities / 2)[:examples/2] {
 			fmt.Fprintf(w, "1,%s\n2,%s\n", g.entity(2*i), g.entity(2*i+1))
 		}
 	})
-	result := t.timeBest(runs, "explain", append(more, "-complete", fmt.Sprint(steps), "-format", "tsv", file, "examples.csv")...)
 	want := fmt.Sprintf("%s%s\t%s\t1.000000\t%d\t0", strings.Repeat(g.predicate(0)+" -> ", steps-1), g.predicate(1), g.entity(0), examples/2)
-	if rows := rowsOf(result.stdout); len(rows) < steps || rows[steps-1] != want {
-		t.failf("the planted explanation is not among the best:\n%s", result.stdout)
+	return fmt.Sprintf("explain -complete %d -format tsv %s examples.csv", steps, file), func(result outcome) {
+		if rows := rowsOf(result.stdout); len(rows) < steps || rows[steps-1] != want {
+			t.failf("the planted explanation is not among the best:\n%s", result.stdout)
+		}
 	}
-	return result
 }
 
-func explainText(triples, runs int, perSecond float64) func(*trial) {
-	return func(t *trial) {
+func explainText(perSecond float64) func(*trial, int) (string, func(outcome)) {
+	return func(t *trial, triples int) (string, func(outcome)) {
 		g := plantedGraph{triples / 10, 10}
 		t.generate("graph.nt", func(w io.Writer) {
 			for row := range g.rows {
 				fmt.Fprintf(w, "<%s> <%s> <%s> .\n", g.entity(row[0]-1), g.predicate(row[1]-1), g.entity(row[2]-1))
 			}
 		})
-		if rate := float64(triples) / g.explainParity(t, "graph.nt", runs, 1).Wall.Seconds(); perSecond > 0 {
-			t.expect(rate >= perSecond, "%.1f million triples a second, against a goal of %.0f", rate/1e6, perSecond/1e6)
+		command, check := g.explainParity(t, "graph.nt", 1)
+		return command, func(o outcome) {
+			check(o)
+			if rate := float64(triples) / o.Wall.Seconds(); perSecond > 0 {
+				t.expect(rate >= perSecond, "%.1f million triples a second, against a goal of %.0f", rate/1e6, perSecond/1e6)
+			}
 		}
 	}
 }
@@ -144,7 +148,10 @@ func explainMapped(triples int) func(*trial) {
 		t.check(err)
 		// The checksums touch every page of the map, so the rest is the process's own.
 		const goalBytes = 200e6
-		own := g.explainParity(t, "graph.hdt", 1, 2, "-prune", "off").PeakBytes - float64(info.Size())
+		command, check := g.explainParity(t, "graph.hdt", 2)
+		result := t.time("explain", append(strings.Fields(command)[1:], "-prune", "off")...)
+		check(result)
+		own := result.PeakBytes - float64(info.Size())
 		t.expect(own < goalBytes, "%.0f MB beside the mapped %d MB, against a goal of %.0f", own/1e6, info.Size()/1e6, goalBytes/1e6)
 	}
 }

@@ -19,7 +19,7 @@ const scipyOnFB15k = 1190 * time.Millisecond
 
 func init() {
 	register(
-		workload{name: "relpatterns-tiny", about: "patterns of 100 triples", goal: goal{wall: tinyGoal}, run: mineSkewed(100, 10, "0.95")},
+		workload{name: "relpatterns-tiny", about: "patterns of 100 triples", goal: goal{wall: tinyGoal}, run: once(mineSkewed("0.95"), 100, 10)},
 		workload{
 			name: "relpatterns-fb15k", about: "patterns of FB15k-237", data: "kg/fb15k-237",
 			goal: goal{wall: scipyOnFB15k / 8, bytes: 100e6}, run: mineFreebase,
@@ -27,9 +27,9 @@ func init() {
 		workload{name: "relpatterns-kinships", about: "mine Kinships, then learn the weights of its rules", data: "kg/kinships", goal: goal{wall: 10 * time.Second}, run: learnKinships},
 		workload{name: "relpatterns-kinships-infer", about: "ask for all of Kinships' relations together, under 89 rules", data: "kg/kinships", goal: goal{bytes: 6.5e9}, run: askKinships},
 		workload{name: "relpatterns-fb15k-g", about: "mine 999 rules from FB15k-237, then learn their weights", data: "kg/fb15k-237", goal: goal{wall: time.Minute, bytes: 4e9}, run: learnFreebase},
-		workload{name: "relpatterns-1m", about: "a million skewed triples of 500 relations", run: mineSkewed(1_000_000, 1, "0.95")},
-		workload{name: "relpatterns-10m", about: "10 million skewed triples of 500 relations", goal: goal{wall: time.Minute, bytes: 2e9}, run: mineSkewed(10_000_000, 1, "0.95")},
-		workload{name: "relpatterns-1m-all", about: "a million skewed triples, with no least confidence to prune by", run: mineSkewed(1_000_000, 1, "0")},
+		workload{name: "relpatterns-1m", about: "a million skewed triples of 500 relations", run: once(mineSkewed("0.95"), 1_000_000, 1)},
+		workload{name: "relpatterns-10m", about: "10 million skewed triples of 500 relations", goal: goal{wall: time.Minute, bytes: 2e9}, run: scaled{size: 10_000_000, run: mineSkewed("0.95")}.measure},
+		workload{name: "relpatterns-1m-all", about: "a million skewed triples, with no least confidence to prune by", run: once(mineSkewed("0"), 1_000_000, 1)},
 	)
 }
 
@@ -49,8 +49,8 @@ func mineFreebase(t *trial) {
 // mineSkewed draws heads, tails and relations from Zipf laws, with the same hubs
 // at both ends: the largest has a hundredth of the edges of 10 million triples.
 // One relation is planted as the composition of two others.
-func mineSkewed(triples, runs int, minConfidence string) func(*trial) {
-	return func(t *trial) {
+func mineSkewed(minConfidence string) func(*trial, int) (string, func(outcome)) {
+	return func(t *trial, triples int) (string, func(outcome)) {
 		const relations, planted = 500, 3
 		entities, triangles := triples/10, triples/100
 		random := rand.New(rand.NewPCG(1, 0))
@@ -62,9 +62,11 @@ func mineSkewed(triples, runs int, minConfidence string) func(*trial) {
 				fmt.Fprintf(w, "e%d\tfirst\te%d\ne%[2]d\tsecond\te%d\ne%[1]d\tboth\te%[3]d\n", x, triangles+x, random.IntN(entities))
 			}
 		})
-		rows := rowsOf(t.timeBest(runs, "relpatterns", "-cache", "0", "-min-confidence", minConfidence, "graph.tsv").stdout)
-		if want := fmt.Sprintf("0\tcomposition\t%d\t1.0\tboth", triangles); !slices.Contains(rows, want) {
-			t.failf("the planted composition is not among the %d rows", len(rows))
+		return "relpatterns -cache 0 graph.tsv -min-confidence " + minConfidence, func(o outcome) {
+			rows := rowsOf(o.stdout)
+			if want := fmt.Sprintf("0\tcomposition\t%d\t1.0\tboth", triangles); !slices.Contains(rows, want) {
+				t.failf("the planted composition is not among the %d rows", len(rows))
+			}
 		}
 	}
 }

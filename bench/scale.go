@@ -57,6 +57,7 @@ func (s scaled) measure(t *trial) {
 		words := strings.Fields(command)
 		return how(words[0], words[1:]...)
 	}
+	t.write("out.txt", "") // some commands only print
 	command, _ := s.run(t, s.size/10)
 	small := run(t.exec, command)
 	command, check := s.run(t, s.size)
@@ -74,6 +75,15 @@ func (s scaled) measure(t *trial) {
 	}
 	speedup := float64(alone.Wall) / float64(large.Wall)
 	t.expect(speedup >= leastSpeedup, "one core takes %.2f times as long, and writes the same bytes", speedup)
+}
+
+// once times one size alone, by the best of some runs.
+func once(run func(*trial, int) (string, func(outcome)), size, runs int) func(*trial) {
+	return func(t *trial) {
+		command, check := run(t, size)
+		words := strings.Fields(command)
+		check(t.timeBest(runs, words[0], words[1:]...))
+	}
 }
 
 func seeded(size int) *rand.Rand { return rand.New(rand.NewPCG(uint64(size), 11)) }
@@ -122,7 +132,6 @@ func (t *trial) checkSmokers(o outcome) (differing float64) {
 func readFacts(t *trial, people int) (string, func(outcome)) {
 	s, friendships := newSociety(people, seeded(people)), 0
 	t.write("model.mln", "Friends(person,person)\n")
-	t.write("out.txt", "") // -check only prints
 	t.generate("data.db", func(w io.Writer) { friendships = s.writeFriends(w) })
 	return "learnwts -check -noAddUnitClauses -i model.mln -t data.db -o out.txt", func(o outcome) {
 		if !slices.Contains(strings.Fields(o.stdout), fmt.Sprint(friendships)) {

@@ -17,19 +17,18 @@ const tinyGoal = 20 * time.Millisecond
 
 func init() {
 	register(
-		workload{name: "csv2db-tiny", about: "20 rows of ten columns", goal: goal{wall: tinyGoal}, run: convertCustomers(20, 10)},
-		workload{name: "csv2db-100k", about: "100,000 rows of ten columns", run: convertCustomers(100_000, 1)},
-		workload{name: "csv2db-1m", about: "a million rows of ten columns", goal: goal{wall: 5 * time.Second}, run: convertCustomers(1_000_000, 1)},
+		workload{name: "csv2db-tiny", about: "20 rows of ten columns", goal: goal{wall: tinyGoal}, run: once(convertCustomers, 20, 10)},
+		workload{name: "csv2db-100k", about: "100,000 rows of ten columns", run: once(convertCustomers, 100_000, 1)},
+		workload{name: "csv2db-1m", about: "a million rows of ten columns", goal: goal{wall: 5 * time.Second}, run: scaled{size: 1_000_000, run: convertCustomers}.measure},
 		workload{name: "mlnscore-tiny", about: "score 100 predictions", goal: goal{wall: tinyGoal}, run: scoreCalibrated(100, 10)},
 		workload{name: "mlnscore-1m", about: "score a million predictions", run: scoreCalibrated(1_000_000, 1)},
 	)
 }
 
-func convertCustomers(rows, runs int) func(*trial) {
-	return func(t *trial) {
-		t.check(files.Write(t.ctx, t.path("customers.csv"), customers.Generate(rows, 1).WriteCustomers))
-		t.timeBest(runs, "csv2db", "customers.csv", "-o", "data.db", "-mln", "decl.mln")
-		table, database := t.read("customers.csv"), t.read("data.db")
+func convertCustomers(t *trial, rows int) (string, func(outcome)) {
+	t.check(files.Write(t.ctx, t.path("customers.csv"), customers.Generate(rows, 1).WriteCustomers))
+	return "csv2db customers.csv -o out.txt -mln decl.mln", func(outcome) {
+		table, database := t.read("customers.csv"), t.read("out.txt")
 		// Each cell but the key gives one fact, unless it is blank.
 		blanks := strings.Count(table, ",,") + strings.Count(table, ",,,")
 		if got, want := strings.Count(database, "\n"), 9*rows-blanks; got != want {
