@@ -115,27 +115,30 @@ func (t *choiceTerm) AddDiagonal(diagonal []float64) {
 }
 
 func (t *choiceTerm) AddHessian(matrix []float64) {
-	eachBand(matrix, t.size, func(b band) {
-		var difference, mean sparse.Sum
-		for i, total := range t.totals {
-			tallies, p := t.tallyOf[t.starts[i]:t.starts[i+1]], t.probabilities[t.starts[i]:t.starts[i+1]]
-			if len(tallies) == 2 && tallies[0] == sparse.Empty {
-				b.addOuter(t.tallies.Row(tallies[1]), total*p[0]*p[1])
-				continue
-			}
-			// Counts are taken relative to the likeliest value's, so that a
-			// near-certain choice loses no digits.
-			usual := t.tallies.Row(tallies[floats.MaxIdx(p)])
-			for value, tally := range tallies {
-				difference.AddVector(t.tallies.Row(tally), 1)
-				difference.AddVector(usual, -1)
-				counts := difference.Take()
-				b.addOuter(counts, total*p[value])
-				mean.AddVector(counts, p[value])
-			}
-			b.addOuter(mean.Take(), -total)
+	eachBand(matrix, t.size, func(b band) { t.eachOuter(b.addOuter) })
+}
+
+// eachOuter visits vectors whose scaled outer products add up to the Hessian.
+func (t *choiceTerm) eachOuter(add func(v sparse.Vector, scale float64)) {
+	var difference, mean sparse.Sum
+	for i, total := range t.totals {
+		tallies, p := t.tallyOf[t.starts[i]:t.starts[i+1]], t.probabilities[t.starts[i]:t.starts[i+1]]
+		if len(tallies) == 2 && tallies[0] == sparse.Empty {
+			add(t.tallies.Row(tallies[1]), total*p[0]*p[1])
+			continue
 		}
-	})
+		// Counts are taken relative to the likeliest value's, so that a
+		// near-certain choice loses no digits.
+		usual := t.tallies.Row(tallies[floats.MaxIdx(p)])
+		for value, tally := range tallies {
+			difference.AddVector(t.tallies.Row(tally), 1)
+			difference.AddVector(usual, -1)
+			counts := difference.Take()
+			add(counts, total*p[value])
+			mean.AddVector(counts, p[value])
+		}
+		add(mean.Take(), -total)
+	}
 }
 
 func (t *choiceTerm) AddProduct(product, direction []float64) {

@@ -132,7 +132,7 @@ func (l *learner) priorStdDev() float64 {
 }
 
 func (l *learner) objective(folds []*likelihood, stdDev float64, termsOf func(*likelihood) []term) *objective {
-	o := &objective{size: l.space.size(), precision: 1 / (stdDev * stdDev)}
+	o := &objective{size: l.space.size(), precision: 1 / (stdDev * stdDev), groups: l.groups}
 	for _, fold := range folds {
 		o.terms = append(o.terms, termsOf(fold)...)
 	}

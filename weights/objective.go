@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/minimize"
+	"github.com/athanor/athanor/internal/sparse"
 )
 
 // term is one part of minus the log-likelihood.
@@ -21,6 +22,8 @@ type objective struct {
 	size  int
 	// precision is one over the prior's variance.
 	precision float64
+	// groups, if not nil, gives those of minimize.Bounded.
+	groups func() [][]int32
 }
 
 // Evaluate implements minimize.Objective.
@@ -93,6 +96,21 @@ func (o *objective) HasCheapProducts() bool {
 		_, isChoices := t.(*choiceTerm)
 		return !isChoices
 	})
+}
+
+// Groups implements minimize.Bounded.
+func (o *objective) Groups() [][]int32 {
+	if o.groups == nil || !o.HasCheapProducts() {
+		return nil
+	}
+	return o.groups()
+}
+
+// EachOuter implements minimize.Bounded.
+func (o *objective) EachOuter(add func(v sparse.Vector, scale float64)) {
+	for _, t := range o.terms {
+		t.(*choiceTerm).eachOuter(add)
+	}
 }
 
 func (o *objective) curvatureAlong(direction []float64) float64 {

@@ -6,6 +6,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/optimize"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/athanor/athanor/internal/sparse"
 )
 
 // Bounded is a Curvature whose gradient bounds the distance to the minimum, so that no Newton
@@ -18,6 +20,12 @@ type Bounded interface {
 	Work() float64
 	// HasCheapProducts reports whether AddProduct costs much less than an evaluation.
 	HasCheapProducts() bool
+	// Groups divides the variables into small groups, each in order, that are tied far more closely
+	// within than to others. If it returns nil, EachOuter is not called.
+	Groups() [][]int32
+	// EachOuter visits vectors whose scaled outer products add up to the Hessian, less the least
+	// curvature.
+	EachOuter(add func(v sparse.Vector, scale float64))
 }
 
 const (

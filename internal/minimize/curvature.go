@@ -34,6 +34,9 @@ type Solver struct {
 	inverse          []float64 // nil until it is needed
 	// scratch holds the working vectors of conjugate gradients.
 	scratch []float64
+	// blocks, if not nil, precondition them in place of the diagonal, and products counts their steps.
+	blocks   *blocks
+	products int
 }
 
 // NewSolver prepares the Hessian of n variables.
@@ -53,8 +56,9 @@ func newIterativeSolver(c Curvature, n int) *Solver {
 	return s
 }
 
-// refresh takes a large Hessian's diagonal at the point last evaluated.
+// refresh takes a large Hessian's diagonal at the point last evaluated, without damping.
 func (s *Solver) refresh() {
+	s.damping = nil
 	clear(s.diagonal)
 	s.curvature.AddDiagonal(s.diagonal)
 }
@@ -112,7 +116,7 @@ const maxConjugateSteps = 500
 func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 	if s.cholesky == nil {
 		solver := *s // with scratch of its own, so that several solutions can run at once
-		return solver.solveWithin(make([]float64, len(right)), right, accuracy, math.Inf(1))
+		return solver.solveWithin(make([]float64, len(right)), right, accuracy, math.Inf(1), maxConjugateSteps)
 	}
 	n := len(right)
 	solution := make([]float64, n)
@@ -123,7 +127,7 @@ func (s *Solver) Solve(right []float64, accuracy float64) []float64 {
 
 // solveWithin is an iterative Solve that also stops once an entry of the solution passes a radius.
 // It fills in the solution, and returns it.
-func (s *Solver) solveWithin(solution, right []float64, accuracy, radius float64) []float64 {
+func (s *Solver) solveWithin(solution, right []float64, accuracy, radius float64, steps int) []float64 {
 	n := len(right)
 	if s.scratch == nil {
 		s.scratch = make([]float64, 5*n)
@@ -136,7 +140,8 @@ func (s *Solver) solveWithin(solution, right []float64, accuracy, radius float64
 	copy(scales, s.diagonal)
 	preconditioner(scales)
 	first, previous := 0.0, math.Inf(1)
-	for step := range maxConjugateSteps {
+	for step := range steps {
+		// The residual is measured by the diagonal under either preconditioner, so that they compare.
 		size := floats.Dot(floats.DivTo(scaled, residual, scales), residual)
 		if step == 0 {
 			first = size
@@ -144,8 +149,13 @@ func (s *Solver) solveWithin(solution, right []float64, accuracy, radius float64
 		if size <= accuracy*accuracy*first {
 			break
 		}
+		if s.blocks != nil {
+			s.blocks.solve(scaled, residual)
+			size = floats.Dot(scaled, residual)
+		}
 		floats.AddScaledTo(direction, scaled, size/previous, direction)
 		s.multiply(product, direction)
+		s.products++
 		curvature := floats.Dot(direction, product)
 		if curvature <= 0 {
 			if step == 0 {

@@ -7,10 +7,7 @@ import (
 )
 
 const (
-	// forcing is the share of its residual that each solution may leave. Far from the minimum
-	// more accuracy is wasted: 0.1 takes a fifth more products.
-	forcing = 0.5
-	// A solution also stops where the quadratic model is likely to fail, which spares a quarter
+	// A solution stops where the quadratic model is likely to fail, which spares a quarter
 	// of the products. That radius starts at a weight of 1, and follows the steps that succeed.
 	firstRadius, radiusGrowth = 1, 1.5
 	// maxIdleSteps is how many steps in a row may lower neither the value nor the gradient.
@@ -22,8 +19,7 @@ const (
 // learned of the curvature within a step, which a weak prior makes necessary.
 func (s *search) truncatedNewton(b Bounded) bool {
 	next, leastBound := make([]float64, len(s.X)), math.Inf(1)
-	radius, step := float64(firstRadius), make([]float64, len(s.X))
-	solver := &Solver{curvature: b, size: len(s.X), diagonal: make([]float64, len(s.X))}
+	radius, steps, isDamped := float64(firstRadius), newStepFinder(b, len(s.X)), false
 	for idle := 0; idle < maxIdleSteps && !s.limited; idle++ {
 		s.evaluate(s.X)
 		bound := s.errorBound(b)
@@ -31,8 +27,7 @@ func (s *search) truncatedNewton(b Bounded) bool {
 			s.Remaining = bound
 			return s.settled(true)
 		}
-		solver.refresh()
-		solver.solveWithin(step, s.gradient, forcing, radius)
+		step := steps.find(s.gradient, radius, isDamped)
 		s.Remaining = floats.Norm(step, math.Inf(1))
 		if s.Remaining <= min(s.Tolerance, radius) && s.ctx.Err() == nil {
 			return s.settled(true)
@@ -43,7 +38,7 @@ func (s *search) truncatedNewton(b Bounded) bool {
 		case 1:
 			radius = max(radius, radiusGrowth*s.Remaining)
 		default:
-			radius = length * s.Remaining
+			radius, isDamped = length*s.Remaining, true
 		}
 		if bound < leastBound || s.value < s.Value-s.noise() {
 			idle = -1
