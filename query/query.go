@@ -206,7 +206,7 @@ func (p *problem) checkHardFormulas(ctx context.Context) error {
 }
 
 func (p *problem) ground(ctx context.Context, plain bool) (err error) {
-	p.scope.Plain = plain
+	p.scope.Plain, p.scope.Split = plain, !plain
 	p.Grounding, err = ground.Ground(ctx, p.program, p.evidence, p.scope)
 	if err != nil {
 		return err

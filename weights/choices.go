@@ -41,11 +41,6 @@ func newChoiceTerm(choices *flips.Choices, d *design, size int) *choiceTerm {
 	return t
 }
 
-// termOf rewrites the tallies of some choices in place, to count variables.
-func (s *space) termOf(choices *flips.Choices) *choiceTerm {
-	return newChoiceTerm(choices, s.express(choices.Tallies), s.size())
-}
-
 func (t *choiceTerm) isConvex() bool { return true }
 
 func (t *choiceTerm) work() float64 {

@@ -44,7 +44,8 @@ type likelihood struct {
 func (l *likelihood) sets() []*sparse.Set {
 	var sets []*sparse.Set
 	if l.choices != nil {
-		sets = append(sets, l.choices.Tallies)
+		sums, _ := usedSums(l.choices)
+		sets = append(sets, l.choices.Tallies, sums)
 	}
 	if l.tallies != nil {
 		sets = append(sets, l.tallies)
@@ -140,7 +141,7 @@ type groundedDatabase struct {
 }
 
 func (l *learner) groundDatabase(ctx context.Context, db *facts.Database) (groundedDatabase, error) {
-	g, err := ground.Ground(ctx, l.program, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), ground.Scope{Hard: l.hard})
+	g, err := ground.Ground(ctx, l.program, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), ground.Scope{Hard: l.hard, Split: true})
 	if err != nil {
 		return groundedDatabase{}, err
 	}

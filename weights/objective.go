@@ -16,6 +16,12 @@ type term interface {
 	minimize.Curvature
 }
 
+// independentTerm is the loss of independent choices, whose Hessian is known in parts.
+type independentTerm interface {
+	term
+	eachOuter(add func(v sparse.Vector, scale float64))
+}
+
 // objective is minus the log-posterior.
 type objective struct {
 	terms []term
@@ -93,7 +99,7 @@ func (o *objective) Work() float64 {
 // HasCheapProducts implements minimize.Bounded. Other terms measure theirs by an evaluation.
 func (o *objective) HasCheapProducts() bool {
 	return !slices.ContainsFunc(o.terms, func(t term) bool {
-		_, isChoices := t.(*choiceTerm)
+		_, isChoices := t.(independentTerm)
 		return !isChoices
 	})
 }
@@ -109,7 +115,7 @@ func (o *objective) Groups() [][]int32 {
 // EachOuter implements minimize.Bounded.
 func (o *objective) EachOuter(add func(v sparse.Vector, scale float64)) {
 	for _, t := range o.terms {
-		t.(*choiceTerm).eachOuter(add)
+		t.(independentTerm).eachOuter(add)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/sparse"
 )
 
@@ -29,7 +30,10 @@ func newSpace(base []float64, held []bool, all []*sparse.Set) *space {
 			serial++
 			tally := tallies.Row(id)
 			for k, weight := range tally.Index {
-				hashes[weight] += mix(mix(serial) ^ math.Float64bits(tally.Value[k]))
+				// A sum of weights is among the tallies itself.
+				if weight < bind.FirstSum {
+					hashes[weight] += mix(mix(serial) ^ math.Float64bits(tally.Value[k]))
+				}
 			}
 		}
 	}

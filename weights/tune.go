@@ -34,6 +34,7 @@ func deal(choices *flips.Choices, folds int) []*flips.Choices {
 	parts, r := make([]*flips.Choices, folds), rand.New(rand.NewPCG(1, 1))
 	for fold := range parts {
 		parts[fold] = flips.NewChoices(copyOf(choices.Tallies))
+		parts[fold].Sums = choices.Sums
 	}
 	for i := range choices.Len() {
 		_, observed := choices.At(i)

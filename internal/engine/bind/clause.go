@@ -62,29 +62,39 @@ func (w *World) bindFamily(f *family) (*Clause, error) {
 			w.bindTest(c, source)
 			continue
 		}
-		l := Literal{Pred: source.Pred, Negated: source.Negated, Args: make([]join.Arg, len(source.Args))}
-		for i, term := range source.Args {
-			l.Args[i] = join.Arg(term.Var)
-			if !term.IsVar() {
-				l.Args[i] = join.Const(w.constant(l.Pred.Args[i], term.Constant))
-			}
-		}
-		l.Wide = join.SetOf(l.Args...) & existential
-		c.addLiteral(l)
+		c.addLiteral(w.bindLiteral(source, existential))
 	}
 	for _, l := range c.Literals {
-		if present := w.Relations[l.Pred.ID].present; present != nil {
-			var key Literal
-			for _, column := range l.Pred.KeyArgs() {
-				key.Args = append(key.Args, l.Args[column])
-			}
-			key.Wide = l.Wide
-			c.Side.Atoms = append(c.Side.Atoms, c.Every(key, AtomSet{Table: present}))
-		}
+		w.requireBlock(c, l)
 	}
 	c.bindWindows()
 	w.bindSlots(c)
 	return c, w.bindFactor(c)
+}
+
+func (w *World) bindLiteral(source logic.Literal, existential join.Set) Literal {
+	l := Literal{Pred: source.Pred, Negated: source.Negated, Args: make([]join.Arg, len(source.Args))}
+	for i, term := range source.Args {
+		l.Args[i] = join.Arg(term.Var)
+		if !term.IsVar() {
+			l.Args[i] = join.Const(w.constant(l.Pred.Args[i], term.Constant))
+		}
+	}
+	l.Wide = join.SetOf(l.Args...) & existential
+	return l
+}
+
+// requireBlock drops the groundings in which a literal's block is missing.
+func (w *World) requireBlock(c *Clause, l Literal) {
+	present := w.Relations[l.Pred.ID].present
+	if present == nil {
+		return
+	}
+	key := Literal{Wide: l.Wide}
+	for _, column := range l.Pred.KeyArgs() {
+		key.Args = append(key.Args, l.Args[column])
+	}
+	c.Side.Atoms = append(c.Side.Atoms, c.Every(key, AtomSet{Table: present}))
 }
 
 // BindClause binds a clause that need not be in the program. It counts towards

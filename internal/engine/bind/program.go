@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"github.com/athanor/athanor/cnf"
@@ -29,9 +30,10 @@ type Theory struct {
 // Program is a theory arranged for grounding. It is safe for concurrent use.
 type Program struct {
 	// Log, if it is set before use, is told how far counting or grounding has come.
-	Log    progress.Log
-	theory Theory
-	shared features
+	Log       progress.Log
+	theory    Theory
+	shared    features
+	splitting func() splitting
 }
 
 type features struct {
@@ -82,7 +84,8 @@ func Of(theory *cnf.Theory) *Program {
 
 // Compile arranges features for grounding.
 func Compile(theory Theory) *Program {
-	return &Program{theory: theory, shared: group(theory.Features)}
+	shared := group(theory.Features)
+	return &Program{theory: theory, shared: shared, splitting: sync.OnceValue(func() splitting { return newSplitting(shared.families) })}
 }
 
 // featuresIn returns all features that apply to a database.
@@ -102,6 +105,9 @@ func (p *Program) featuresIn(db *facts.Database) (features, error) {
 func (p *Program) Blame(weight int32, err error) error {
 	if p.theory.Describe == nil || err == nil {
 		return err
+	}
+	if weight >= FirstSum {
+		weight = p.Sums().Row(weight - FirstSum).Index[0]
 	}
 	text, pos := p.theory.Describe(int(weight))
 	return logic.Errorf(pos, "%w, in the formula %s", err, text)

@@ -94,6 +94,11 @@ func (p *Program) Bind(ctx context.Context, db *facts.Database) (*World, error) 
 			w.Clauses = append(w.Clauses, c)
 		}
 	}
+	w.indexClauses()
+	return w, ctx.Err()
+}
+
+func (w *World) indexClauses() {
 	w.clausesOf = make([][]*Clause, len(w.Relations))
 	for _, c := range w.Clauses {
 		for _, l := range c.Literals {
@@ -102,7 +107,6 @@ func (p *Program) Bind(ctx context.Context, db *facts.Database) (*World, error) 
 			}
 		}
 	}
-	return w, ctx.Err()
 }
 
 // ClausesOf returns the clauses that have a literal of a predicate.

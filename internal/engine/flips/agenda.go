@@ -29,11 +29,12 @@ func (c *counting) plan(t *flipTerm, given join.Set, runs float64) (plannedTerm,
 	return plannedTerm{t, plan}, c.blame(t, bind.CheckWork(runs*plan.Work))
 }
 
-func (c *counting) newAgenda(terms []flipTerm, a *axis) (*agenda, error) {
+// newAgenda prepares terms for runs at some number of an axis's positions.
+func (c *counting) newAgenda(terms []flipTerm, a *axis, runs int) (*agenda, error) {
 	g, positions := &agenda{}, float64(a.len())
 	pairs, binding := facts.NewTable(2), make([]int32, join.MaxVars)
 	for i := range terms {
-		planned, err := c.plan(&terms[i], a.vars(), positions)
+		planned, err := c.plan(&terms[i], a.vars(), float64(runs))
 		if err != nil {
 			return nil, err
 		}

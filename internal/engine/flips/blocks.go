@@ -20,7 +20,9 @@ import (
 type blocks struct {
 	*counting
 	bind.Block
-	keys   *axis
+	keys *axis
+	// alike, if not nil, divides the keys.
+	alike  *classes
 	listed *agenda
 	// byClass are the terms that are run on each of samples, and classOf is nil if there
 	// are none. A class has sizes values.
@@ -47,15 +49,27 @@ func (c *counting) blockChoices() (*Choices, error) {
 	if err := b.planTerms(); err != nil {
 		return nil, err
 	}
-	scanners := make([]*blockScanner, parallel.Workers(b.keys.len()))
-	return c.collect(b.keys.len(), b.listed.work+float64(len(b.sizes)), func(worker int, from, to int32, into *Choices) {
+	scanners := make([]*blockScanner, parallel.Workers(b.distinct()))
+	return c.collect(b.distinct(), b.listed.work+float64(len(b.sizes)), func(worker int, from, to int32, into *Choices) {
 		if scanners[worker] == nil {
-			scanners[worker] = &blockScanner{blocks: b, ledger: newLedger(int(values)), binding: make([]int32, join.MaxVars)}
+			scanners[worker] = &blockScanner{blocks: b, ledger: newLedger(int(values)), tallyOf: make([]int32, int(values)), binding: make([]int32, join.MaxVars)}
 		}
-		for row := from; row < to; row++ {
-			scanners[worker].observe(row, into)
+		for i := from; i < to; i++ {
+			rows := []int32{i}
+			if b.alike != nil {
+				rows = b.alike.joined[i]
+			}
+			scanners[worker].observe(rows, into)
 		}
 	})
+}
+
+// distinct returns the number of blocks that are counted.
+func (b *blocks) distinct() int {
+	if b.alike == nil {
+		return b.keys.len()
+	}
+	return len(b.alike.sizes)
 }
 
 func (b *blocks) planTerms() (err error) {
@@ -76,14 +90,18 @@ func (b *blocks) planTerms() (err error) {
 	if len(wide) > 0 && !b.classify(value.Lowest(), wide) {
 		listed, wide = append(listed, wide...), nil
 	}
+	b.alike, err = b.alikeKeys(listed, wide)
+	if err != nil {
+		return err
+	}
 	for i := range wide {
-		planned, err := b.plan(&wide[i], head, float64(b.keys.len())*float64(len(b.samples)))
+		planned, err := b.plan(&wide[i], head, float64(b.distinct())*float64(len(b.samples)))
 		if err != nil {
 			return err
 		}
 		b.byClass = append(b.byClass, planned)
 	}
-	b.listed, err = b.newAgenda(listed, b.keys)
+	b.listed, err = b.newAgenda(listed, b.keys, b.distinct())
 	return err
 }
 
@@ -113,8 +131,10 @@ type blockScanner struct {
 	binding []int32
 	sum     sparse.Sum
 	// usual holds the flip counts of each class, and left its values that have no others.
-	usual   []sparse.Vector
-	left    []int
+	usual []sparse.Vector
+	left  []int
+	// tallyOf holds those of the values that have been touched.
+	tallyOf []int32
 	options []option
 	list    sparse.Vector
 }
@@ -130,16 +150,22 @@ func (s *blockScanner) value() int32 {
 	return int32(facts.Rank(facts.Pick(tuple[:], s.binding, s.pred.Exclusive), s.ValueSizes))
 }
 
-// observe records the block of one true atom.
-func (s *blockScanner) observe(row int32, into *Choices) {
+// valueAt binds the true atom of a row, and returns its value.
+func (s *blockScanner) valueAt(row int32) int32 {
 	copy(s.binding, s.Relations[s.pred.ID].Truth.Row(int(row)))
-	observed := s.value()
-	s.add(observed, 0, 0)
+	return s.value()
+}
+
+// observe records the blocks of some true atoms, which are alike.
+func (s *blockScanner) observe(rows []int32, into *Choices) {
+	for _, row := range rows {
+		s.add(s.valueAt(row), 0, 0)
+	}
+	row := rows[len(rows)-1]
 	s.listed.eachCredit(row, s.binding, func(weight int32, amount float64) { s.add(s.value(), weight, amount) })
 	s.countClasses()
 
 	s.options = s.options[:0]
-	var observedTally int32
 	slices.Sort(s.touched)
 	for _, value := range s.touched {
 		class := int32(0)
@@ -149,11 +175,8 @@ func (s *blockScanner) observe(row int32, into *Choices) {
 		s.left[class]--
 		s.sum.AddVector(s.usual[class], 1)
 		s.addTo(&s.sum, value)
-		tally := into.Tallies.Add(s.sum.Take())
-		s.options = append(s.options, option{tally, 1})
-		if value == observed {
-			observedTally = tally
-		}
+		s.tallyOf[value] = into.Tallies.Add(s.sum.Take())
+		s.options = append(s.options, option{s.tallyOf[value], 1})
 	}
 	s.reset()
 	for class, values := range s.left {
@@ -162,7 +185,11 @@ func (s *blockScanner) observe(row int32, into *Choices) {
 		}
 	}
 	s.mergeOptions()
-	into.countsFor(s.list)[slices.Index(s.list.Index, observedTally)]++
+	counts := into.countsFor(s.list)
+	for _, row := range rows {
+		option, _ := slices.BinarySearch(s.list.Index, s.tallyOf[s.valueAt(row)])
+		counts[option]++
+	}
 }
 
 func (s *blockScanner) countClasses() {

@@ -17,6 +17,9 @@ import (
 // false, with the empty tally, and true.
 type Choices struct {
 	Tallies *sparse.Set
+	// Sums, if not nil, holds what the entries of tallies from bind.FirstSum on stand for.
+	// Lists that are merged have the same.
+	Sums *sparse.Set
 	// options numbers the distinct lists of tallies. Its values are the LogRepeats.
 	options  *sparse.Set
 	starts   []int
@@ -99,6 +102,7 @@ func (c *Choices) Absorb(other *Choices, scale float64) {
 
 // Merge adds the observations of another list, multiplied by scale.
 func (c *Choices) Merge(other *Choices, scale float64) {
+	c.Sums = other.Sums
 	renumbered := c.Tallies.Merge(other.Tallies)
 	var own []int32
 	for i := range other.Len() {

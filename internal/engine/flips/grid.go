@@ -47,7 +47,7 @@ func (c *counting) gridChoices() (*Choices, error) {
 		}
 	}
 	var err error
-	g.unlinked, err = c.newAgenda(unlinked, g.axes[lineSide])
+	g.unlinked, err = c.newAgenda(unlinked, g.axes[lineSide], g.axes[lineSide].len())
 	if err != nil {
 		return nil, err
 	}

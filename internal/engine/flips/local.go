@@ -1,6 +1,7 @@
 package flips
 
 import (
+	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/sparse"
 )
@@ -31,6 +32,7 @@ func InNetwork(n *network.Network, state []network.Truth, isHard func(tally netw
 		}
 	})
 
+	counts := choices.shortened(n, atStake.All())
 	var gain sparse.Sum
 	var options []int32
 	for v := range n.Variables() {
@@ -50,7 +52,7 @@ func InNetwork(n *network.Network, state []network.Truth, isHard func(tally netw
 				for _, tally := range atStake.Of(l) {
 					switch {
 					case !isHard(tally):
-						gain.AddVector(n.Counts(tally), float64(2*int(l.Satisfying())-1))
+						gain.AddVector(counts(tally), float64(2*int(l.Satisfying())-1))
 					case l.Negated():
 						forbidden = true
 					default:
@@ -70,4 +72,32 @@ func InNetwork(n *network.Network, state []network.Truth, isHard func(tally netw
 		}
 	}
 	return choices
+}
+
+// minShared is the length of a tally, and the number of its uses, from which it is worth a sum.
+const minShared = 32
+
+// shortened returns the counts of a network's tallies. One that is long and often used becomes a
+// single entry for a new sum.
+func (c *Choices) shortened(n *network.Network, used []network.Tally) func(network.Tally) sparse.Vector {
+	uses, short := map[network.Tally]int{}, map[network.Tally]sparse.Vector{}
+	for _, tally := range used {
+		if n.Counts(tally).Len() < minShared {
+			continue
+		}
+		uses[tally]++
+		if uses[tally] != minShared {
+			continue
+		}
+		if c.Sums == nil {
+			c.Sums = sparse.NewSet()
+		}
+		short[tally] = sparse.Vector{Index: []int32{bind.FirstSum + c.Sums.Add(n.Counts(tally))}, Value: []float64{1}}
+	}
+	return func(tally network.Tally) sparse.Vector {
+		if counts, isShort := short[tally]; isShort {
+			return counts
+		}
+		return n.Counts(tally)
+	}
 }

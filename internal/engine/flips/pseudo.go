@@ -25,6 +25,9 @@ func Count(ctx context.Context, p *bind.Program, db *facts.Database, targets []*
 
 func count(ctx context.Context, p *bind.Program, db *facts.Database, targets []*logic.Predicate, sampler *Sampler) ([]*Choices, error) {
 	w, err := p.Bind(ctx, db)
+	if err == nil && sampler != nil {
+		w, err = w.Split(nil)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +38,9 @@ func count(ctx context.Context, p *bind.Program, db *facts.Database, targets []*
 		all[i], err = c.choices()
 		if err != nil {
 			return err
+		}
+		if sampler != nil {
+			all[i].Sums = p.Sums()
 		}
 		c.step(1, 1)
 		return shared.keep(all[i])
@@ -179,7 +185,7 @@ func (c *counting) atomChoices() (*Choices, error) {
 	if len(c.sizes) == 1 {
 		atoms = c.axisOf(0)
 	}
-	terms, err := c.newAgenda(c.terms, atoms)
+	terms, err := c.newAgenda(c.terms, atoms, atoms.len())
 	if err != nil {
 		return nil, err
 	}

@@ -85,8 +85,9 @@ func denial(conditions []condition) (literals []logic.Literal, quantifiers []con
 	return literals, quantifiers
 }
 
-// quantifier is one of which a flip changes one instance at most.
+// quantifier is one of which a flip changes one instance at most, unless it has a path.
 type quantifier struct {
+	path *path
 	// cases hold, one at a time, where an instance is a witness.
 	cases []witnessCase
 	// some and one hold where there is a witness, and exactly one.
@@ -178,7 +179,8 @@ func bindQuantifier(w *bind.World, vars []logic.Variable, node *logic.Formula, p
 	if len(q.cases) == 1 {
 		inner = q.cases[0].projectAway(w, pred, inner)
 	}
-	if !q.changesOneInstance(pred, inner, bind.BoundVars(node), len(vars)) {
+	changesOne := q.changesOneInstance(pred, inner, bind.BoundVars(node), len(vars))
+	if !changesOne && !q.isPath(pred) {
 		return nil
 	}
 	var outer join.Set
@@ -194,6 +196,13 @@ func bindQuantifier(w *bind.World, vars []logic.Variable, node *logic.Formula, p
 	}
 	q.some = atomWhere(counts, args, func(float64) bool { return true })
 	q.one = atomWhere(counts, args, func(count float64) bool { return count == 1 })
+	if changesOne {
+		return q
+	}
+	q.path = q.newPath(w, pred, inner, counts)
+	if q.path == nil {
+		return nil
+	}
 	return q
 }
 
@@ -203,7 +212,7 @@ func bindCase(w *bind.World, vars []logic.Variable, conditions []condition, pred
 	for _, on := range onQuantifiers {
 		q := bindQuantifier(w, vars, on.node, pred)
 		switch {
-		case q == nil:
+		case q == nil || q.path != nil: // whose changes name no instance of the outer quantifier
 			return c, false
 		case len(q.literalsOf(pred)) == 0:
 			c.Side.Atoms = append(c.Side.Atoms, decisionOf(q, on).observed())
@@ -276,24 +285,37 @@ func (c witnessCase) projectAway(w *bind.World, pred *logic.Predicate, inner joi
 	for _, d := range c.nested {
 		named |= join.SetOf(d.some.Args...)
 	}
-	for unnamed := inner &^ named; named != 0 && unnamed != 0; unnamed &= inner {
-		all, group := c.query(w), join.SetOf(unnamed.Lowest())
+	if named == 0 {
+		return inner
+	}
+	all := c.query(w)
+	rest, projected := project(w, all, inner&^named)
+	_, kept := all.Split(projected)
+	_, c.Side = c.Side.Split(projected)
+	c.Side.Atoms = append(c.Side.Atoms, rest.Atoms[len(kept.Atoms):]...)
+	c.Literals = slices.DeleteFunc(c.Literals, func(l bind.Literal) bool { return join.SetOf(l.Args...)&projected != 0 })
+	return inner &^ projected
+}
+
+// project replaces the atoms and filters of some variables by tables of where those have a match,
+// which come last. It returns the variables that time and memory allowed.
+func project(w *bind.World, q join.Query, vars join.Set) (rest join.Query, projected join.Set) {
+	for projected != vars {
+		group := join.SetOf((vars &^ projected).Lowest())
 		var touching join.Query
 		for before := join.Set(0); before != group; {
-			touching, _ = all.Split(group)
-			before, group = group, group|touching.Vars()&unnamed
+			touching, rest = q.Split(group)
+			before, group = group, group|touching.Vars()&vars
 		}
 		args := slices.Collect((touching.Vars() &^ group).All())
 		counts := facts.NewTable(len(args))
 		if !countMatches(w, touching, group, args, counts) {
 			break
 		}
-		_, c.Side = c.Side.Split(group)
-		c.Side.Atoms = append(c.Side.Atoms, atomWhere(counts, args, func(float64) bool { return true }))
-		c.Literals = slices.DeleteFunc(c.Literals, func(l bind.Literal) bool { return join.SetOf(l.Args...)&group != 0 })
-		inner &^= group
+		rest.Atoms = append(rest.Atoms, atomWhere(counts, args, func(float64) bool { return true }))
+		q, projected = rest, projected|group
 	}
-	return inner
+	return q, projected
 }
 
 // changesOneInstance reports whether two instances whose literals name one block of a predicate
@@ -328,6 +350,9 @@ func (e *flipExpansion) summandsOfDecision(d decision) []summand {
 	all, sign := []summand{{sign: 1, atoms: []join.Atom{d.observed()}}}, 1.0
 	if !d.witnessed {
 		sign = -1
+	}
+	if d.path != nil {
+		return append(all, e.changesOfPath(d.quantifier, sign)...)
 	}
 	// The flipped instance decides if there is no witness, or it is the only one.
 	deciding := []summand{{sign: sign, atoms: []join.Atom{d.some.Not()}}}

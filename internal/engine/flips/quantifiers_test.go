@@ -22,7 +22,11 @@ func withQuantifiers(c oracle.Case, r *rand.Rand) oracle.Case {
 	quantified := func() string {
 		body := fmt.Sprintf("%s %s (%s %s %s)", pick("S(x,y)", "S(y,x)", "P(y)"), connective(), inner(), connective(), inner())
 		further := pick("", "", "!") + pick("S(y,u)", "S(u,x)", "Gave(u,c,y)", "Gave(y,Red,u)", "Paint(u,c)") + " " + connective() + " " + pick("P(u)", "!Q(u)", "(u < y)")
-		switch r.IntN(6) {
+		switch r.IntN(8) {
+		case 3:
+			return fmt.Sprintf("(EXIST y %[1]sS(x,y) ^ %[1]s%s ^ %s)", pick("", "", "!"), pick("S(y,z)", "S(z,y)", "S(y,y)", "S(y,1)"), inner())
+		case 4:
+			return fmt.Sprintf("(%s y,u S(x,y) ^ S(y,u) %s)", pick("EXIST", "EXIST", "FORALL"), pick("", "^ S(u,z)", "^ S(u,x)", "^ P(u)", "=> Q(u)", "^ x != u"))
 		case 0:
 			return fmt.Sprintf("(%s y,d %s %s)", pick("EXIST", "FORALL"), pick("Gave(x,d,y) ^", "Paint(y,d) =>"), body)
 		case 1:

@@ -35,8 +35,8 @@ type target struct {
 	pred *logic.Predicate
 }
 
-// Count is the package's Count, with samples where they are needed. A nil sampler takes none.
-// It is safe for concurrent use.
+// Count is the package's Count, with samples and sums of weights where they are needed. A nil
+// sampler takes neither. It is safe for concurrent use.
 func (s *Sampler) Count(ctx context.Context, p *bind.Program, db *facts.Database, targets []*logic.Predicate) ([]*Choices, error) {
 	return count(ctx, p, db, targets, s)
 }
@@ -105,8 +105,9 @@ type candidate struct {
 // scanner finds the log-odds of every cell, a line at a time.
 type scanner struct {
 	*grid
-	weights []float64
-	binding []int32
+	// sums holds the value of each sum of the weights.
+	weights, sums []float64
+	binding       []int32
 	// ofNode holds what the present path of the lines' tree adds at each node of the columns,
 	// and inNode the same with the nodes above it. ofCell holds what the present line adds.
 	ofNode, inNode, ofCell []float64
@@ -127,6 +128,9 @@ func (g *grid) sample() (*Choices, error) {
 		ofNode: make([]float64, nodes), inNode: make([]float64, nodes), ofCell: make([]float64, columns.len()),
 		size: max(maxExact/8, samplesPerFact*g.truth.Query.Atoms[0].Table.Len()),
 	}
+	if sums := g.Program.Sums(); sums != nil {
+		s.sums = sums.Dots(s.weights)
+	}
 	for column := range int32(columns.len()) {
 		s.logCounts = append(s.logCounts, math.Log(columns.count(column).value()))
 	}
@@ -145,7 +149,7 @@ func (g *grid) sample() (*Choices, error) {
 			path = append(path, step)
 			g.eachLinkCredit(step, s.binding, func(ofColumns []entry, weight int32, amount float64) {
 				for _, e := range ofColumns {
-					s.ofNode[e.position] += s.weights[weight] * amount * e.value
+					s.ofNode[e.position] += s.valueOf(weight) * amount * e.value
 				}
 			})
 		}
@@ -156,6 +160,13 @@ func (g *grid) sample() (*Choices, error) {
 	}
 	s.trim()
 	return s.choices()
+}
+
+func (s *scanner) valueOf(weight int32) float64 {
+	if weight >= bind.FirstSum {
+		return s.sums[weight-bind.FirstSum]
+	}
+	return s.weights[weight]
 }
 
 // scan offers the false atoms of a line to the sample.
@@ -171,7 +182,7 @@ func (s *scanner) scan(line int32) {
 	lines.bind(s.binding, line)
 	s.unlinked.eachCredit(line, s.binding, func(weight int32, amount float64) {
 		if column := columns.find(s.binding); column >= 0 {
-			s.ofCell[column] += s.weights[weight] * amount
+			s.ofCell[column] += s.valueOf(weight) * amount
 		}
 	})
 	s.trueAtoms.Each(s.binding, func(float64) bool {

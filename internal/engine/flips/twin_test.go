@@ -22,7 +22,17 @@ func init() { minGridJobWork, maxExact = 100, 1<<13 }
 
 // LogLikelihood returns the log-probability of all observations.
 func LogLikelihood(choices *Choices, weights []float64) float64 {
-	logWeights, total := choices.Tallies.Dots(weights), 0.0
+	logWeights, total := make([]float64, choices.Tallies.Len()), 0.0
+	for id := range logWeights {
+		tally := choices.Tallies.Row(int32(id))
+		for k, weight := range tally.Index {
+			if weight >= bind.FirstSum {
+				logWeights[id] += tally.Value[k] * choices.Sums.Row(weight-bind.FirstSum).Dot(weights)
+			} else {
+				logWeights[id] += tally.Value[k] * weights[weight]
+			}
+		}
+	}
 	for i := range choices.Len() {
 		tallies, observed := choices.At(i)
 		var row []float64

@@ -34,7 +34,7 @@ func wholeFlips(w *bind.World, pred *logic.Predicate) ([]flipTerm, error) {
 // evaluatedFlips evaluates the groundings of some formulas before and after each flip, and
 // returns the differences as a term.
 func evaluatedFlips(w *bind.World, features []logic.Feature, pred *logic.Predicate) (flipTerm, error) {
-	arity, keyArgs := len(pred.Args), pred.KeyArgs()
+	arity := len(pred.Args)
 	flips := facts.NewTable(arity + 1)
 	sizes := append(w.DB.Sizes(pred), 0)
 	for _, f := range features {
@@ -48,22 +48,9 @@ func evaluatedFlips(w *bind.World, features []logic.Feature, pred *logic.Predica
 			return network.Atom(row)
 		}
 		err := w.EachCircuit(f, bind.Numbering{Number: number, Varying: pred}, func(c *bind.Circuit, times float64) {
-			truth, blockOf := make([]bool, atoms.Len()), make([]int, atoms.Len())
-			blocks, key := facts.NewTable(len(keyArgs)), make([]int32, len(keyArgs))
-			for atom := range truth {
-				truth[atom] = w.Relations[pred.ID].Truth.Has(atoms.Row(atom))
-				blockOf[atom], _ = blocks.Add(facts.Pick(key, atoms.Row(atom), keyArgs))
-			}
-			for head := range truth {
-				empty := c.Holds(func(a network.Atom) bool { return truth[a] && blockOf[a] != blockOf[head] })
-				if empty != c.Holds(func(a network.Atom) bool { return truth[a] && blockOf[a] != blockOf[head] || int(a) == head }) {
-					gain := f.Scale * times
-					if empty {
-						gain = -gain
-					}
-					flips.AddWeight(append(atoms.Row(head), int32(f.Weight)), gain)
-				}
-			}
+			eachFlip(c, w, pred, atoms, func(atom []int32, gain float64) {
+				flips.AddWeight(append(atom, int32(f.Weight)), gain*f.Scale*times)
+			})
 			atoms = facts.NewTable(arity)
 		})
 		if err != nil {
@@ -73,4 +60,34 @@ func evaluatedFlips(w *bind.World, features []logic.Feature, pred *logic.Predica
 	args := slices.Collect(join.First(arity + 1).All())
 	q := join.Query{Sizes: sizes, Atoms: []join.Atom{{Table: flips, Args: args}}}
 	return flipTerm{Term: join.Term{Coefficient: 1, Query: q}, slots: args[arity:]}, nil
+}
+
+// eachFlip visits the atoms of a circuit whose truth, in an empty block, changes its value.
+func eachFlip(c *bind.Circuit, w *bind.World, pred *logic.Predicate, atoms *facts.Table, visit func(atom []int32, gain float64)) {
+	keyArgs := pred.KeyArgs()
+	truth, blockOf := make([]bool, atoms.Len()), make([]int, atoms.Len())
+	blocks, key := facts.NewTable(len(keyArgs)), make([]int32, len(keyArgs))
+	observed := map[int]network.Atom{}
+	for atom := range network.Atom(len(truth)) {
+		truth[atom] = w.Relations[pred.ID].Truth.Has(atoms.Row(int(atom)))
+		blockOf[atom], _ = blocks.Add(facts.Pick(key, atoms.Row(int(atom)), keyArgs))
+		if truth[atom] {
+			observed[blockOf[atom]] = atom
+		}
+	}
+	e := newEvaluation(c, truth)
+	for head := range network.Atom(len(truth)) {
+		rival, hasRival := observed[blockOf[head]]
+		if !hasRival {
+			rival = head
+		}
+		e.set(rival, false)
+		empty := network.TruthOf(e.holds())
+		e.set(head, true)
+		if filled := network.TruthOf(e.holds()); filled != empty {
+			visit(atoms.Row(int(head)), float64(filled)-float64(empty))
+		}
+		e.set(head, false)
+		e.set(rival, hasRival)
+	}
 }

@@ -18,6 +18,9 @@ type builder struct {
 	// hard marks the weights of hard clauses. The weight after the last is that
 	// of definitions, which is hard too.
 	hard []bool
+	// sums holds what the weights from bind.FirstSum on stand for, and sumBaselines their baselines.
+	sums         *sparse.Set
+	sumBaselines []baseline
 	// byLength finds the number of a clause from its literals. Soft unit clauses
 	// are found by atom instead, so they are never merged with hard ones.
 	byLength []clauseTable
@@ -58,8 +61,19 @@ type definition struct {
 	literals []network.Lit
 }
 
-func newBuilder(net *network.Network, hard []bool) *builder {
-	return &builder{net: net, hard: hard, baselines: make([]baseline, len(hard)), defined: map[string]network.Lit{}}
+func newBuilder(net *network.Network, hard []bool, sums *sparse.Set) *builder {
+	b := &builder{net: net, hard: hard, sums: sums, baselines: make([]baseline, len(hard)), defined: map[string]network.Lit{}}
+	if sums != nil {
+		b.sumBaselines = make([]baseline, sums.Len())
+	}
+	return b
+}
+
+func (b *builder) baselineOf(weight int32) *baseline {
+	if weight >= bind.FirstSum {
+		return &b.sumBaselines[weight-bind.FirstSum]
+	}
+	return &b.baselines[weight]
 }
 
 // addBatch adds groundings whose literals are in order.
@@ -98,7 +112,7 @@ func (b *builder) isFinal(literals []network.Lit) bool {
 
 // addUnmerged adds a clause with its final tally.
 func (b *builder) addUnmerged(literals []network.Lit, weight int32, count float64) {
-	b.baselines[weight].open += count
+	b.baselineOf(weight).open += count
 	b.unmerged += len(literals)
 	b.tally.Reset()
 	b.tally.Append(weight, count)
@@ -118,7 +132,7 @@ func (b *builder) addGroundings(literals []network.Lit, weight int32, count floa
 	before := b.added
 	b.add(literals, weight, count)
 	if b.added > before {
-		b.baselines[weight].open += count
+		b.baselineOf(weight).open += count
 	}
 }
 
@@ -139,7 +153,7 @@ func (b *builder) add(literals []network.Lit, weight int32, count float64) {
 	if len(literals) == 1 && !b.isHard(weight) {
 		// Losing w when an atom is false is gaining w when it is true.
 		if !literals[0].Negated() {
-			b.baselines[weight].broken += count
+			b.baselineOf(weight).broken += count
 			count = -count
 		}
 		atom := literals[0].Atom()
@@ -176,7 +190,9 @@ func (b *builder) checkRoom() error {
 	return memory.Check(bytes, "going on after %d ground clauses", b.net.Clauses())
 }
 
-func (b *builder) isHard(weight int32) bool { return int(weight) == len(b.hard) || b.hard[weight] }
+func (b *builder) isHard(weight int32) bool {
+	return int(weight) == len(b.hard) || weight < bind.FirstSum && b.hard[weight]
+}
 
 func (b *builder) count(c clauseCount) {
 	b.added++
@@ -261,7 +277,8 @@ func (b *builder) finish() {
 		}
 	})
 	var sum sparse.Sum
-	n.Retally(func(clause network.Clause, tally network.Tally) network.Tally {
+	var summed summedClauses
+	n.Retally(func(clause network.Clause, literals []network.Lit, tally network.Tally) network.Tally {
 		if tally != sparse.Empty {
 			return tally
 		}
@@ -269,7 +286,8 @@ func (b *builder) finish() {
 			c := b.counts[at/countsPerPage][at%countsPerPage]
 			sum.Add(c.weight, c.count)
 		}
-		return n.AddTally(sum.Take())
+		return n.AddTally(summed.takeFrom(sum.Take(), literals))
 	})
 	b.counts = nil
+	b.addSummed(&summed)
 }

@@ -39,6 +39,9 @@ type Scope struct {
 	// Plain keeps every hard clause as a clause, so that it can be named or broken.
 	// Otherwise equal atoms become one, and exclusive ones a block.
 	Plain bool
+	// Split lets what many clauses count alike, such as a weight for every absent word, be a
+	// second clause with the same literals. Their tallies then stay short.
+	Split bool
 }
 
 // Ground returns the ground clauses that a database leaves open.
@@ -52,7 +55,14 @@ func Ground(ctx context.Context, p *bind.Program, db *facts.Database, scope Scop
 	}
 	g := &Grounding{Network: network.NewNetwork(sparse.NewSet()), w: w}
 	g.nameAtoms()
-	jobs, err := planJobs(w)
+	split := w
+	if scope.Split {
+		split, err = w.Split(scope.Hard)
+		if err != nil {
+			return nil, err
+		}
+	}
+	jobs, err := planJobs(split)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +76,7 @@ func Ground(ctx context.Context, p *bind.Program, db *facts.Database, scope Scop
 			definitions = g.absorb(pairs)
 		}
 	}
-	b := newBuilder(g.Network, scope.Hard)
+	b := newBuilder(g.Network, scope.Hard, p.Sums())
 	if err := g.runAll(ctx, jobs, b); err != nil {
 		return nil, err
 	}

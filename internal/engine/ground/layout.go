@@ -43,13 +43,13 @@ func (g *Grounding) nameAtoms() {
 func (g *Grounding) hardPairs(ctx context.Context, jobs []groundingJob, hard []bool) (*facts.Table, error) {
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job groundingJob) bool {
 		return len(job.open) != 2 || slices.ContainsFunc(job.open, func(l bind.Literal) bool { return l.Wide != 0 || l.Pred.HasBlocks() }) ||
-			!slices.ContainsFunc(job.clause.Members, func(m bind.Member) bool { return hard[m.Weight] })
+			!slices.ContainsFunc(job.clause.Members, func(m bind.Member) bool { return m.Weight < bind.FirstSum && hard[m.Weight] })
 	})
 	pairs := facts.NewTable(2)
 	if len(jobs) == 0 {
 		return pairs, nil
 	}
-	b := newBuilder(g.Clone(), hard)
+	b := newBuilder(g.Clone(), hard, nil)
 	b.net.Tallies = sparse.NewSet()
 	if err := g.runAll(ctx, jobs, b); err != nil {
 		return nil, err

@@ -191,11 +191,11 @@ func (n *Network) endClause(tally Tally) {
 }
 
 // Retally gives each clause a new tally, and drops those that get the empty one.
-func (n *Network) Retally(tallyOf func(clause Clause, tally Tally) Tally) {
+func (n *Network) Retally(tallyOf func(clause Clause, literals []Lit, tally Tally) Tally) {
 	old := *n
 	n.clauseStarts, n.literals, n.tallies = old.clauseStarts[:1], old.literals[:0], old.tallies[:0]
 	for clause := range old.Clauses() {
-		if tally := tallyOf(clause, old.Tally(clause)); tally != sparse.Empty {
+		if tally := tallyOf(clause, old.Clause(clause), old.Tally(clause)); tally != sparse.Empty {
 			n.AddClause(tally, old.Clause(clause)...)
 		}
 	}
