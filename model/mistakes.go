@@ -2,10 +2,12 @@ package model
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -16,41 +18,76 @@ const maxMistakes = 100
 // that differ only by case, and a predicate without facts.
 func (m *Model) LikelyMistakes() []string {
 	mistakes := slices.Clone(m.formulaMistakes)
-	var predicates, types, factless []string
+	var predicates, types facts.Domain
+	var factless []string
 	for _, p := range m.Signature.Predicates {
-		predicates = append(predicates, p.Name)
+		predicates.Add(p.Name)
 		if !slices.ContainsFunc(m.Databases, func(db *facts.Database) bool { return db.Relations[p.ID].Len() > 0 }) {
 			factless = append(factless, fmt.Sprintf("%s: the predicate %s has no facts", lineOf(p.Pos), p.Name))
 		}
 	}
 	for _, t := range m.Signature.Types {
-		types = append(types, t.Name)
+		types.Add(t.Name)
 	}
-	mistakes = slices.Concat(mistakes, caseMistakes("predicates", predicates), caseMistakes("types", types))
+	mistakes = slices.Concat(mistakes, caseMistakes("predicates", &predicates), caseMistakes("types", &types))
 	for _, t := range m.Signature.Types {
-		mistakes = append(mistakes, caseMistakes(t.Name+" constants", allConstants(m.Databases, t).Names())...)
+		var constants *facts.Domain
+		if len(m.Databases) == 1 {
+			constants = m.Databases[0].Domains[t.ID]
+		} else {
+			constants = allConstants(m.Databases, t)
+		}
+		mistakes = append(mistakes, caseMistakes(t.Name+" constants", constants)...)
 	}
 	return append(mistakes, factless...)
 }
 
-func caseMistakes(kind string, names []string) []string {
-	var mistakes []string
-	first := make(map[string]string, len(names))
-	for _, name := range names {
-		folded := strings.ToLower(logic.Unquote(name))
-		earlier, seen := first[folded]
-		switch {
-		case !seen:
-			first[folded] = name
-		case len(mistakes) == maxMistakes:
-			return mistakes
-		case strings.EqualFold(earlier, name):
-			mistakes = append(mistakes, fmt.Sprintf("the %s %s and %s differ only by case", kind, earlier, name))
-		default:
-			mistakes = append(mistakes, fmt.Sprintf("the %s %s and %s differ only by quotes or case", kind, earlier, name))
+// foldedNames is a run of a domain's names, without their case and quotes.
+type foldedNames struct {
+	from, to int32
+	facts.NameBatch
+}
+
+// namesPerBatch take far longer to fold than to hand over.
+const namesPerBatch = 1 << 11
+
+func caseMistakes(kind string, names *facts.Domain) (mistakes []string) {
+	var folded facts.Domain
+	var firsts []int32 // the first name of each that is folded
+	next := int32(0)
+	cut := func(b *foldedNames) error {
+		b.from, b.to = next, int32(min(names.Len(), int(next)+namesPerBatch))
+		next = b.to
+		if b.from == b.to {
+			return io.EOF
+		}
+		return nil
+	}
+	fold := func(b *foldedNames) {
+		b.Reset()
+		for id := b.from; id < b.to; id++ {
+			b.Queue(0, strings.ToLower(logic.Unquote(names.Name(id))))
 		}
 	}
+	_ = parallel.Relay(cut, fold, func(b *foldedNames) error { // nothing fails
+		for i, number := range b.Add(&folded) {
+			id := b.from + int32(i)
+			if int(number) == len(firsts) {
+				firsts = append(firsts, id)
+			} else if len(mistakes) < maxMistakes {
+				mistakes = append(mistakes, caseMistake(kind, names.Name(firsts[number]), names.Name(id)))
+			}
+		}
+		return nil
+	})
 	return mistakes
+}
+
+func caseMistake(kind, earlier, name string) string {
+	if strings.EqualFold(earlier, name) {
+		return fmt.Sprintf("the %s %s and %s differ only by case", kind, earlier, name)
+	}
+	return fmt.Sprintf("the %s %s and %s differ only by quotes or case", kind, earlier, name)
 }
 
 // noteMistakes looks at the variables of the formula just checked.
