@@ -126,18 +126,23 @@ func (x *Index) build(t *Table) {
 
 // sort fills Rest, Weights and starts.
 func (x *Index) sort(t *Table, key, rest []int, groups int) {
-	groupOf := func(row int, scratch []int32) int {
-		if x.keys == nil {
-			return int(t.cells[row*t.arity+key[0]])
-		}
-		return x.keys.Find(Pick(scratch, t.Row(row), key))
+	// Row i is in the group at groupOf[i*stride].
+	groupOf, stride := t.cells[min(key[0], len(t.cells)):], t.arity
+	if x.keys != nil {
+		groupOf, stride = make([]int32, t.rows), 1
+		parallel.Ranges(t.rows, func(from, to int) {
+			scratch := make([]int32, len(key))
+			for row := from; row < to; row++ {
+				groupOf[row] = int32(x.keys.Find(Pick(scratch, t.Row(row), key)))
+			}
+		})
 	}
 	parts := parallel.BucketParts(t.rows, groups)
 	buckets := parallel.NewBuckets[int32](parts, groups)
 	parallel.Split(t.rows, parts, func(part, from, to int) {
-		counts, scratch := buckets.Of(part), make([]int32, MaxArity)
+		counts := buckets.Of(part)
 		for row := from; row < to; row++ {
-			counts[groupOf(row, scratch)]++
+			counts[groupOf[row*stride]]++
 		}
 	})
 	x.starts, x.Rest = buckets.Starts(), make([]int32, int(buckets.Lay())*x.Width)
@@ -145,14 +150,25 @@ func (x *Index) sort(t *Table, key, rest []int, groups int) {
 		x.Weights = make([]float64, t.rows)
 	}
 	parallel.Split(t.rows, parts, func(part, from, to int) {
-		places, scratch := buckets.Of(part), make([]int32, MaxArity)
-		for row := from; row < to; row++ {
-			next := &places[groupOf(row, scratch)]
-			Pick(x.Rest[int(*next)*x.Width:], t.Row(row), rest)
-			if t.weights != nil {
-				x.Weights[*next] = t.weights[row]
+		places := buckets.Of(part)
+		// Places are taken for a block first, so that no miss waits for another.
+		var block [256]int32
+		for first := from; first < to; first += len(block) {
+			taken := block[:min(len(block), to-first)]
+			for i := range taken {
+				next := &places[groupOf[(first+i)*stride]]
+				taken[i] = *next
+				*next++
 			}
-			*next++
+			for column, source := range rest {
+				values, cells, width, arity := x.Rest[column:], t.cells[first*t.arity+source:], x.Width, t.arity
+				for i, place := range taken {
+					values[int(place)*width] = cells[i*arity]
+				}
+			}
+			for i := 0; i < len(taken) && t.weights != nil; i++ {
+				x.Weights[taken[i]] = t.weights[first+i]
+			}
 		}
 	})
 }
