@@ -86,6 +86,14 @@ func (f Queries) Each(ctx context.Context, atoms AtomList, limit float64, visit 
 		// shorter list, are searched for from each atom.
 		wanted := args | join.SetOf(t.slots...)
 		fromFacts := join.Compile(ctx, t.Query, 0, wanted)
+		if !atoms.IsGrid && len(columns) > 1 {
+			// A sample of pairs leads from one argument to the few values of the other that it has.
+			q := t.Query
+			q.Atoms = append(slices.Clip(q.Atoms), join.Atom{Table: atoms.Table, Args: columns})
+			if throughList := join.Compile(ctx, q, 0, wanted); 2*throughList.Work < fromFacts.Work {
+				fromFacts = throughList
+			}
+		}
 		if fromFacts.Work > 2*rows {
 			fromAtoms := join.Compile(ctx, t.Query, args, wanted)
 			if work := rows * (1 + fromAtoms.Work); work < min(fromFacts.Work, limit) {
