@@ -149,6 +149,14 @@ func (g *Graph) believe(s *Scratch, step int) {
 	}
 	for _, p := range g.pairs {
 		t := &g.tables[p.table]
+		if t.rows+t.columns == 4 {
+			absorb(p.first, messages[0])
+			absorb(p.first+1, messages[1])
+			absorb(p.second, messages[2])
+			absorb(p.second+1, messages[3])
+			messages = messages[4:]
+			continue
+		}
 		for i, message := range messages[:t.rows] {
 			absorb(p.first+int32(i), message)
 		}
@@ -253,6 +261,12 @@ func (g *Graph) passPairs(s *Scratch, step, at int) {
 	for k, p := range g.pairs {
 		t := &g.tables[p.table]
 		rows, size := t.rows, t.rows+t.columns
+		if size == 4 {
+			shares[2*k], shares[2*k+1] = passAtoms((*[4]float64)(renewed), (*[4]float64)(old), (*[4]float64)(s.tables[t.offset:]),
+				(*[2]float64)(beliefs[p.first:]), (*[2]float64)(beliefs[p.second:]))
+			old, renewed = old[size:], renewed[size:]
+			continue
+		}
 		ofFirst, ofSecond, toFirst, toSecond := s.cavities[:rows], s.cavities[rows:size], s.outgoing[:rows], s.outgoing[rows:size]
 		cavities(ofFirst, beliefs[p.first:], old)
 		cavities(ofSecond, beliefs[p.second:], old[rows:])
@@ -260,6 +274,17 @@ func (g *Graph) passPairs(s *Scratch, step, at int) {
 		shares[2*k], shares[2*k+1] = renew(renewed, old, toFirst), renew(renewed[rows:], old[rows:], toSecond)
 		old, renewed = old[size:], renewed[size:]
 	}
+}
+
+// passAtoms is a step of passPairs for two ordinary atoms, whose loops would cost three times their work.
+func passAtoms(renewed, old, cells *[4]float64, first, second *[2]float64) (firstShare, secondShare float64) {
+	a0, a1, b0, b1 := first[0]/old[0], first[1]/old[1], second[0]/old[2], second[1]/old[3]
+	toA0, toA1 := cells[0]*b0+cells[1]*b1, cells[2]*b0+cells[3]*b1
+	toB0, toB1 := cells[0]*a0+cells[2]*a1, cells[1]*a0+cells[3]*a1
+	firstShare, secondShare = 2*renewal/(toA0+toA1), 2*renewal/(toB0+toB1)
+	renewed[0], renewed[1] = (1-renewal)*old[0]+firstShare*toA0, (1-renewal)*old[1]+firstShare*toA1
+	renewed[2], renewed[3] = (1-renewal)*old[2]+secondShare*toB0, (1-renewal)*old[3]+secondShare*toB1
+	return firstShare, secondShare
 }
 
 func (g *Graph) polynomialInputs(inputs []float64) []float64 {
