@@ -2,7 +2,9 @@ package structure
 
 import (
 	"context"
+	"math"
 	"slices"
+	"sync"
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
@@ -23,9 +25,9 @@ type group struct {
 	folds   *weights.Folds
 	// databases holds the sources, in which only these targets may have unknown atoms.
 	databases []*facts.Database
-	// hidden is the largest of them without the targets' truth, and maxGroundings the
+	// hidden gives the largest of them without the targets' truth, and maxGroundings is the
 	// most that a tie may have there.
-	hidden        *bind.World
+	hidden        func() (*bind.World, error)
 	maxGroundings float64
 	// givenTies lists the weights of the given model's.
 	givenTies []weightID
@@ -65,12 +67,12 @@ func (l *learner) newGroup(ctx context.Context, targets []*logic.Predicate, data
 	// Every group is predicted after a change, so they share the limits.
 	share := float64(len(targets)) / float64(len(l.language.targets))
 	g.isTooLarge = total > share*maxPredictedAtoms
-	g.maxGroundings = share * max(baseGroundings, groundingsPerAtom*most)
-	var err error
-	g.hidden, err = bind.Compile(bind.Theory{}).Bind(ctx, model.Hide(largest, targets, l.QueryEvidence, true))
-	if err != nil {
-		return nil, err
-	}
+	// So do the databases of a fold.
+	ofFold := min(1, float64(g.folds.Len())*most/max(1, total))
+	g.maxGroundings = share * max(ofFold*baseGroundings, groundingsPerAtom*most)
+	g.hidden = sync.OnceValues(func() (*bind.World, error) {
+		return bind.Compile(bind.Theory{}).Bind(ctx, model.Hide(largest, targets, l.QueryEvidence, true))
+	})
 	expanded, err := l.model.Theory.Expand(largest)
 	groundings := 0.0
 	for _, f := range slices.Concat(l.model.Theory.Features, expanded) {
@@ -131,7 +133,11 @@ func estimated(ctx context.Context, q join.Query) float64 {
 
 // groundings measures the ground clauses that a query for the group leaves open.
 func (g *group) groundings(ctx context.Context, clause *logic.Clause, measure func(context.Context, join.Query) float64) float64 {
-	w := g.hidden.Within(ctx)
+	w, err := g.hidden()
+	if err != nil {
+		return math.Inf(1)
+	}
+	w = w.Within(ctx)
 	c, err := w.BindClause(clause)
 	if c == nil || err != nil {
 		return 0 // counting the clause meets the same error

@@ -25,6 +25,8 @@ type candidate struct {
 	// isExpanded marks a clause whose neighbours are in the pool, and isSpent one
 	// that has been in the model or was refused.
 	isExpanded, isSpent bool
+	// isPinned marks one whose counts stay, outside the cache's limit.
+	isPinned bool
 }
 
 // part is a clause's counts on the cells of one target predicate.
@@ -53,8 +55,12 @@ func (c *candidate) partOn(p *panel) *part {
 	return nil
 }
 
-func (c *candidate) bytes() (total int) {
+// cached returns the bytes that it takes of the cache.
+func (c *candidate) cached() (total int) {
 	const bytesPerCount = 12
+	if c.isPinned {
+		return 0
+	}
 	for _, p := range c.parts {
 		total += bytesPerCount * p.Len()
 	}
@@ -81,9 +87,9 @@ type pool struct {
 }
 
 const (
-	// maxCacheBytes holds the counts of a hundred thousand ordinary clauses. It is fixed, so that
-	// results do not depend on the memory that is free.
-	maxCacheBytes = 512 << 20
+	// maxCacheBytes holds the counts of some ten thousand ordinary clauses, and each beam search
+	// ranks them all again. It is fixed, so that results do not depend on the memory that is free.
+	maxCacheBytes = 128 << 20
 	// A clause may have baseWork matches, some tens of milliseconds, and workPerFact
 	// more for each fact.
 	baseWork    = 1 << 20
@@ -114,13 +120,13 @@ func newPool(l *language, sources []source, panels []*panel) *pool {
 }
 
 // find returns the candidate of each clause, or nil for one that is of no use. New
-// candidates are ranked.
+// candidates, and those that the cache had let go, are counted and ranked.
 func (p *pool) find(ctx context.Context, clauses []*logic.Clause, s *ranker) ([]*candidate, error) {
 	texts := make([]string, len(clauses))
 	parallel.Each(len(clauses), func(_, i int) { texts[i] = p.key(clauses[i]) })
 	var unknown []int
 	for i, text := range texts {
-		if _, known := p.byText[text]; !known {
+		if c, known := p.byText[text]; !known || c != nil && c.parts == nil {
 			p.byText[text], unknown = nil, append(unknown, i)
 		}
 	}
@@ -158,9 +164,18 @@ func (p *pool) reserve(clause *logic.Clause) {
 	p.byText[p.key(clause)], p.byText[p.key(p.oriented(clause))] = nil, nil
 }
 
+// pin keeps the counts of a candidate, which may be nil.
+func (p *pool) pin(c *candidate) {
+	if c != nil {
+		p.bytes -= c.cached()
+		c.isPinned = true
+	}
+}
+
 // spend keeps a candidate, under either sign of its only target, from being added again.
 func (p *pool) spend(c *candidate) {
 	c.isSpent = true
+	p.pin(c)
 	at := slices.IndexFunc(c.clause.Literals, p.predicts)
 	if slices.ContainsFunc(c.clause.Literals[at+1:], p.predicts) {
 		return
@@ -180,14 +195,19 @@ func (p *pool) admit(c *candidate) *candidate {
 		return nil
 	}
 	hash := c.hash()
-	if twin := p.byCounts[hash]; twin != nil {
-		if c.description < twin.description {
-			twin.clause, twin.description, twin.isExpanded = c.clause, c.description, false
-		}
-		return twin
+	twin := p.byCounts[hash]
+	if twin == nil {
+		twin = &candidate{clause: c.clause, description: c.description, stage: c.stage}
+		p.byCounts[hash] = twin
 	}
-	p.byCounts[hash], p.live, p.bytes = c, append(p.live, c), p.bytes+c.bytes()
-	return c
+	if c.description < twin.description {
+		twin.clause, twin.description, twin.isExpanded = c.clause, c.description, false
+	}
+	if twin.parts == nil {
+		twin.parts, twin.estimate = c.parts, c.estimate
+		p.live, p.bytes = append(p.live, twin), p.bytes+twin.cached()
+	}
+	return twin
 }
 
 // hash tells different counts apart, but for a chance of one in 2⁶⁴.
@@ -208,18 +228,23 @@ func (c *candidate) hash() uint64 {
 }
 
 // makeRoom lets the counts of the candidates that promise least for their size go when the
-// cache is full. Forgetting a small one would free nothing.
+// cache is full. Those that could pay for their description go last, however large.
 func (p *pool) makeRoom() {
 	if p.bytes <= p.maxBytes {
 		return
 	}
+	worth := make(map[*candidate]float64, len(p.live))
+	for _, c := range p.live {
+		worth[c] = c.gain / c.nat
+		if worth[c] < c.description {
+			worth[c] /= float64(1 + c.cached())
+		}
+	}
 	worstFirst := slices.Clone(p.live)
-	slices.SortStableFunc(worstFirst, func(a, b *candidate) int {
-		return cmp.Compare(a.gain/a.nat/float64(a.bytes()), b.gain/b.nat/float64(b.bytes()))
-	})
+	slices.SortStableFunc(worstFirst, func(a, b *candidate) int { return cmp.Compare(worth[a], worth[b]) })
 	for _, c := range worstFirst {
-		if p.bytes > p.maxBytes*3/4 && !c.isSpent {
-			p.bytes, c.parts = p.bytes-c.bytes(), nil
+		if p.bytes > p.maxBytes*3/4 && !c.isPinned {
+			p.bytes, c.parts = p.bytes-c.cached(), nil
 		}
 	}
 	p.live = slices.DeleteFunc(p.live, func(c *candidate) bool { return c.parts == nil })

@@ -243,12 +243,21 @@ func (l *learner) revise(ctx context.Context, m *member) error {
 	if m.isRevised {
 		return nil
 	}
-	clauses := slices.Concat(l.language.flips(m.clause, l.AllFlips), l.language.shortenings(m.clause), l.language.extensions(m.clause, len(l.state.members)))
+	noLonger := slices.Concat(l.language.flips(m.clause, l.AllFlips), l.language.shortenings(m.clause))
+	clauses := slices.Concat(noLonger, l.language.extensions(m.clause, len(l.state.members)))
 	changed := make([]int, len(clauses))
 	for i, c := range clauses {
 		changed[i] = changedLiterals(m.clause, c)
 	}
-	found, err := l.propose(ctx, clauses)
+	// These promise nothing beside the member, but pruning needs them.
+	found, err := l.propose(ctx, noLonger)
+	if err != nil {
+		return err
+	}
+	for _, c := range found {
+		l.pool.pin(c)
+	}
+	found, err = l.propose(ctx, clauses)
 	for i, c := range found {
 		if c != nil && !slices.ContainsFunc(m.revisions, func(r revision) bool { return r.candidate == c }) {
 			m.revisions = append(m.revisions, revision{c, changed[i]})

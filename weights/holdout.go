@@ -133,7 +133,7 @@ func (l *learner) withoutItems(db *facts.Database, items itemFolds, fold int) *f
 	for t, folds := range items.folds {
 		view.Domains[t.ID], numbers[t] = &facts.Domain{}, slices.Repeat([]int32{-1}, len(folds))
 		for item, name := range db.Domains[t.ID].Names() {
-			if folds[item] != fold || named[name] {
+			if int(folds[item]) != fold || named[name] {
 				numbers[t][item] = view.Domains[t.ID].Add(name)
 			}
 		}

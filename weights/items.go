@@ -30,11 +30,11 @@ func ItemType(domains []*facts.Domain, p *logic.Predicate) (largest *logic.Type)
 type itemFolds struct {
 	// types holds each predicate's item type, and folds each item's fold by type.
 	types []*logic.Type
-	folds map[*logic.Type][]int
+	folds map[*logic.Type][]uint8
 }
 
 func newItemFolds(db *facts.Database, targets []*logic.Predicate) itemFolds {
-	f := itemFolds{types: make([]*logic.Type, len(db.Relations)), folds: map[*logic.Type][]int{}}
+	f := itemFolds{types: make([]*logic.Type, len(db.Relations)), folds: map[*logic.Type][]uint8{}}
 	for _, p := range targets {
 		f.types[p.ID] = ItemType(db.Domains, p)
 	}
@@ -91,7 +91,7 @@ func (f itemFolds) eachFact(db *facts.Database, targets []*logic.Predicate, t *l
 }
 
 // deal returns the fold of each item of a type.
-func (f itemFolds) deal(db *facts.Database, targets []*logic.Predicate, t *logic.Type) []int {
+func (f itemFolds) deal(db *facts.Database, targets []*logic.Predicate, t *logic.Type) []uint8 {
 	count := db.Domains[t.ID].Len()
 	groups, sizes := f.group(db, targets, t)
 	labels := make([]int, count)
@@ -109,10 +109,10 @@ func (f itemFolds) deal(db *facts.Database, targets []*logic.Predicate, t *logic
 		}
 		return labels[a] - labels[b]
 	})
-	folds, loads := make([]int, count), make([]int, heldOutFolds)
+	folds, loads := make([]uint8, count), make([]int, heldOutFolds)
 	for _, item := range order {
 		if groups.Root(int32(item)) == int32(item) {
-			folds[item] = slices.Index(loads, slices.Min(loads))
+			folds[item] = uint8(slices.Index(loads, slices.Min(loads)))
 			loads[folds[item]] += sizes[item]
 		}
 	}
@@ -133,7 +133,7 @@ func (s foldSet) has(fold int) bool { return s>>fold&1 == 1 }
 func (f itemFolds) of(p *logic.Predicate, args []int32) (fold int, touched foldSet) {
 	var buffer [4]int32
 	for _, item := range slices.Backward(f.items(buffer[:0], p, args)) {
-		fold = f.folds[f.types[p.ID]][item]
+		fold = int(f.folds[f.types[p.ID]][item])
 		touched |= 1 << fold
 	}
 	return fold, touched | 1<<fold
