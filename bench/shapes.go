@@ -184,6 +184,7 @@ var shapes = []shape{
 		smokers(2)(d)
 		d.each("R(P#,P@)", 1, d.n)
 	}},
+	{name: "exist-closure", target: "S", model: people + "1 [F(x,y) => EXIST z F(x,z) ^ F(z,y)]" + spread, facts: smokers(2, "O(P#)")},
 	{name: "forall", target: "S", model: people + "1 [(FORALL y F(x,y) => O(y)) => S(x)]", facts: smokers(2, "O(P#)")},
 	{name: "bracket-iff", target: "S", model: people + "0.3 [F(x,y) => (S(x) <=> S(y))]", facts: smokers(3, "O(P#)")},
 	{name: "hard-sym", target: "S", model: "F(p,p)\nS(p)\nF(x,y) => F(y,x).\n!F(x,x)." + spread, facts: groups},
@@ -202,6 +203,15 @@ var shapes = []shape{
 		d.each("W(P#,K@)", 1, d.n/5)
 	}},
 	{name: "words", target: "A", model: worded, facts: words},
+	{name: "absent-words", target: "A", model: worded + "\n0.001 !H(x,+w) => A(x,+k)", facts: words},
+	{name: "linked-words", target: "A", model: "F(p,p)\n" + worded + "\n0.1 H(x,+w) ^ F(x,y) => A(y,+k)", facts: func(d *draw) {
+		words(d)
+		d.friends(1)
+	}},
+	{name: "emissions", target: "S", model: "k = {K0,K1,K2}\nS(t,k!)\nO(t,o!)\n0.1 S(t,+a) => S(t + 1,+b)\n0.001 S(t,+a) => O(t,+o)", facts: func(d *draw) {
+		d.each("O(#,W@)", 1, d.n/10)
+		d.each("S(#,K@)", 1, 3)
+	}},
 	{name: "link-attrs", target: "S", model: people, facts: func(d *draw) {
 		smokers(3, "O(P#)")(d)
 		for j := range 12 {
