@@ -26,15 +26,12 @@ type builder struct {
 	byLength []clauseTable
 	units    []network.Clause // the number plus one
 
-	// counts grows by whole pages, which spares copying tens of millions of entries.
-	counts      [][]clauseCount
-	added       int
-	unmerged    int // the literals of the clauses that have no counts
+	counts      clauseCounts
+	unmerged    int // the literals of the clauses that were not looked up
 	baselines   []baseline
 	definitions []definition
 	defined     map[string]network.Lit
 	key         []int32
-	tally       sparse.Vector
 	tuples      facts.TupleBatch
 }
 
@@ -42,14 +39,6 @@ type clauseTable struct {
 	rows    *facts.Table
 	numbers []network.Clause
 }
-
-type clauseCount struct {
-	clause network.Clause
-	weight int32
-	count  float64
-}
-
-const countsPerPage = 1 << 14
 
 // baseline keeps what merging loses of one weight's ground clauses: how many are
 // open, and how many more are false than its tallies say.
@@ -110,13 +99,11 @@ func (b *builder) isFinal(literals []network.Lit) bool {
 	return len(literals) >= minDistinct
 }
 
-// addUnmerged adds a clause with its final tally.
+// addUnmerged adds a clause without looking for its equal.
 func (b *builder) addUnmerged(literals []network.Lit, weight int32, count float64) {
 	b.baselineOf(weight).open += count
 	b.unmerged += len(literals)
-	b.tally.Reset()
-	b.tally.Append(weight, count)
-	b.net.AddClause(b.net.AddTally(b.tally), literals...)
+	b.net.AddClause(b.counts.first(weightCount{weight, count}), literals...)
 }
 
 func (b *builder) keyOf(literals []network.Lit) []int32 {
@@ -129,9 +116,9 @@ func (b *builder) keyOf(literals []network.Lit) []int32 {
 
 // addGroundings counts groundings of a formula's clause. It reorders the literals.
 func (b *builder) addGroundings(literals []network.Lit, weight int32, count float64) {
-	before := b.added
+	before := b.counts.added
 	b.add(literals, weight, count)
-	if b.added > before {
+	if b.counts.added > before {
 		b.baselineOf(weight).open += count
 	}
 }
@@ -160,11 +147,12 @@ func (b *builder) add(literals []network.Lit, weight int32, count float64) {
 		for int(atom) >= len(b.units) {
 			b.units = append(b.units, 0)
 		}
-		if b.units[atom] == 0 {
-			b.net.AddClause(sparse.Empty, network.NewLit(atom, true))
-			b.units[atom] = b.net.Clauses()
+		if b.units[atom] > 0 {
+			b.counts.add(b.units[atom]-1, weightCount{weight, count})
+			return
 		}
-		b.count(clauseCount{b.units[atom] - 1, weight, count})
+		b.net.AddClause(b.counts.first(weightCount{weight, count}), network.NewLit(atom, true))
+		b.units[atom] = b.net.Clauses()
 		return
 	}
 
@@ -173,36 +161,26 @@ func (b *builder) add(literals []network.Lit, weight int32, count float64) {
 	}
 	table := &b.byLength[len(literals)]
 	row, isNew := table.rows.Add(b.keyOf(literals))
-	if isNew {
-		table.numbers = memory.Append(table.numbers, b.net.Clauses())
-		b.net.AddClause(sparse.Empty, literals...)
+	if !isNew {
+		b.counts.add(table.numbers[row], weightCount{weight, count})
+		return
 	}
-	b.count(clauseCount{table.numbers[row], weight, count})
+	table.numbers = memory.Append(table.numbers, b.net.Clauses())
+	b.net.AddClause(b.counts.first(weightCount{weight, count}), literals...)
 }
 
-// bytesPerCount is the room that finish needs for each grounding that has arrived.
+// bytesPerCount is the room that finish needs for each count that has been stored.
 const bytesPerCount = 16
 
 // checkRoom asks for the memory that finishing and using the clauses so far would take,
 // which also covers the next doubling of the tables.
 func (b *builder) checkRoom() error {
-	bytes := float64((b.net.Literals()-b.unmerged)*bytesPerLiteral+b.unmerged*bytesPerUnmergedLiteral)/2 + float64(b.added)*bytesPerCount
+	bytes := float64((b.net.Literals()-b.unmerged)*bytesPerLiteral+b.unmerged*bytesPerUnmergedLiteral)/2 + float64(b.counts.stored())*bytesPerCount
 	return memory.Check(bytes, "going on after %d ground clauses", b.net.Clauses())
 }
 
 func (b *builder) isHard(weight int32) bool {
 	return int(weight) == len(b.hard) || weight < bind.FirstSum && b.hard[weight]
-}
-
-func (b *builder) count(c clauseCount) {
-	b.added++
-	last := len(b.counts) - 1
-	if last < 0 {
-		b.counts, last = append(b.counts, nil), 0
-	} else if len(b.counts[last]) == countsPerPage {
-		b.counts, last = append(b.counts, make([]clauseCount, 0, countsPerPage)), last+1
-	}
-	b.counts[last] = append(b.counts[last], c)
 }
 
 // addRepeating rewrites a clause whose literals from and up to to share a variable.
@@ -268,26 +246,8 @@ func (b *builder) disjuncts(c *bind.Circuit, negated bool) []network.Lit {
 // finish gives each clause its tally, and drops those whose counts cancelled.
 func (b *builder) finish() {
 	b.byLength = nil
-	n := b.net
-	countsOf := network.NewLists(int(n.Clauses()), func(add func(clause network.Clause, at int32)) {
-		for page, counts := range b.counts {
-			for i, c := range counts {
-				add(c.clause, int32(page*countsPerPage+i))
-			}
-		}
-	})
-	var sum sparse.Sum
 	var summed summedClauses
-	n.Retally(func(clause network.Clause, literals []network.Lit, tally network.Tally) network.Tally {
-		if tally != sparse.Empty {
-			return tally
-		}
-		for _, at := range countsOf.Of(clause) {
-			c := b.counts[at/countsPerPage][at%countsPerPage]
-			sum.Add(c.weight, c.count)
-		}
-		return n.AddTally(summed.takeFrom(sum.Take(), literals))
-	})
-	b.counts = nil
+	b.counts.retally(b.net, summed.takeFrom)
+	b.counts = clauseCounts{}
 	b.addSummed(&summed)
 }
