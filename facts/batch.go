@@ -81,31 +81,3 @@ func (t *Table) Prefetch(tuple []int32) {
 func (t *Table) prefetch(tuple []int32) {
 	memory.Prefetch(unsafe.Pointer(&t.slots[uint32(hashTuple(tuple))&uint32(len(t.slots)-1)]))
 }
-
-// WarmedTuples is enough for one TupleBatch to overlap their cache misses, and few enough to stay in the cache.
-const WarmedTuples = 128
-
-// TupleBatch speeds up the next lookups of some tuples. The zero value is empty.
-type TupleBatch struct {
-	slots   []*uint32
-	touched uint32
-}
-
-// Reset empties the batch.
-func (b *TupleBatch) Reset() { b.slots = b.slots[:0] }
-
-// Queue appends a tuple that is about to be found in, or added to, a table.
-func (b *TupleBatch) Queue(t *Table, tuple []int32) {
-	if len(t.slots) > 0 {
-		b.slots = append(b.slots, &t.slots[uint32(hashTuple(tuple))&uint32(len(t.slots)-1)])
-	}
-}
-
-// Warm brings the tuples' slots into the cache.
-func (b *TupleBatch) Warm() {
-	touched := b.touched
-	for _, slot := range b.slots {
-		touched += *slot
-	}
-	b.touched = touched
-}

@@ -84,13 +84,9 @@ func TestTablesAndIndexesAgreeWithAList(t *testing.T) {
 	for arity := range 5 {
 		table := facts.NewTable(arity)
 		var rows [][]int32
-		var batch facts.TupleBatch
 		for range 2000 {
 			tuple := randomTuple(random, arity)
 			want := slices.IndexFunc(rows, func(row []int32) bool { return slices.Equal(row, tuple) })
-			batch.Reset()
-			batch.Queue(table, tuple)
-			batch.Warm()
 			if got := table.Find(tuple); got != want {
 				t.Fatalf("Find(%v) = %d, want %d", tuple, got, want)
 			}

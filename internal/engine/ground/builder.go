@@ -32,7 +32,6 @@ type builder struct {
 	definitions []definition
 	defined     map[string]network.Lit
 	key         []int32
-	tuples      facts.TupleBatch
 }
 
 type clauseTable struct {
@@ -68,24 +67,22 @@ func (b *builder) baselineOf(weight int32) *baseline {
 // addBatch adds groundings whose literals are in order.
 func (b *builder) addBatch(full *batch) {
 	start := int32(0)
-	for some := range slices.Chunk(full.groundings, facts.WarmedTuples) {
-		b.tuples.Reset()
-		from := start
-		for _, g := range some {
-			if literals := full.literals[from:g.end]; !g.isUnmerged && len(literals) > 1 && len(literals) < len(b.byLength) {
-				b.tuples.Queue(b.byLength[len(literals)].rows, b.keyOf(literals))
-			}
-			from = g.end
+	for i, g := range full.groundings {
+		if ahead := i + facts.Lookahead; ahead < len(full.groundings) && !full.groundings[ahead].isUnmerged {
+			b.prefetch(full.literals[full.groundings[ahead-1].end:full.groundings[ahead].end])
 		}
-		b.tuples.Warm()
-		for _, g := range some {
-			if literals := full.literals[start:g.end:g.end]; g.isUnmerged && b.isFinal(literals) {
-				b.addUnmerged(literals, g.weight, g.count)
-			} else {
-				b.addGroundings(literals, g.weight, g.count)
-			}
-			start = g.end
+		if literals := full.literals[start:g.end:g.end]; g.isUnmerged && b.isFinal(literals) {
+			b.addUnmerged(literals, g.weight, g.count)
+		} else {
+			b.addGroundings(literals, g.weight, g.count)
 		}
+		start = g.end
+	}
+}
+
+func (b *builder) prefetch(literals []network.Lit) {
+	if len(literals) > 1 && len(literals) < len(b.byLength) {
+		b.byLength[len(literals)].rows.Prefetch(b.keyOf(literals))
 	}
 }
 
