@@ -78,6 +78,7 @@ func (t *Table) Prefetch(tuple []int32) {
 	}
 }
 
+// prefetch stands apart so that the test for a small table is inlined.
 func (t *Table) prefetch(tuple []int32) {
 	memory.Prefetch(unsafe.Pointer(&t.slots[uint32(hashTuple(tuple))&uint32(len(t.slots)-1)]))
 }

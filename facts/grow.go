@@ -13,6 +13,9 @@ import (
 // returning at once. They fit no later request, and would add half to the peak.
 const hugeTable = 1 << 23
 
+// maxFillers each hash every row, so more would save little.
+const maxFillers = 8
+
 // grow doubles the slots. Whoever fills the table waits for that, so all cores help.
 func (t *Table) grow() {
 	t.slots = make([]uint32, max(8, 2*len(t.slots)))
@@ -21,7 +24,7 @@ func (t *Table) grow() {
 	if len(t.slots) >= hugeTable {
 		debug.FreeOSMemory()
 	}
-	parts := parallel.Parts(t.rows)
+	parts := min(parallel.Parts(t.rows), maxFillers)
 	if parts == 1 {
 		t.fillSlots(0, len(t.slots))
 		return

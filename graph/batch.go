@@ -17,7 +17,7 @@ type nameEnds struct{ subject, predicate, object int }
 // sameSubject is the end of a subject that repeats the last, and has no name.
 const sameSubject = -1
 
-// The domains of a batch's lookups.
+// The domains of a batch's lookups, in the order that loader.number gives them.
 const (
 	nodeNames = iota
 	predicateNames

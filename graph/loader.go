@@ -26,8 +26,8 @@ import (
 const maxListedTriples = math.MaxInt32 / 2
 
 const (
-	// batchBytes of names take about a millisecond to number, which dwarfs the
-	// hand-over, and still fit the processor's cache.
+	// batchBytes of names take far longer to number than to hand over, and still fit
+	// the processor's cache.
 	batchBytes = 128 << 10
 	// checkBytes is how much a listing grows between checks on memory.
 	checkBytes     = 8 << 20

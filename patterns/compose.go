@@ -9,9 +9,9 @@ import (
 
 // Compositions p(x,y) ∧ q(y,z) ⇒ r(x,z) are counted for one p and one x at a time,
 // in two passes. The first looks only at degrees, and rules out each q that cannot
-// reach the least confidence. That is nearly every q that leads through a hub, and a few
-// x are enough to show it, so most y are asked for only the few q that are left.
-// The second walks the paths of the others, and gives up on a q once it has too
+// reach the least confidence. That is nearly every q that leads through a hub, and a
+// few x show it, so most y are searched for only the few q that are left.
+// The second walks the paths of those, and gives up on a q once it has too
 // many misses. Its counts until then fail the threshold as surely as whole ones.
 
 // composer is a miner's scratch space for compositions.

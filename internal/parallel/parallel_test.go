@@ -3,6 +3,7 @@ package parallel
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"runtime"
@@ -79,7 +80,7 @@ func TestRelayIsAPlainLoop(t *testing.T) {
 			// Filling and each of two steps may fail, at batches that lie close together.
 			var failsAt, taken [3]int
 			want, last, near := error(nil), batches, random.IntN(2*batches)
-			errs := [3]error{errors.New("fill"), errors.New("first"), errors.New("second")}
+			errs := [3]error{fmt.Errorf("fill: %w", io.EOF), errors.New("first"), errors.New("second")}
 			for step := range failsAt {
 				failsAt[step] = near + random.IntN(3)
 				if failsAt[step] < last {

@@ -1,7 +1,6 @@
 package parallel
 
 import (
-	"errors"
 	"io"
 	"math"
 	"runtime"
@@ -48,7 +47,7 @@ func RelayFrom[B any](first *B, fill func(*B) error, prepare func(*B), steps ...
 	}
 	work(first)
 	helpers.Wait()
-	if errors.Is(r.err, io.EOF) {
+	if r.err == io.EOF { //nolint:errorlint // one that is wrapped is a failure, such as a file that ends too soon
 		return nil
 	}
 	return r.err
@@ -59,7 +58,7 @@ const (
 	fewBatches = 2
 	// maxRunners is more than the steps that go in order leave work for.
 	maxRunners = 8
-	// shortWait is about a batch's time. Sleeping through such waits makes reading a tenth slower.
+	// shortWait is about a batch's time. Sleeping through such waits makes reading about a tenth slower.
 	shortWait = 200 * time.Microsecond
 )
 
