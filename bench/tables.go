@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/athanor/athanor/internal/files"
 	"github.com/athanor/athanor/internal/testkit/customers"
 )
 
@@ -26,7 +25,7 @@ func init() {
 }
 
 func convertCustomers(t *trial, rows int) (string, func(outcome)) {
-	t.check(files.Write(t.ctx, t.path("customers.csv"), customers.Generate(rows, 1).WriteCustomers))
+	t.generate("customers.csv", func(w io.Writer) { t.check(customers.Generate(rows, 1).WriteCustomers(w)) })
 	return "csv2db customers.csv -o out.txt -mln decl.mln", func(outcome) {
 		table, database := t.read("customers.csv"), t.read("out.txt")
 		// Each cell but the key gives one fact, unless it is blank.
