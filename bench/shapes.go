@@ -208,6 +208,15 @@ var shapes = []shape{
 		words(d)
 		d.friends(1)
 	}},
+	{name: "word-pairs", target: "M", grows: "infer map", model: "H(p,w)\nF(p,p)\nM(p,p)\nM(x,y) => F(x,y).\n" +
+		"0.1 H(x,+w) ^ H(y,+w) => M(x,y)\n0.1 H(x,+w) ^ !H(y,+w) => !M(x,y)", facts: func(d *draw) {
+		d.n = max(2, d.n/5)
+		d.friends(2)
+		for i := 0; i < d.n; i += 2 {
+			d.lines = append(d.lines, "M"+d.lines[2*i][1:])
+		}
+		d.each("H(P#,W@)", 3, d.n/10)
+	}},
 	{name: "emissions", target: "S", model: "k = {K0,K1,K2}\nS(t,k!)\nO(t,o!)\n0.1 S(t,+a) => S(t + 1,+b)\n0.001 S(t,+a) => O(t,+o)", facts: func(d *draw) {
 		d.each("O(#,W@)", 1, d.n/10)
 		d.each("S(#,K@)", 1, 3)

@@ -146,8 +146,11 @@ type option struct {
 }
 
 func (s *blockScanner) value() int32 {
-	var tuple [facts.MaxArity]int32
-	return int32(facts.Rank(facts.Pick(tuple[:], s.binding, s.pred.Exclusive), s.ValueSizes))
+	value := int32(0)
+	for i, column := range s.pred.Exclusive {
+		value = value*s.ValueSizes[i] + s.binding[column]
+	}
+	return value
 }
 
 // valueAt binds the true atom of a row, and returns its value.

@@ -71,7 +71,7 @@ func (c *Choices) ObserveAs(other *Choices, i, value int, times float64) {
 func (c *Choices) countsFor(list sparse.Vector) []float64 {
 	i := int(c.options.Add(list)) - 1
 	if i == c.Len() {
-		c.observed = append(memory.Grown(c.observed, list.Len()), make([]float64, list.Len())...)
+		c.observed = append(memory.WithRoom(c.observed, list.Len()), make([]float64, list.Len())...)
 		c.starts = memory.Append(c.starts, len(c.observed))
 	}
 	return c.observed[c.starts[i]:c.starts[i+1]]

@@ -28,7 +28,7 @@ func (s *summedClauses) takeFrom(counts sparse.Vector, literals []network.Lit) s
 	own, _ := slices.BinarySearch(counts.Index, bind.FirstSum)
 	for k := own; k < counts.Len(); k++ {
 		s.counts = memory.Append(s.counts, sumCount{counts.Index[k] - bind.FirstSum, counts.Value[k]})
-		s.literals = append(memory.Grown(s.literals, len(literals)), literals...)
+		s.literals = append(memory.WithRoom(s.literals, len(literals)), literals...)
 		s.ends = memory.Append(s.ends, len(s.literals))
 	}
 	return sparse.Vector{Index: counts.Index[:own], Value: counts.Value[:own]}

@@ -181,7 +181,7 @@ func (n *Network) Reserve(clauses, literals int) {
 
 // AddClause adds a clause whose literals are in order, each of another variable.
 func (n *Network) AddClause(tally Tally, literals ...Lit) {
-	n.literals = append(memory.Grown(n.literals, len(literals)), literals...)
+	n.literals = append(memory.WithRoom(n.literals, len(literals)), literals...)
 	n.endClause(tally)
 }
 
