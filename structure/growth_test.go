@@ -158,12 +158,12 @@ func TestAFullCacheKeepsWhatPruningNeeds(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, r := range m.revisions {
-		if isLonger := len(r.clause.Literals) > len(m.clause.Literals); r.isAvailable() == isLonger {
+		if isShorter := len(r.clause.Literals) < len(m.clause.Literals); r.isAvailable() != isShorter {
 			t.Errorf("%s is available: %v", r.clause, r.isAvailable())
 		}
 	}
-	if len(m.revisions) < 6 {
-		t.Errorf("only %d revisions", len(m.revisions))
+	if !slices.ContainsFunc(m.revisions, revision.isAvailable) {
+		t.Errorf("none of %d revisions is available", len(m.revisions))
 	}
 }
 

@@ -14,6 +14,8 @@ type moments struct {
 	// of holds each cell's place in kinds. Most atoms have the same derivatives as many others.
 	of    []int32
 	kinds []moment
+	// curvature is that of all cells together, or 0 for blocks.
+	curvature float64
 	// blocks is nil unless the cells are the atoms of blocks.
 	blocks []inBlock
 }
@@ -126,6 +128,7 @@ func (s *ranker) atomMoments(p *panel) *moments {
 			m.kinds = append(m.kinds, kind)
 		}
 		m.of[i] = like.kind
+		m.curvature += m.kinds[like.kind].rising + m.kinds[like.kind].falling
 	}
 	return m
 }
@@ -181,7 +184,8 @@ func (s *ranker) blockMoments(p *panel) *moments {
 }
 
 func (s *ranker) cellMoments(v *view) *moments {
-	atoms, m := s.momentsOf(v.panel.whole), &moments{of: network.UpTo(int32(v.len())), kinds: make([]moment, v.len())}
+	atoms := s.momentsOf(v.panel.whole)
+	m := &moments{of: network.UpTo(int32(v.len())), kinds: make([]moment, v.len()), curvature: atoms.curvature}
 	var own scratch
 	own.sum.resize(len(s.state.fit.Weights))
 	for i := range m.kinds {

@@ -9,25 +9,25 @@ import (
 	"github.com/athanor/athanor/logic"
 )
 
-// removal is what the trial of a member's removal depends on: the changes so far, and the penalty.
-type removal struct {
-	changes int
-	penalty float64
-}
+// maxRemovals is the most members whose removal is refitted in one pruning. A refit for each would
+// cost the square of a large model.
+const maxRemovals = 32
 
 // prune removes the members, and the literals, that no longer earn their penalty.
 func (l *learner) prune(ctx context.Context) error {
+	promising := slices.DeleteFunc(l.removals(), func(r removal) bool { return r.gain <= 0 })
+	if err := l.dropTogether(ctx, promising); err != nil {
+		return err
+	}
 	edits, err := l.merges(ctx)
 	if err != nil {
 		return err
 	}
-	var own scratch
+	removals := l.removals()
+	for _, r := range removals[:min(maxRemovals, len(removals))] {
+		edits = append(edits, l.penalties.drop(r.member))
+	}
 	for _, m := range l.state.members {
-		m.counts.estimate = l.ranker.estimate(m.counts, &own)
-		if e := l.penalties.drop(m); !m.isNeeded && (m.lastRemoval == nil || *m.lastRemoval != removal{len(l.changes), e.penalty}) {
-			m.lastRemoval = &removal{len(l.changes), e.penalty}
-			edits = append(edits, e)
-		}
 		for _, r := range m.revisions {
 			if e := l.penalties.replace(m, r); e.penalty < 0 && r.isAvailable() {
 				edits = append(edits, e)
@@ -35,9 +35,6 @@ func (l *learner) prune(ctx context.Context) error {
 		}
 	}
 	trials, err := l.gainful(ctx, edits)
-	if err == nil {
-		err = l.dropTogether(ctx, trials)
-	}
 	isGone := func(m *member) bool { return !slices.Contains(l.state.members, m) }
 	for _, t := range trials {
 		if !slices.ContainsFunc(t.dropped, isGone) {
@@ -49,18 +46,31 @@ func (l *learner) prune(ctx context.Context) error {
 	return err
 }
 
-// dropTogether removes at once the members whose best trial removes them, since each change costs
-// a pass over all the data. Those that the others' going makes worth their price are left.
-func (l *learner) dropTogether(ctx context.Context, trials []*trial) error {
+// removal is a member, and the nats that its going would gain if the score were quadratic.
+type removal struct {
+	*member
+	gain float64
+}
+
+// removals returns those that have not been refused, the best first.
+func (l *learner) removals() (all []removal) {
+	var own scratch
+	for _, m := range l.state.members {
+		m.counts.estimate = l.ranker.estimate(m.counts, &own)
+		if !m.isNeeded {
+			all = append(all, removal{m, (l.penalties.refund(m, m.counts.nat) - l.ranker.worthOf(m)) / m.counts.nat})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b removal) int { return cmp.Compare(b.gain, a.gain) })
+	return all
+}
+
+// dropTogether removes several members at once, since each change costs a pass over all the data.
+// It leaves those that would earn their price once the others are gone.
+func (l *learner) dropTogether(ctx context.Context, removals []removal) error {
 	var members []*member
-	isMet := map[*member]bool{}
-	for _, t := range trials {
-		if t.added == nil && !isMet[t.dropped[0]] {
-			members = append(members, t.dropped[0])
-		}
-		for _, m := range t.dropped {
-			isMet[m] = true
-		}
+	for _, r := range removals {
+		members = append(members, r.member)
 	}
 	var own scratch
 	for len(members) > 1 && ctx.Err() == nil {

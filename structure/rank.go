@@ -19,6 +19,8 @@ type estimate struct {
 	nat float64
 	// weight is where a refit starts.
 	weight float64
+	// besideUnits is the curvature along its weight that the unit clauses' would leave.
+	besideUnits float64
 	// mainly is the panel that would gain most by itself, or nil.
 	mainly *panel
 }
@@ -54,19 +56,20 @@ const minFreeShare = 1e-3
 func (s *ranker) estimate(c *candidate, own *scratch) estimate {
 	cross, covariance := &own.sum, s.covariance()
 	var along profile
-	var curvature, withinBlocks, spread, deviation, most float64
+	var curvature, withinBlocks, ofUnits, spread, deviation, most float64
 	var mainly *panel
 	cross.resize(len(s.state.fit.Weights))
 	for _, p := range c.parts {
 		if p.literals > 1 && c.stage == chained && s.stage == chained {
 			continue
 		}
-		m, noise := s.momentsOf(p.view), 0.0
+		m, noise, withUnit := s.momentsOf(p.view), 0.0, 0.0
 		gradientBefore, spreadBefore := along.gradient, spread
 		m.eachRun(p.Index, p.Value, own, func(cell *moment, r run) {
 			along.add(r, cell)
 			squares := r.cells * r.count * r.count
 			curvature += squares * (cell.rising + cell.falling)
+			withUnit += r.cells * r.count * (cell.rising + cell.falling)
 			spread += squares * cell.spread
 			noise += squares * cell.noise
 			if covariance != nil {
@@ -78,6 +81,9 @@ func (s *ranker) estimate(c *candidate, own *scratch) estimate {
 			mainly, most = p.view.panel, gain
 		}
 		withinBlocks += m.covariances(p.Vector)
+		if m.curvature > 0 {
+			ofUnits += withUnit * withUnit / m.curvature
+		}
 		// Pseudo-likelihood sees a ground clause once from each of its atoms, which
 		// multiplies the variance of the gradient but not the curvature.
 		deviation += math.Sqrt(float64(p.literals) * noise)
@@ -88,6 +94,7 @@ func (s *ranker) estimate(c *candidate, own *scratch) estimate {
 		return estimate{nat: 1} // every atom that it touches is certain
 	}
 	free := curvature - withinBlocks
+	e.besideUnits = free - ofUnits
 	for k, weight := range coupled.Index {
 		if row := covariance[weight]; row != nil {
 			free -= coupled.Value[k] * coupled.Dot(row)
@@ -97,6 +104,16 @@ func (s *ranker) estimate(c *candidate, own *scratch) estimate {
 	scale := (curvature + s.precision) / (max(free, minFreeShare*curvature) + s.precision)
 	e.gain *= scale * keptOfStep(scale*e.weight) / keptOfStep(e.weight)
 	return e
+}
+
+// worthOf estimates what the score would lose without a member, whose estimate is fresh. Without a
+// covariance only the unit clauses make up for it, so that is on the high side.
+func (s *ranker) worthOf(m *member) float64 {
+	weight, free := s.state.fit.Weights[m.weight], m.counts.besideUnits
+	if covariance := s.covariance(); covariance != nil && covariance[m.weight] != nil {
+		free = 1 / covariance[m.weight][m.weight]
+	}
+	return weight * weight * free / 2
 }
 
 // keptOfStep returns the share of a quadratic's gain that rare atoms keep, if it takes some step in

@@ -243,14 +243,14 @@ func (l *learner) revise(ctx context.Context, m *member) error {
 	if m.isRevised {
 		return nil
 	}
-	noLonger := slices.Concat(l.language.flips(m.clause, l.AllFlips), l.language.shortenings(m.clause))
-	clauses := slices.Concat(noLonger, l.language.extensions(m.clause, len(l.state.members)))
+	shorter := l.language.shortenings(m.clause)
+	clauses := slices.Concat(l.language.flips(m.clause, l.AllFlips), shorter, l.language.extensions(m.clause, len(l.state.members)))
 	changed := make([]int, len(clauses))
 	for i, c := range clauses {
 		changed[i] = changedLiterals(m.clause, c)
 	}
 	// These promise nothing beside the member, but pruning needs them.
-	found, err := l.propose(ctx, noLonger)
+	found, err := l.propose(ctx, shorter)
 	if err != nil {
 		return err
 	}

@@ -42,8 +42,6 @@ type member struct {
 	revisions []revision
 	// isNeeded marks a member whose removal was refused.
 	isRevised, isNeeded bool
-	// lastRemoval is the last that was tried, or nil.
-	lastRemoval *removal
 }
 
 type revision struct {
