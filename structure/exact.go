@@ -44,7 +44,7 @@ func (l *learner) countExactly(ctx context.Context, s *state, start []float64) (
 		return err
 	}
 	start = append(slices.Clip(start), s.fit.Weights[len(start):]...)
-	s.exact = weights.FitChoices(ctx, []*flips.Choices{s.all}, l.prior, start, 0)
+	s.exact = weights.FitChoices(ctx, s.all, l.prior, start, 0)
 	return ctx.Err()
 }
 

@@ -114,7 +114,7 @@ func (l *learner) fitAll(ctx context.Context, stdDev float64) (whole []float64, 
 	prior.StdDev = stdDev
 	choices, fit := l.choicesOf(s), s.fit
 	if l.isSampled {
-		choices, fit = []*flips.Choices{s.all}, s.exact
+		choices, fit = s.all, s.exact
 	}
 	if !l.isPredictive() && len(s.families) == 0 {
 		fit = weights.FitChoices(ctx, choices, prior, fit.Weights, 0)

@@ -299,7 +299,7 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 	if l.isSampled {
 		l.Log.Notef("The data are large, so candidates are ranked on a sample. Each accepted change is scored on all of them.")
 		s.all = all
-		s.exact = weights.FitChoices(ctx, []*flips.Choices{all}, l.prior, s.fit.Weights, 0)
+		s.exact = weights.FitChoices(ctx, all, l.prior, s.fit.Weights, 0)
 	}
 	l.validation, l.leastLoss = &validation{folds: slices.Repeat([][]float64{l.prior.Means}, l.groups[0].folds.Len())}, math.Inf(1)
 	v, err := l.validate(ctx, s)

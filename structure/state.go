@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/weights"
 )
@@ -91,10 +92,14 @@ func (l *learner) apply(ctx context.Context, old *state, e edit) *state {
 	return s
 }
 
-func (l *learner) choicesOf(s *state) []*flips.Choices {
-	var all []*flips.Choices
+// choicesOf joins those of all panels. A term for each would cost more than the small ones' work.
+func (l *learner) choicesOf(s *state) *flips.Choices {
+	if len(l.panels) == 1 {
+		return s.tallyings[l.panels[0]].choices
+	}
+	all := flips.NewChoices(sparse.NewSet())
 	for _, p := range l.panels {
-		all = append(all, s.tallyings[p].choices)
+		all.Merge(s.tallyings[p].choices, 1)
 	}
 	return all
 }

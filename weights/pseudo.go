@@ -56,21 +56,14 @@ type Optimum struct {
 // FitChoices optimises the weights from a start, which has an entry for each, until
 // no step is larger than tolerance (zero is Learn's). It leaves the choices as they
 // are, so several fits may share them.
-func FitChoices(ctx context.Context, parts []*flips.Choices, prior Prior, start []float64, tolerance float64) *Optimum {
+func FitChoices(ctx context.Context, choices *flips.Choices, prior Prior, start []float64, tolerance float64) *Optimum {
 	base, held := make([]float64, len(start)), make([]bool, len(start))
 	copy(base, prior.Means)
 	copy(held, prior.Held)
-	own, sets := make([]flips.Choices, len(parts)), make([]*sparse.Set, len(parts))
-	for i, part := range parts {
-		sets[i] = copyOf(part.Tallies)
-		own[i] = *part
-		own[i].Tallies = sets[i]
-	}
-	s := newSpace(base, held, sets)
-	o := &objective{size: s.size(), precision: 1 / (prior.StdDev * prior.StdDev)}
-	for i := range own {
-		o.terms = append(o.terms, s.termOf(&own[i]))
-	}
+	own := *choices
+	own.Tallies = copyOf(choices.Tallies)
+	s := newSpace(base, held, []*sparse.Set{own.Tallies})
+	o := &objective{terms: []term{s.termOf(&own)}, size: s.size(), precision: 1 / (prior.StdDev * prior.StdDev)}
 	r := minimize.Minimize(ctx, o, s.variablesAt(start), minimize.Settings{Tolerance: tolerance, Near: true})
 	return &Optimum{Weights: s.weightsAt(r.X), Score: -r.Value, fit: fit{x: r.X, objective: o}, space: s}
 }
