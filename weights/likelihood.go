@@ -271,10 +271,11 @@ func (l *learner) addComponents(ctx context.Context, into *likelihood, parts []n
 		if l.NoExact {
 			return nil
 		}
-		if solver := exact.NewAmong(&plans, parts[i].Network, costs, cells); solver != nil {
+		solver, err := exact.NewAmong(&plans, parts[i].Network, costs, cells)
+		if solver != nil {
 			solved[i] = newExactPart(parts[i], solver, sign)
 		}
-		return nil
+		return err
 	})
 	if err != nil {
 		return err

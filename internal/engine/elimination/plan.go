@@ -101,8 +101,12 @@ type Plans struct {
 	known map[string]*Plan
 }
 
-// maxSharedScopes is the size above which a graph is not expected to occur twice.
-const maxSharedScopes = 1 << 12
+const (
+	// maxSharedScopes is the size above which a graph is not expected to occur twice.
+	maxSharedScopes = 1 << 12
+	// maxSharedPlans bounds the memory of plans that are used once.
+	maxSharedPlans = 1 << 10
+)
 
 // Compile is the package's Compile. A nil receiver shares nothing.
 func (p *Plans) Compile(g *Graph, maxCells int) *Plan {
@@ -126,7 +130,7 @@ func (p *Plans) Compile(g *Graph, maxCells int) *Plan {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.known == nil {
+	if p.known == nil || len(p.known) == maxSharedPlans {
 		p.known = map[string]*Plan{}
 	}
 	p.known[string(key)] = plan

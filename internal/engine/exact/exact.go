@@ -9,6 +9,7 @@ import (
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/engine/sat"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/random"
 )
 
@@ -50,13 +51,17 @@ const (
 )
 
 // New prepares a network, or returns nil if its tables would hold more than
-// about maxCells numbers beyond a few for each atom.
+// about maxCells numbers beyond a few for each atom, or than memory does.
 func New(n *network.Network, costs network.Costs, maxCells int) *Solver {
-	return NewAmong(nil, n, costs, maxCells)
+	e, _ := NewAmong(nil, n, costs, maxCells)
+	return e
 }
 
-// NewAmong is New for one of many networks, which may share plans.
-func NewAmong(plans *elimination.Plans, n *network.Network, costs network.Costs, maxCells int) *Solver {
+// The memory of a cell in which a clause is false, and of a cell of the plan with its beliefs.
+const bytesPerCharge, bytesPerCell = 12, 32
+
+// NewAmong is New for one of many networks, which may share plans. Lack of memory is an error.
+func NewAmong(plans *elimination.Plans, n *network.Network, costs network.Costs, maxCells int) (*Solver, error) {
 	e := &Solver{numbers: map[network.Tally]int32{}}
 	// A chain of large blocks needs the square of each.
 	squares := 0
@@ -78,10 +83,14 @@ func NewAmong(plans *elimination.Plans, n *network.Network, costs network.Costs,
 	}
 	if e.listWorlds(n, costs, effort) {
 		e.tables, e.plan = nil, nil
-		return e
+		return e, nil
 	}
 	if e.plan == nil {
-		return nil
+		return nil, nil
+	}
+	bytes := float64(e.tables.falseCells)*bytesPerCharge + float64(e.plan.Cells())*bytesPerCell
+	if err := memory.Check(bytes, "solving %d atoms exactly", n.Atoms()); err != nil {
+		return nil, err
 	}
 	// Counting first spares copying tens of millions of charges as they grow.
 	e.charges = make([]charge, 0, e.tables.falseCells)
@@ -93,7 +102,7 @@ func NewAmong(plans *elimination.Plans, n *network.Network, costs network.Costs,
 		}
 	})
 	e.numbers = nil
-	return e
+	return e, nil
 }
 
 // NewList is New for a network that is known to be wide. It returns nil unless some

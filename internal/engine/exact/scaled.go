@@ -52,20 +52,24 @@ func NewRepeated(e *Solver) *Repeated {
 		return r
 	}
 	starts := e.tables.starts
-	byTable := network.NewLists(len(starts)-1, func(add func(table int32, c charge)) {
+	chargeAt := func(i int32) charge {
+		if int(i) < len(e.charges) {
+			return e.charges[i]
+		}
+		return charge{e.forbidden[int(i)-len(e.charges)], forbidden}
+	}
+	isIn := func(table int, i int32) bool {
+		return int(i) < len(e.charges)+len(e.forbidden) && int(chargeAt(i).place) >= starts[table] && int(chargeAt(i).place) < starts[table+1]
+	}
+	// A table's charges come in runs, of which only the first are listed.
+	runs := network.NewLists(len(starts)-1, func(add func(table, first int32)) {
 		table := 0
-		addCharge := func(c charge) {
-			if int(c.place) < starts[table] || int(c.place) >= starts[table+1] {
-				next, _ := slices.BinarySearch(starts, int(c.place)+1)
+		for i := range int32(len(e.charges) + len(e.forbidden)) {
+			if i == 0 || !isIn(table, i) {
+				next, _ := slices.BinarySearch(starts, int(chargeAt(i).place)+1)
 				table = next - 1
+				add(int32(table), i)
 			}
-			add(int32(table), c)
-		}
-		for _, c := range e.charges {
-			addCharge(c)
-		}
-		for _, place := range e.forbidden {
-			addCharge(charge{place, forbidden})
 		}
 	})
 	distinct, numbers, start := sparse.NewSet(), make([]int32, len(starts)-1), int32(0)
@@ -74,8 +78,10 @@ func NewRepeated(e *Solver) *Repeated {
 		// A table is spelled by its size, and then the tally at each cell that has one.
 		spelling.Reset()
 		spelling.Append(int32(starts[f+1]-starts[f]), 0)
-		for _, c := range byTable.Of(int32(f)) {
-			spelling.Append(c.place-int32(starts[f]), float64(c.tally))
+		for _, first := range runs.Of(int32(f)) {
+			for i := first; isIn(f, i); i++ {
+				spelling.Append(chargeAt(i).place-int32(starts[f]), float64(chargeAt(i).tally))
+			}
 		}
 		known := distinct.Len()
 		numbers[f] = distinct.Add(spelling) - 1

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/exact"
 	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/internal/engine/network"
@@ -74,10 +75,11 @@ func solveNarrow(ctx context.Context, parts []network.Part, costs network.Costs,
 	isSolved := make([]bool, len(parts))
 	if !o.NoExact {
 		scratch := make([]exact.Scratch, parallel.Workers(len(parts)))
+		var plans elimination.Plans
 		err = parallel.Try(ctx, len(parts), func(worker, job int) error {
-			solver := exact.New(parts[job].Network, costs, cells)
+			solver, err := exact.NewAmong(&plans, parts[job].Network, costs, cells)
 			if solver == nil {
-				return nil
+				return err
 			}
 			isSolved[job] = true
 			return sat.InWhole(solve(job, solver, &scratch[worker]), parts[job].Origins)
