@@ -14,6 +14,8 @@ const (
 	Lookahead = 16
 	// cachedSlots stay in the cache anyway.
 	cachedSlots = 1 << 12
+	// cachedKeys do too, with their rows, even while a join reads other tables.
+	cachedKeys = 1 << 16
 )
 
 // NameBatch adds many constants to their domains. The zero value is empty.
@@ -81,4 +83,21 @@ func (t *Table) Prefetch(tuple []int32) {
 // prefetch stands apart so that the test for a small table is inlined.
 func (t *Table) prefetch(tuple []int32) {
 	memory.Prefetch(unsafe.Pointer(&t.slots[uint32(hashTuple(tuple))&uint32(len(t.slots)-1)]))
+}
+
+// IsScattered reports whether an index has one key column, and is too large for the cache.
+func (x *Index) IsScattered() bool { return x.keys == nil && len(x.starts) > cachedKeys }
+
+// Prefetch speeds up reading the rows of some keys of a scattered index.
+func (x *Index) Prefetch(keys []int32) {
+	for _, key := range keys {
+		if int(key) < len(x.starts) {
+			memory.Prefetch(unsafe.Pointer(&x.starts[key]))
+		}
+	}
+	for _, key := range keys {
+		if int(key) < len(x.starts) && int(x.starts[key])*x.Width < len(x.Rest) {
+			memory.Prefetch(unsafe.Pointer(&x.Rest[int(x.starts[key])*x.Width]))
+		}
+	}
 }

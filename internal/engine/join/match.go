@@ -1,5 +1,7 @@
 package join
 
+import "github.com/athanor/athanor/facts"
+
 // stackKey is the widest key that is built without allocating.
 const stackKey = 8
 
@@ -56,6 +58,9 @@ func (p *Plan) descend(steps []step, binding []int32, weight float64, visit func
 	for position := from; position < to; position++ {
 		if position%rowsPerCheck == rowsPerCheck-1 && p.ctx.Err() != nil {
 			return false
+		}
+		if s.next != nil && (position-from)%facts.Lookahead == 0 {
+			s.next.Prefetch(s.index.Rest[position:min(to, position+facts.Lookahead)])
 		}
 		product := weight
 		if s.index == nil {

@@ -29,6 +29,9 @@ type step struct {
 	// nil if there are none.
 	repeats []bool
 	size    int32
+	// next is the index of the next step, if this one's only column is its key and each lookup
+	// would miss the cache.
+	next *facts.Index
 	checks
 }
 
@@ -76,9 +79,16 @@ func Compile(ctx context.Context, q Query, bound, wanted Set) *Plan {
 		plan.Work += plan.Matches
 		bound |= SetOf(next.columns...)
 		next.checks = plan.takeChecks(&pending, bound)
+		if last := len(plan.steps) - 1; last >= 0 && plan.steps[last].scatters(next) {
+			plan.steps[last].next = next.index
+		}
 		plan.steps = append(plan.steps, next)
 	}
 	return plan
+}
+
+func (s *step) scatters(next step) bool {
+	return s.index != nil && next.index != nil && next.index.IsScattered() && slices.Equal(s.columns, next.key)
 }
 
 // takeChecks removes from pending what the bound variables decide.
