@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/athanor/athanor/cnf"
 )
 
 func mustStart(t *testing.T, text string, options Options, databases ...string) *learner {
@@ -52,6 +54,27 @@ func TestManyPredicatesMeetTheirPartners(t *testing.T) {
 	}
 	if allPairs := 3 * count * count / 2; r.Candidates > allPairs/2 {
 		t.Errorf("%d clauses were counted, of %d", r.Candidates, allPairs)
+	}
+}
+
+// Everyone has every relation, and no path follows an absent fact, so only pairs show this rule.
+func TestRelationsThatExcludeEachOtherArePartners(t *testing.T) {
+	t.Parallel()
+	const people, count = 30, 40
+	w, text := newWorld(1), ""
+	for relation := range count {
+		text += fmt.Sprintf("R%d(person,person)\n", relation)
+	}
+	for pair := range people * people {
+		isLast := false
+		for relation := range count {
+			isLast = w.state(w.draw(-1) && (relation < count-1 || !isLast), "R%d(P%d,P%d)", relation, pair/people, pair%people)
+		}
+	}
+	l := mustStart(t, text, Options{}, w.String())
+	last := l.model.Signature.Predicates[count-2:]
+	if partners := l.language.extenders(cnf.UnitClause(last[0]), count); len(partners) != breadth || partners[1] != last[1] {
+		t.Errorf("the partners are %v", partners)
 	}
 }
 

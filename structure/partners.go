@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
 )
 
 // Extending every target, or every clause of a large model, by every predicate would take the
 // square of their number. So many clauses are each extended by their partners alone: the
-// predicates whose facts are about the same things far more, or far less, often than by chance
+// predicates whose facts are about the same things, or pairs, far more or less often than by chance
 // (Friedman, Nachman and Pe'er, "The Sparse Candidate Algorithm", 1999).
 
 // breadth is the fewest predicates that a clause is extended by, and the most clauses that are
@@ -55,77 +56,97 @@ func strongestFirst(partners []partner) []partner {
 	return partners
 }
 
-// role is one argument of a predicate, with one constant for each of its attributes. Things are
-// the constants of the other types, numbered through all databases.
+// role is one argument of a predicate, or two in some order, with one constant for each of its
+// attributes. Its things are the constants, or pairs of them, that have such a fact.
 type role struct {
-	pred   *logic.Predicate
-	of     *logic.Type
+	pred *logic.Predicate
+	// of holds the arguments' types, the second nil if there is one, and all counts their things.
+	of     [2]*logic.Type
+	all    float64
 	things []int32
 }
 
-// roles returns all that the facts have, and the number of things of each type.
-func (l *language) roles(databases []*facts.Database) (roles []role, things []int) {
-	things = make([]int, len(l.constants))
-	numbers, plays := facts.NewTable(3), facts.NewTable(2)
-	var values facts.Domain
+func newRole(databases []*facts.Database, p *logic.Predicate, first, second int) role {
+	r := role{pred: p, of: [2]*logic.Type{p.Args[first]}}
+	if second != first {
+		r.of[1] = p.Args[second]
+	}
 	for _, db := range databases {
-		for _, p := range l.usable {
+		sizes := db.Sizes(p)
+		things := float64(sizes[first])
+		if second != first {
+			things *= float64(sizes[second])
+		}
+		r.all += things
+	}
+	return r
+}
+
+// roles returns all that the facts have, and the number of their things.
+func (l *language) roles(databases []*facts.Database) (roles []role, count int) {
+	numbers, things, plays := facts.NewTable(4), facts.NewTable(5), facts.NewTable(2)
+	var values facts.Domain
+	for _, p := range l.usable {
+		var ofThings, ofValues []int
+		for arg, t := range p.Args {
+			if l.constants[t.ID] == nil {
+				ofThings = append(ofThings, arg)
+			} else {
+				ofValues = append(ofValues, arg)
+			}
+		}
+		for source, db := range databases {
 			truth := db.Relations[p.ID].True
 			for row := range truth.Len() {
-				attributes := ""
-				for arg, t := range p.Args {
-					if l.constants[t.ID] != nil {
-						attributes += db.Domains[t.ID].Name(truth.Row(row)[arg]) + ","
-					}
+				args, attributes := truth.Row(row), ""
+				for _, arg := range ofValues {
+					attributes += db.Domains[p.Args[arg].ID].Name(args[arg]) + ","
 				}
-				for arg, t := range p.Args {
-					if l.constants[t.ID] != nil {
-						continue
-					}
-					number, isNew := numbers.Add([]int32{int32(p.ID), int32(arg), values.Add(attributes)})
-					if isNew {
-						roles = append(roles, role{pred: p, of: t})
-					}
-					thing := int32(things[t.ID]) + truth.Row(row)[arg]
-					if _, isNew := plays.Add([]int32{int32(number), thing}); isNew {
-						roles[number].things = append(roles[number].things, thing)
+				for _, first := range ofThings {
+					for _, second := range ofThings {
+						number, isNew := numbers.Add([]int32{int32(p.ID), int32(first), int32(second), values.Add(attributes)})
+						if isNew {
+							roles = append(roles, newRole(databases, p, first, second))
+						}
+						thing, _ := things.Add([]int32{int32(source), int32(p.Args[first].ID), args[first], int32(p.Args[second].ID), args[second]})
+						if _, isNew := plays.Add([]int32{int32(number), int32(thing)}); isNew {
+							roles[number].things = append(roles[number].things, int32(thing))
+						}
 					}
 				}
 			}
 		}
-		for t := range things {
-			things[t] += db.Domains[t].Len()
-		}
 	}
-	return roles, things
+	return roles, things.Len()
 }
 
 // findPartners lists, for each predicate, those with a type of things in common, the strongest first.
 func (l *language) findPartners(databases []*facts.Database) [][]partner {
 	roles, things := l.roles(databases)
-	rolesOf, own := make([][][]int, len(things)), make([][]role, len(l.isTarget))
-	for t, count := range things {
-		rolesOf[t] = make([][]int, count)
-	}
-	for number, r := range roles {
+	own := make([][]role, len(l.isTarget))
+	for _, r := range roles {
 		own[r.pred.ID] = append(own[r.pred.ID], r)
-		for _, thing := range r.things {
-			rolesOf[r.of.ID][thing] = append(rolesOf[r.of.ID][thing], number)
-		}
 	}
+	rolesOf := network.NewLists(things, func(add func(thing, number int32)) {
+		for number, r := range roles {
+			for _, thing := range r.things {
+				add(thing, int32(number))
+			}
+		}
+	})
 	partners := make([][]partner, len(own))
 	parallel.Each(len(own), func(_, id int) {
 		best, shared := make([]partner, len(own)), make([]float64, len(roles))
 		for _, r := range own[id] {
 			clear(shared)
 			for _, thing := range r.things {
-				for _, other := range rolesOf[r.of.ID][thing] {
+				for _, other := range rolesOf.Of(thing) {
 					shared[other]++
 				}
 			}
 			for number, other := range roles {
 				if other.of == r.of {
-					expected := float64(len(r.things)) * float64(len(other.things)) / float64(things[r.of.ID])
+					expected := float64(len(r.things)) * float64(len(other.things)) / r.all
 					best[other.pred.ID] = partner{other.pred, max(best[other.pred.ID].nats, surprise(shared[number], expected))}
 				}
 			}
@@ -133,8 +154,7 @@ func (l *language) findPartners(databases []*facts.Database) [][]partner {
 		if len(own[id]) > 0 {
 			best[id].nats = math.Inf(1)
 		}
-		best = strongestFirst(slices.DeleteFunc(best, func(p partner) bool { return p.pred == nil }))
-		partners[id] = best
+		partners[id] = strongestFirst(slices.DeleteFunc(best, func(p partner) bool { return p.pred == nil }))
 	})
 	return partners
 }
