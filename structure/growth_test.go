@@ -136,6 +136,24 @@ func TestRareCoincidencesAreNotOverrated(t *testing.T) {
 	}
 }
 
+func TestAClauseWithTooSmallAWeightIsRefittedOnce(t *testing.T) {
+	t.Parallel()
+	for minWeight, want := range map[float64]bool{0.01: true, 5: false} {
+		l := mustStart(t, smokersDeclarations, Options{Targets: []string{"Cancer"}, MinWeight: minWeight, MaxLiterals: 2}, smokers(0, 300, 0, 2))
+		if err := l.seed(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		edits := worthiest(l.additions(l.pool.live, 0), 1)
+		if _, err := l.best(t.Context(), edits); err != nil {
+			t.Fatal(err)
+		}
+		l.MinWeight = 0
+		if again, err := l.best(t.Context(), edits); err != nil || again != nil != want {
+			t.Errorf("after a refit with weights from %v, the next gives %v, %v", minWeight, again, err)
+		}
+	}
+}
+
 func TestSymmetricEvidenceHasOneSpelling(t *testing.T) {
 	t.Parallel()
 	const text = smokersDeclarations + `Friends(x,y) ^ Friends(y,z) ^ Tall(z) => Smokes(x)

@@ -25,6 +25,9 @@ type candidate struct {
 	// isExpanded marks a clause whose neighbours are in the pool, and isSpent one
 	// that has been in the model or was refused.
 	isExpanded, isSpent bool
+	// isTooLight marks one that gained, but with too small a weight. Its counts are so large that
+	// it would do so again after every change.
+	isTooLight bool
 	// isPinned marks one whose counts stay, outside the cache's limit.
 	isPinned bool
 }

@@ -56,6 +56,11 @@ func (l *learner) gainful(ctx context.Context, edits []edit) ([]*trial, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, t := range trials {
+		if t.dropped == nil && t.gain > 0 && math.Abs(t.weight) < l.MinWeight {
+			t.added.isTooLight = true
+		}
+	}
 	trials = slices.DeleteFunc(trials, func(t *trial) bool { return !l.gains(t) })
 	slices.SortStableFunc(trials, func(a, b *trial) int { return cmp.Compare(b.gain, a.gain) })
 	return trials, nil
@@ -67,7 +72,9 @@ const hopeless = 0.25
 
 // best returns the edit that gains most, or nil.
 func (l *learner) best(ctx context.Context, edits []edit) (*trial, error) {
-	trials, err := l.gainful(ctx, slices.DeleteFunc(edits, func(e edit) bool { return e.added.gain < hopeless*e.penalty }))
+	trials, err := l.gainful(ctx, slices.DeleteFunc(edits, func(e edit) bool {
+		return e.added.gain < hopeless*e.penalty || e.dropped == nil && e.added.isTooLight
+	}))
 	if len(trials) == 0 {
 		return nil, err
 	}
