@@ -8,11 +8,11 @@ import (
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
-	"github.com/athanor/athanor/weights"
 )
 
 // countable returns a state's features. The copy of a family that has some weight counts as
@@ -44,7 +44,7 @@ func (l *learner) countExactly(ctx context.Context, s *state, start []float64) (
 		return err
 	}
 	start = append(slices.Clip(start), s.fit.Weights[len(start):]...)
-	s.exact = weights.FitChoices(ctx, s.all, l.prior, start, 0)
+	s.exact = loglinear.FitChoices(ctx, s.all, l.prior, start, 0)
 	return ctx.Err()
 }
 

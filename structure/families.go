@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/cnf"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
-	"github.com/athanor/athanor/weights"
 )
 
 // patternPool holds the patterns that may yet become families.
@@ -145,7 +145,7 @@ func (l *learner) tryFamily(ctx context.Context, p *pattern) (isAdded bool, err 
 	}
 	s := *l.state
 	s.families = append(slices.Clip(s.families), f)
-	s.fit = &weights.Optimum{Weights: append(slices.Clip(s.fit.Weights), make([]float64, len(f.copies))...)}
+	s.fit = &loglinear.Optimum{Weights: append(slices.Clip(s.fit.Weights), make([]float64, len(f.copies))...)}
 	v := l.validation
 	f.stdDev, v = l.bestStdDev(p.stdDev, v, func(stdDev float64, near *validation) *validation {
 		f.stdDev = stdDev
@@ -218,5 +218,5 @@ func (l *learner) summarise(ctx context.Context, s *state, p *panel, v *validati
 	s.tallyings, s.summaries = maps.Clone(s.tallyings), maps.Clone(s.summaries)
 	s.tallyings[p], s.summaries[p] = p.retally(s.tallyings[p], dropped, summary, &part{view: p.whole, Vector: counts}), summary
 	s.summarised = v.folds[0]
-	s.fit = weights.FitChoices(ctx, l.choicesOf(s), l.prior, append(slices.Clip(s.fit.Weights), 1), trialTolerance)
+	s.fit = loglinear.FitChoices(ctx, l.choicesOf(s), l.prior, append(slices.Clip(s.fit.Weights), 1), trialTolerance)
 }

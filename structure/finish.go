@@ -9,8 +9,8 @@ import (
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/logic"
-	"github.com/athanor/athanor/weights"
 )
 
 // spelling is a state as a theory, with some sets of weights in that theory's numbering.
@@ -117,7 +117,7 @@ func (l *learner) fitAll(ctx context.Context, stdDev float64) (whole []float64, 
 		choices, fit = s.all, s.exact
 	}
 	if !l.isPredictive() && len(s.families) == 0 {
-		fit = weights.FitChoices(ctx, choices, prior, fit.Weights, 0)
+		fit = loglinear.FitChoices(ctx, choices, prior, fit.Weights, 0)
 		return fit.Weights, fit.Score, nil
 	}
 	var all *flips.Choices
@@ -134,7 +134,7 @@ func (l *learner) fitAll(ctx context.Context, stdDev float64) (whole []float64, 
 			p.observe(all, of[p], l.fitting.weightOf)
 		}
 	}
-	return weights.FitFolds(ctx, []*flips.Choices{all}, prior, l.spreads(s, stdDev), l.validation.folds[:1])[0], fit.Score, nil
+	return loglinear.FitFolds(ctx, []*flips.Choices{all}, prior, l.spreads(s, stdDev), l.validation.folds[:1])[0], fit.Score, nil
 }
 
 // maxRetrainedTies is how many refused ties get a second chance. Each costs a training through messages.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/holdout"
 	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
-	"github.com/athanor/athanor/weights"
 )
 
 // group is some targets that are predicted together, from all other predicates. Named
@@ -22,7 +22,7 @@ import (
 type group struct {
 	targets []*logic.Predicate
 	panels  []*panel
-	folds   *weights.Folds
+	folds   *holdout.Folds
 	// databases holds the sources, in which only these targets may have unknown atoms.
 	databases []*facts.Database
 	// hidden gives the largest of them without the targets' truth, and maxGroundings is the
@@ -47,7 +47,7 @@ const (
 
 // newGroup takes the databases of the sources.
 func (l *learner) newGroup(ctx context.Context, targets []*logic.Predicate, databases []*facts.Database) (*group, error) {
-	g := &group{targets: targets, databases: databases, folds: weights.NewFolds(databases, targets)}
+	g := &group{targets: targets, databases: databases, folds: holdout.NewFolds(databases, targets)}
 	var largest *facts.Database
 	total, most := 0.0, -1.0
 	for _, db := range databases {

@@ -11,6 +11,8 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/engine/holdout"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
@@ -25,7 +27,7 @@ type learner struct {
 	databases  []*facts.Database
 	fitting    fitting
 	likelihood *weights.PseudoLikelihood
-	prior      weights.Prior
+	prior      loglinear.Prior
 	language   *language
 	sources    []source
 	// names holds, by type, the constants of all sources.
@@ -244,7 +246,7 @@ func (l *learner) openSources(ctx context.Context, program *bind.Program, limits
 	}
 	l.isItem = map[*logic.Type]bool{}
 	for _, p := range l.language.targets {
-		l.isItem[weights.ItemType(l.names, p)] = true
+		l.isItem[holdout.ItemType(l.names, p)] = true
 	}
 	size := len(l.language.targets)
 	if !l.isPredictive() {
@@ -295,11 +297,11 @@ func (l *learner) fitGiven(ctx context.Context, limits sampling) error {
 		p.group = groupOf(i)
 		p.group.panels = append(p.group.panels, p)
 	}
-	s.fit = weights.FitChoices(ctx, l.choicesOf(s), l.prior, l.prior.Means, trialTolerance)
+	s.fit = loglinear.FitChoices(ctx, l.choicesOf(s), l.prior, l.prior.Means, trialTolerance)
 	if l.isSampled {
 		l.Log.Notef("The data are large, so candidates are ranked on a sample. Each accepted change is scored on all of them.")
 		s.all = all
-		s.exact = weights.FitChoices(ctx, all, l.prior, s.fit.Weights, 0)
+		s.exact = loglinear.FitChoices(ctx, all, l.prior, s.fit.Weights, 0)
 	}
 	l.validation, l.leastLoss = &validation{folds: slices.Repeat([][]float64{l.prior.Means}, l.groups[0].folds.Len())}, math.Inf(1)
 	v, err := l.validate(ctx, s)

@@ -9,12 +9,12 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/engine/holdout"
 	"github.com/athanor/athanor/internal/engine/join"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
-	"github.com/athanor/athanor/weights"
 )
 
 // sampling bounds the atoms that candidates are ranked on. Beyond it they are ranked
@@ -85,7 +85,7 @@ type atom struct {
 	// of atoms that this one stands for.
 	weight, copies float64
 	isTrue         bool
-	weights.Place
+	holdout.Place
 }
 
 type block struct{ from, to, observed int }
@@ -113,7 +113,7 @@ func (v *view) atomsOf(cell int32) []int32 {
 const bytesPerAtom = 400
 
 // newPanel lists a predicate's atoms. Each source stands for copies databases.
-func newPanel(pred *logic.Predicate, sources []source, folds *weights.Folds, copies float64, o *Options, limits sampling, random *rand.Rand) (*panel, error) {
+func newPanel(pred *logic.Predicate, sources []source, folds *holdout.Folds, copies float64, o *Options, limits sampling, random *rand.Rand) (*panel, error) {
 	onlyListed := o.QueryEvidence && !pred.HasBlocks()
 	p := &panel{pred: pred, sources: sources, refuted: map[bool]int{}, isSampled: copies > 1, leastWeight: 1, views: map[join.Set]*view{}}
 	truths := 0
@@ -177,7 +177,7 @@ type lister struct {
 	*panel
 	db            *facts.Database
 	source        int
-	folds         *weights.Folds
+	folds         *holdout.Folds
 	table         *facts.Table
 	random        *rand.Rand
 	scale, copies float64

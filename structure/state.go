@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
-	"github.com/athanor/athanor/weights"
 )
 
 // weightID is a place in a list of weights. The given model's keep theirs, and each added
@@ -22,7 +22,7 @@ type state struct {
 	// dropped lists the weights that are gone.
 	dropped   []weightID
 	tallyings map[*panel]*tallying
-	fit       *weights.Optimum
+	fit       *loglinear.Optimum
 	// The copies of families have numbers too, but the tallyings count them all towards one
 	// summary for each panel, or -1. summarised holds weights of the copies that it stands for.
 	families   []*family
@@ -30,7 +30,7 @@ type state struct {
 	summarised []float64
 	// If the panels are samples, all and exact are the choices and fit on all the data.
 	all   *flips.Choices
-	exact *weights.Optimum
+	exact *loglinear.Optimum
 }
 
 type member struct {
@@ -88,7 +88,7 @@ func (l *learner) apply(ctx context.Context, old *state, e edit) *state {
 			s.tallyings[p] = p.retally(old.tallyings[p], dropped, added, counts)
 		}
 	}
-	s.fit = weights.FitChoices(ctx, l.choicesOf(s), l.prior, start, trialTolerance)
+	s.fit = loglinear.FitChoices(ctx, l.choicesOf(s), l.prior, start, trialTolerance)
 	return s
 }
 

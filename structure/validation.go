@@ -9,11 +9,12 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/elimination"
 	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
+	"github.com/athanor/athanor/internal/passing"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/score"
-	"github.com/athanor/athanor/weights"
 )
 
 // validation is a model's cross-validation: its weights are fitted without each fold in turn,
@@ -151,7 +152,7 @@ func (l *learner) crossFit(ctx context.Context, s *state, earlier *validation, s
 	})
 	prior := l.prior
 	prior.StdDev = stdDev
-	v := &validation{folds: weights.FitFolds(ctx, choices, prior, l.spreads(s, stdDev), earlier.folds), forecasts: map[*panel]forecast{}}
+	v := &validation{folds: loglinear.FitFolds(ctx, choices, prior, l.spreads(s, stdDev), earlier.folds), forecasts: map[*panel]forecast{}}
 	logWeights, logistics := make([][]float64, len(v.folds)), make([][]float64, len(v.folds))
 	parallel.Each(len(v.folds), func(_, fold int) {
 		logWeights[fold] = tallies.Dots(v.folds[fold])
@@ -205,7 +206,7 @@ func (l *learner) validateEdit(ctx context.Context, s *state, e *edit, deserves 
 	if passed == nil {
 		return v, ctx.Err()
 	}
-	spelled, marginals := l.spell(s, v.folds...), make([]*weights.Marginals, len(passed))
+	spelled, marginals := l.spell(s, v.folds...), make([]*passing.Marginals, len(passed))
 	err := parallel.Try(ctx, len(passed), func(_, i int) error {
 		predictor, err := l.predictor(ctx, passed[i], spelled.theory)
 		if err == nil {
@@ -230,12 +231,12 @@ func (l *learner) validateEdit(ctx context.Context, s *state, e *edit, deserves 
 	return v, ctx.Err()
 }
 
-func (l *learner) predictor(ctx context.Context, g *group, theory *cnf.Theory) (*weights.Predictor, error) {
-	return weights.NewPredictor(ctx, l.model.WithTheory(theory).With(g.databases...), g.targets, l.QueryEvidence)
+func (l *learner) predictor(ctx context.Context, g *group, theory *cnf.Theory) (*passing.Predictor, error) {
+	return passing.NewPredictor(ctx, l.model.WithTheory(theory).With(g.databases...), g.targets, l.QueryEvidence)
 }
 
 // record replaces the chances of a group's atoms, but for those that no clause touches.
-func (v *validation) record(g *group, marginals *weights.Marginals) {
+func (v *validation) record(g *group, marginals *passing.Marginals) {
 	for _, p := range g.panels {
 		chances := slices.Clone(v.forecasts[p].chances)
 		for source, atoms := range p.whole.cells {

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/minimize"
 )
 
@@ -51,7 +52,7 @@ type stepper interface {
 type descent struct {
 	estimator
 	stepper
-	objective         *objective
+	objective         *loglinear.Objective
 	x, gradient, step []float64
 	radius            float64
 	// takesAll accepts every step, as a given learning rate asks.
@@ -70,12 +71,12 @@ const (
 	maxFixedRateIterations = 100
 )
 
-func (l *learner) descend(ctx context.Context, o *objective, start []float64) (fit, error) {
+func (l *learner) descend(ctx context.Context, o *loglinear.Objective, start []float64) (fit, error) {
 	d := &descent{stepper: l.newStepper(ctx, o), objective: o, x: slices.Clone(start), radius: firstRadius, takesAll: l.fixedRate()}
 	result := fit{objective: o, stop: minimize.IterationLimit}
 	limit := maxExactIterations
 	d.estimator = exactEstimator{o}
-	if len(o.sampled()) > 0 {
+	if len(sampledTerms(o)) > 0 {
 		s := l.newSampling(ctx, o, start)
 		d.estimator, result.precision, limit = s, &s.precision, maxSampledIterations
 	}
@@ -117,7 +118,7 @@ func (l *learner) descend(ctx context.Context, o *objective, start []float64) (f
 // try takes a step, or refuses it, and sets the radius by the usual rule (Nocedal and
 // Wright 2006, algorithm 4.1).
 func (d *descent) try(ctx context.Context, step []float64) {
-	slope, curvature := floats.Dot(d.gradient, step), d.objective.curvatureAlong(step)
+	slope, curvature := floats.Dot(d.gradient, step), d.objective.CurvatureAlong(step)
 	next, noise := floats.AddTo(make([]float64, len(step)), d.x, step), d.noise(slope, curvature)
 	d.save()
 	gradient := d.gradientAt(ctx, next)
@@ -143,7 +144,7 @@ func (d *descent) try(ctx context.Context, step []float64) {
 }
 
 // exactEstimator serves an objective without sampled terms.
-type exactEstimator struct{ *objective }
+type exactEstimator struct{ *loglinear.Objective }
 
 const (
 	// exactStep is the remaining Newton step at which a method that nears the optimum
@@ -163,7 +164,7 @@ func (e exactEstimator) gradientAt(_ context.Context, x []float64) []float64 {
 
 func (e exactEstimator) assess(gradient []float64, isDue bool) (v verdict) {
 	if isDue {
-		v.solver = minimize.NewSolver(e.objective, e.size)
+		v.solver = minimize.NewSolver(e.Objective, e.Size)
 		v.newton = v.solver.Solve(gradient, newtonAccuracy)
 		v.isConverged = floats.Norm(v.newton, math.Inf(1)) < exactStep
 	}

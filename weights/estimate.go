@@ -7,6 +7,7 @@ import (
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 )
@@ -35,13 +36,13 @@ func Estimate(ctx context.Context, m *model.Model, options Options) ([]FormulaCo
 		return nil, err
 	}
 	isCounted := l.isCounted()
-	total := make([]bind.Cost, len(l.hard))
-	err = eachDatabase(ctx, l, "estimating", m.Databases,
+	total := make([]bind.Cost, len(l.Hard))
+	err = learning.EachDatabase(ctx, l.Log, "estimating", m.Databases,
 		func(db *facts.Database) ([]bind.Cost, error) {
 			if isCounted {
-				return flips.Costs(ctx, l.program, db, l.targets, len(total))
+				return flips.Costs(ctx, l.Program, db, l.Predicted, len(total))
 			}
-			return ground.Costs(ctx, l.program, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), len(total))
+			return ground.Costs(ctx, l.Program, model.Hide(db, l.Predicted, l.Assumptions.QueryEvidence, l.SumOutMissing), len(total))
 		},
 		func(costs []bind.Cost) {
 			for i, cost := range costs {

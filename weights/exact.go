@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/engine/exact"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
@@ -38,12 +39,12 @@ func newExactPart(part network.Part, solver *exact.Solver, sign float64) *exactP
 // exactTerm is the cost of the clauses that the data make false, plus the
 // logarithm of each exact component's total weight.
 type exactTerm struct {
-	*design
+	*loglinear.Design
 	observed []float64
 	parts    []*exactPart
-	cuts     shards
+	cuts     loglinear.Shards
 	size     int
-	scratch  [maxShards + 1]exact.Expecter
+	scratch  [loglinear.MaxShards + 1]exact.Expecter
 	// costs are those of the last evaluation, and weights the last that were solved for.
 	costs   []float64
 	weights exact.Weights
@@ -51,8 +52,8 @@ type exactTerm struct {
 	probe float64
 }
 
-func newExactTerm(d *design, observed []float64, parts []*exactPart, size int) *exactTerm {
-	t := &exactTerm{design: d, observed: observed, parts: parts, size: size, cuts: shard(len(parts), func(i int) int { return parts[i].Work() })}
+func newExactTerm(d *loglinear.Design, observed []float64, parts []*exactPart, size int) *exactTerm {
+	t := &exactTerm{Design: d, observed: observed, parts: parts, size: size, cuts: loglinear.NewShards(len(parts), func(i int) int { return parts[i].Work() })}
 	// Curvature is then right to six or seven digits. The sums of a large part round more,
 	// so it needs a larger change.
 	const leastProbe, smallPart = 1e-7, 1e4
@@ -63,20 +64,20 @@ func newExactTerm(d *design, observed []float64, parts []*exactPart, size int) *
 	return t
 }
 
-func (t *exactTerm) isConvex() bool {
+func (t *exactTerm) IsConvex() bool {
 	return !slices.ContainsFunc(t.parts, func(p *exactPart) bool { return p.times < 0 })
 }
 
-func (t *exactTerm) work() float64 {
-	work := 2 * t.tallies.Entries()
+func (t *exactTerm) Work() float64 {
+	work := 2 * t.Tallies.Entries()
 	for _, p := range t.parts {
 		work += p.Work()
 	}
 	return float64(work)
 }
 
-func (t *exactTerm) add(x, gradient []float64) float64 {
-	costs := t.at(x)
+func (t *exactTerm) Add(x, gradient []float64) float64 {
+	costs := t.At(x)
 	t.costs = costs
 	t.weights.Set(costs)
 	// The last place collects the value.
@@ -86,7 +87,7 @@ func (t *exactTerm) add(x, gradient []float64) float64 {
 			excess[len(costs)] += count * costs[tally]
 		}
 	}
-	t.cuts.sum(excess, func(shard, from, to int, into []float64) {
+	t.cuts.Sum(excess, func(shard, from, to int, into []float64) {
 		for _, p := range t.parts[from:to] {
 			var logSum float64
 			logSum, p.expected = t.scratch[shard].Expect(p.Repeated, &t.weights, p.expected)
@@ -96,19 +97,19 @@ func (t *exactTerm) add(x, gradient []float64) float64 {
 			}
 		}
 	})
-	t.combine(gradient, excess)
+	t.Combine(gradient, excess)
 	return excess[len(costs)]
 }
 
 // AddDiagonal takes clauses to be independent.
 func (t *exactTerm) AddDiagonal(diagonal []float64) {
-	variances := make([]float64, t.tallies.Len())
+	variances := make([]float64, t.Tallies.Len())
 	for _, p := range t.parts {
 		for i, tally := range p.Tallies {
 			variances[tally] += max(0, p.times) * p.expected[i] * max(0, 1-p.expected[i]/p.clauses[i])
 		}
 	}
-	t.combineSquares(diagonal, variances)
+	t.CombineSquares(diagonal, variances)
 }
 
 // stepAlong returns the step along some slopes of the costs that measures curvature.
@@ -117,14 +118,14 @@ func (t *exactTerm) stepAlong(slopes []float64) float64 {
 }
 
 func (t *exactTerm) AddProduct(product, direction []float64) {
-	slopes := t.times(direction)
+	slopes := t.Times(direction)
 	step := t.stepAlong(slopes)
 	if math.IsInf(step, 1) {
 		return
 	}
 	t.weights.Set(floats.AddScaledTo(slopes, t.costs, step, slopes))
 	coefficients := make([]float64, len(slopes))
-	t.cuts.sum(coefficients, func(shard, from, to int, into []float64) {
+	t.cuts.Sum(coefficients, func(shard, from, to int, into []float64) {
 		var moved []float64
 		for _, p := range t.parts[from:to] {
 			_, moved = t.scratch[shard].Expect(p.Repeated, &t.weights, moved)
@@ -134,7 +135,7 @@ func (t *exactTerm) AddProduct(product, direction []float64) {
 			}
 		}
 	})
-	t.combine(product, coefficients)
+	t.Combine(product, coefficients)
 }
 
 // AddHessian measures one variable at a time, in the parts that count it. Each job
@@ -143,15 +144,15 @@ func (t *exactTerm) AddHessian(matrix []float64) {
 	partsOf, talliesOf := make([][]*exactPart, t.size), make([]sparse.Vector, t.size)
 	for _, p := range t.parts {
 		for _, tally := range p.Tallies {
-			for _, v := range t.tallies.Row(int32(tally)).Index {
+			for _, v := range t.Tallies.Row(int32(tally)).Index {
 				if list := partsOf[v]; len(list) == 0 || list[len(list)-1] != p {
 					partsOf[v] = append(list, p)
 				}
 			}
 		}
 	}
-	for tally := range int32(t.tallies.Len()) {
-		row := t.tallies.Row(tally)
+	for tally := range int32(t.Tallies.Len()) {
+		row := t.Tallies.Row(tally)
 		for k, v := range row.Index {
 			talliesOf[v].Append(tally, row.Value[k])
 		}
@@ -171,7 +172,7 @@ func (t *exactTerm) AddHessian(matrix []float64) {
 		for _, p := range partsOf[v] {
 			_, moved = scratch[worker].Expect(p.Repeated, &weights[worker], moved)
 			for i, tally := range p.Tallies {
-				t.tallies.Row(int32(tally)).AddTo(row, p.times*(p.expected[i]-moved[i])/step)
+				t.Tallies.Row(int32(tally)).AddTo(row, p.times*(p.expected[i]-moved[i])/step)
 			}
 		}
 		for _, tally := range slopes.Index {

@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/holdout"
+	"github.com/athanor/athanor/internal/learning"
+	"github.com/athanor/athanor/internal/passing"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/progress"
@@ -13,22 +16,22 @@ import (
 // warnOfGaps names what the data leave out, and is likely to be misread.
 func (l *learner) warnOfGaps() {
 	var empty []string
-	for _, p := range l.model.Signature.Predicates {
-		isListed := slices.ContainsFunc(l.model.Databases, func(db *facts.Database) bool { return db.Relations[p.ID].Len() > 0 })
-		if !isListed && l.missingBlocks(p) == 0 && (!l.SumOutMissing || !slices.Contains(l.targets, p)) {
+	for _, p := range l.Model.Signature.Predicates {
+		isListed := slices.ContainsFunc(l.Model.Databases, func(db *facts.Database) bool { return db.Relations[p.ID].Len() > 0 })
+		if !isListed && l.missingBlocks(p) == 0 && (!l.SumOutMissing || !slices.Contains(l.Predicted, p)) {
 			empty = append(empty, p.Name)
 		}
 	}
 	if len(empty) > 0 {
 		l.Log.Warnf("No facts are given for %s, so all such atoms are taken as false.", strings.Join(empty, ", "))
 	}
-	for _, p := range l.targets {
+	for _, p := range l.Predicted {
 		l.warnOfUnlabelled(p)
 	}
 }
 
 func (l *learner) missingBlocks(p *logic.Predicate) (blocks float64) {
-	for _, db := range l.model.Databases {
+	for _, db := range l.Model.Databases {
 		blocks += model.MissingBlocks(db, p)
 	}
 	return blocks
@@ -52,13 +55,13 @@ func (l *learner) warnOfDropped(predicates []*logic.Predicate) {
 // warnOfUnlabelled points out a target that looks like a label which many items lack, but
 // is not declared as a block.
 func (l *learner) warnOfUnlabelled(p *logic.Predicate) {
-	item := ItemType(l.model.Databases[0].Domains, p)
+	item := holdout.ItemType(l.Model.Databases[0].Domains, p)
 	column := slices.Index(p.Args, item)
 	if p.HasBlocks() || len(p.Args) < 2 || slices.Contains(p.Args[column+1:], item) || l.SumOutMissing || l.Assumptions.QueryEvidence {
 		return
 	}
 	items, labelled, unlisted := 0, 0, 0
-	for _, db := range l.model.Databases {
+	for _, db := range l.Model.Databases {
 		r, count := db.Relations[p.ID], db.Domains[item.ID].Len()
 		if r.True.Project([]int{column}).Len() < r.True.Len() {
 			return
@@ -66,7 +69,7 @@ func (l *learner) warnOfUnlabelled(p *logic.Predicate) {
 		items, labelled = items+count, labelled+r.True.Len()
 		unlisted += count - facts.Union(r.True, r.False).Project([]int{column}).Len()
 	}
-	if labelled < minLabels || float64(unlisted) < partlyLabelled*float64(items) {
+	if labelled < learning.MinLabels || float64(unlisted) < learning.PartlyLabelled*float64(items) {
 		return
 	}
 	block := logic.Predicate{Name: p.Name, Args: p.Args}
@@ -94,12 +97,12 @@ func (l *learner) noteFewLabels(s *solution) {
 			weights++
 		}
 	}
-	for _, db := range l.model.Databases {
-		for _, p := range l.targets {
+	for _, db := range l.Model.Databases {
+		for _, p := range l.Predicted {
 			labels += db.Relations[p.ID].True.Len()
 		}
 	}
-	if weights > fewWeights && labels < labelsPerWeight*weights {
+	if weights > passing.FewWeights && labels < labelsPerWeight*weights {
 		l.Log.Notef("%s are fitted to only %s, and may predict poorly. With Options.PriorStdDevs 0.1,0.3,1,3, held-out data choose the prior.",
 			progress.Count(weights, "weight"), progress.Count(labels, "true target atom"))
 	}

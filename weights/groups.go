@@ -12,10 +12,10 @@ const maxGroup = 64
 // groups puts together the variables whose clauses name the same constant of a large type, such as
 // all weights of one word. Those that name none go together too.
 func (l *learner) groups() [][]int32 {
-	names := make([]string, l.space.size())
-	domains := l.model.Databases[0].Domains
-	for _, f := range l.model.Theory.Features {
-		v, largest := l.space.variableOf[f.Weight], maxGroup
+	names := make([]string, l.space.Size())
+	domains := l.Model.Databases[0].Domains
+	for _, f := range l.Model.Theory.Features {
+		v, largest := l.space.VariableOf[f.Weight], maxGroup
 		if v < 0 {
 			continue
 		}

@@ -9,6 +9,8 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/engine/loglinear"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
@@ -17,19 +19,10 @@ import (
 // learner is one run of learning.
 type learner struct {
 	Options
-	model             *model.Model
-	program           *bind.Program
-	targets, evidence []*logic.Predicate
-	// hard marks the weights that are enforced. In base they are infinite, and one
-	// more follows for the definitions that grounding adds.
-	hard []bool
-	base []float64
-	// localTo and isCollective are as findLocal gives them.
-	localTo      []*logic.Predicate
-	isCollective []bool
+	learning.Task
 
 	// The rest serves the likelihood. folds holds one, or one for each part that tuning holds out.
-	space                        *space
+	space                        *loglinear.Space
 	folds                        []*likelihood
 	atoms, clauses, sampledAtoms int
 	symmetric                    map[*facts.Database]symmetricPart // nil unless symmetry solves them all
@@ -56,7 +49,7 @@ type solution struct {
 // is sampled, one small step before. Message passing leaves no objective.
 type fit struct {
 	x          []float64
-	objective  *objective
+	objective  *loglinear.Objective
 	iterations int
 	stop       minimize.Stop
 	remaining  float64
@@ -97,13 +90,13 @@ func learnAsGiven(ctx context.Context, m *model.Model, options Options) (*Result
 		return nil, err
 	}
 	result := &Result{
-		Weights: s.weights[:len(l.hard)], Evidence: l.evidence, PriorStdDev: s.stdDev, Trials: s.trials, ClauseStatuses: l.statuses(s),
+		Weights: s.weights[:len(l.Hard)], Evidence: l.Evidence, PriorStdDev: s.stdDev, Trials: s.trials, ClauseStatuses: l.statuses(s),
 		Iterations: s.iterations, Status: s.status(ctx.Err() != nil), Precision: s.precision, FromSample: s.isFromSample,
 	}
 	result.Reason = s.reason(result.Status)
 	l.noteFewLabels(s)
 	for i, w := range m.Theory.Weights {
-		if l.hard[i] {
+		if l.Hard[i] {
 			result.Weights[i] = w.Mean
 		} else if math.IsNaN(result.Weights[i]) || math.IsInf(result.Weights[i], 0) {
 			return nil, logic.Errorf(w.Pos, "the weight of %s grew too large to compute with", w.Source)
@@ -124,15 +117,17 @@ func learnAsGiven(ctx context.Context, m *model.Model, options Options) (*Result
 
 // newLearner checks the options against a resolved model, and decides which weights are enforced.
 func newLearner(ctx context.Context, m *model.Model, options Options) (*learner, error) {
-	l := &learner{Options: options, model: m, program: bind.Of(m.Theory)}
+	l := &learner{Options: options, Task: learning.Task{
+		Model: m, Program: bind.Of(m.Theory), OnlyListed: options.Assumptions.QueryEvidence, UnlistedAreUnknown: options.SumOutMissing,
+	}}
 	if len(m.Databases) == 1 {
-		l.program.Log = l.Log
+		l.Program.Log = l.Log
 	}
 	if err := options.check(); err != nil {
 		return nil, err
 	}
 	var err error
-	l.targets, l.evidence, err = m.Targets(l.Targets, l.Assumptions)
+	l.Predicted, l.Evidence, err = m.Targets(options.Targets, options.Assumptions)
 	if err != nil {
 		return nil, err
 	}
@@ -142,20 +137,20 @@ func newLearner(ctx context.Context, m *model.Model, options Options) (*learner,
 		}
 	}
 	for _, w := range m.Theory.Weights {
-		l.hard = append(l.hard, w.Hard && !l.Generative)
+		l.Hard = append(l.Hard, w.Hard && !l.Generative)
 	}
 	if err := l.softenBroken(ctx); err != nil {
 		return nil, err
 	}
 	for i, w := range m.Theory.Weights {
-		l.base = append(l.base, w.Mean)
-		if l.hard[i] {
-			l.base[i] = math.Inf(1)
+		l.Base = append(l.Base, w.Mean)
+		if l.Hard[i] {
+			l.Base[i] = math.Inf(1)
 		}
 	}
-	l.base = append(l.base, math.Inf(1))
+	l.Base = append(l.Base, math.Inf(1))
 	if !l.Generative {
-		l.localTo, l.isCollective = l.findLocal()
+		l.LocalTo, l.IsCollective = l.FindLocal()
 	}
 	return l, nil
 }
@@ -165,7 +160,7 @@ func (l *learner) checkDatabase(db *facts.Database) error {
 		fact := db.Soft[0]
 		return logic.Errorf(logic.Pos{File: db.Name}, "%s has a probability, but soft evidence is for inference, not for training data", db.AtomName(fact.Pred, fact.Args))
 	}
-	if db.Len() == 0 && len(l.model.Databases) > 1 {
+	if db.Len() == 0 && len(l.Model.Databases) > 1 {
 		l.Log.Warnf("%s has no facts.", db.Name)
 	}
 	for _, p := range db.Signature.Predicates {
@@ -176,42 +171,33 @@ func (l *learner) checkDatabase(db *facts.Database) error {
 	return nil
 }
 
-// held marks the weights that keep their base.
-func (l *learner) held() []bool {
-	held := make([]bool, len(l.base))
-	for i, base := range l.base {
-		held[i] = math.IsInf(base, 1) || l.model.Theory.Weights[i].Fixed
-	}
-	return held
-}
-
 // softenBroken stops enforcing the hard formulas that the data break.
 func (l *learner) softenBroken(ctx context.Context) error {
 	var blocksOf [][]int
-	for _, db := range l.model.Databases {
+	for _, db := range l.Model.Databases {
 		if l.SumOutMissing {
 			db = model.Hide(db, nil, false, true)
-			for _, p := range l.targets {
+			for _, p := range l.Predicted {
 				db.Relations[p.ID].Open = !l.Assumptions.QueryEvidence
 			}
 		}
-		violations, err := l.program.Violations(ctx, db, l.hard)
+		violations, err := l.Program.Violations(ctx, db, l.Hard)
 		if err != nil {
 			return err
 		}
 		for _, v := range violations {
-			if !l.hard[v.Weight] {
+			if !l.Hard[v.Weight] {
 				continue
 			}
-			w := l.model.Theory.Weights[v.Weight]
+			w := l.Model.Theory.Weights[v.Weight]
 			l.Log.Warnf("%s: %s breaks the hard formula %s (%s is false), so it is learned as a soft one and written back as hard.",
 				w.Pos, db.Name, strings.TrimSuffix(w.Source, "."), cmp.Or(v.Example, "a grounding"))
 			if blocksOf == nil {
-				blocksOf = l.model.Theory.BlocksByWeight()
+				blocksOf = l.Model.Theory.BlocksByWeight()
 			}
 			for _, b := range blocksOf[v.Weight] {
-				for _, share := range l.model.Theory.Blocks[b].Shares {
-					l.hard[share.Weight] = false
+				for _, share := range l.Model.Theory.Blocks[b].Shares {
+					l.Hard[share.Weight] = false
 				}
 			}
 		}

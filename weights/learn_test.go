@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/model"
 )
@@ -109,8 +110,8 @@ func TestCurvatureMatchesFiniteDifferences(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, c)
 		}
-		o := l.objective(l.folds, 1, func(fold *likelihood) []term { return fold.terms })
-		vector := func() []float64 { return make([]float64, o.size) }
+		o := l.objective(l.folds, 1, func(fold *likelihood) []loglinear.Term { return fold.terms })
+		vector := func() []float64 { return make([]float64, o.Size) }
 		r, x, direction := rand.New(rand.NewPCG(2, 2)), vector(), vector()
 		for i := range x {
 			x[i], direction[i] = r.NormFloat64()/4, r.NormFloat64()
@@ -122,12 +123,12 @@ func TestCurvatureMatchesFiniteDifferences(t *testing.T) {
 		floats.Scale(1/(2*step), floats.SubTo(want, want, behind))
 
 		o.Evaluate(x, vector())
-		product, fromMatrix, matrix := vector(), vector(), make([]float64, o.size*o.size)
+		product, fromMatrix, matrix := vector(), vector(), make([]float64, o.Size*o.Size)
 		o.AddProduct(product, direction)
 		o.AddHessian(matrix)
 		for i := range x {
 			for j := range x {
-				fromMatrix[i] += matrix[min(i, j)*o.size+max(i, j)] * direction[j]
+				fromMatrix[i] += matrix[min(i, j)*o.Size+max(i, j)] * direction[j]
 			}
 		}
 		for _, got := range [][]float64{product, fromMatrix} {

@@ -10,10 +10,11 @@ import (
 	"github.com/athanor/athanor/internal/engine/exact"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/engine/sat"
-	"github.com/athanor/athanor/internal/memory"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/logic"
@@ -38,13 +39,13 @@ type likelihood struct {
 	symmetric *symmetricTerm
 
 	// terms and startTerms are the likelihood and its approximation in a space.
-	terms, startTerms []term
+	terms, startTerms []loglinear.Term
 }
 
 func (l *likelihood) sets() []*sparse.Set {
 	var sets []*sparse.Set
 	if l.choices != nil {
-		sums, _ := usedSums(l.choices)
+		sums, _ := loglinear.UsedSums(l.choices)
 		sets = append(sets, l.choices.Tallies, sums)
 	}
 	if l.tallies != nil {
@@ -57,53 +58,26 @@ func (l *likelihood) sets() []*sparse.Set {
 }
 
 // express turns the likelihood into terms. Its tallies then count variables.
-func (l *likelihood) express(s *space) {
+func (l *likelihood) express(s *loglinear.Space) {
 	if l.symmetric != nil {
-		l.symmetric.design = s.express(l.symmetric.tallies)
-		l.terms = []term{l.symmetric}
+		l.symmetric.Design = s.Express(l.symmetric.tallies)
+		l.terms = []loglinear.Term{l.symmetric}
 	}
 	if l.choices != nil {
-		l.terms = []term{s.termOf(l.choices)}
+		l.terms = []loglinear.Term{s.TermOf(l.choices)}
 	}
 	l.startTerms = slices.Clone(l.terms)
 	if l.pseudo != nil {
-		l.startTerms = append(l.startTerms, s.termOf(l.pseudo))
+		l.startTerms = append(l.startTerms, s.TermOf(l.pseudo))
 	}
 	if l.tallies != nil {
-		d := s.express(l.tallies)
-		l.terms = append(l.terms, newExactTerm(d, l.observed, l.exact, s.size()))
+		d := s.Express(l.tallies)
+		l.terms = append(l.terms, newExactTerm(d, l.observed, l.exact, s.Size()))
 		for _, t := range l.sampled {
-			t.design, t.size = d, s.size()
+			t.Design, t.size = d, s.Size()
 			l.terms = append(l.terms, t)
 		}
 	}
-}
-
-// eachDatabase prepares databases side by side, and hands over the results in order.
-func eachDatabase[T any](ctx context.Context, l *learner, task string, databases []*facts.Database,
-	prepare func(db *facts.Database) (T, error), use func(T),
-) error {
-	// Waves bound the results that wait for their turn.
-	const wave = 64
-	var watch memory.Watch
-	for first := 0; first < len(databases); first += wave {
-		l.Log.Step(task, first, len(databases))
-		results := make([]T, min(wave, len(databases)-first))
-		err := parallel.Try(ctx, len(results), func(_, i int) (err error) {
-			if err := watch.Check("going on %s after %d of %d databases", task, first+i, len(databases)); err != nil {
-				return err
-			}
-			results[i], err = prepare(databases[first+i])
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for _, result := range results {
-			use(result)
-		}
-	}
-	return nil
 }
 
 // count builds a likelihood from flip counts, averaged over each predicate's atoms in each
@@ -113,9 +87,9 @@ func (l *learner) count(ctx context.Context, databases []*facts.Database, averag
 	for fold := range all {
 		all[fold] = &likelihood{choices: flips.NewChoices(sparse.NewSet())}
 	}
-	err := eachDatabase(ctx, l, "counting", databases,
+	err := learning.EachDatabase(ctx, l.Log, "counting", databases,
 		func(db *facts.Database) ([]*flips.Choices, error) {
-			return l.flipSampler.Count(ctx, l.program, db, l.targets)
+			return l.flipSampler.Count(ctx, l.Program, db, l.Predicted)
 		},
 		func(byPredicate []*flips.Choices) {
 			for _, choices := range byPredicate {
@@ -141,18 +115,18 @@ type groundedDatabase struct {
 }
 
 func (l *learner) groundDatabase(ctx context.Context, db *facts.Database) (groundedDatabase, error) {
-	g, err := ground.Ground(ctx, l.program, model.Hide(db, l.targets, l.Assumptions.QueryEvidence, l.SumOutMissing), ground.Scope{Hard: l.hard, Split: true})
+	g, err := ground.Ground(ctx, l.Program, model.Hide(db, l.Predicted, l.Assumptions.QueryEvidence, l.SumOutMissing), ground.Scope{Hard: l.Hard, Split: true})
 	if err != nil {
 		return groundedDatabase{}, err
 	}
-	return groundedDatabase{g, g.State(func(p *logic.Predicate, args []int32) network.Truth { return l.observed(db, p, args) })}, nil
+	return groundedDatabase{g, g.State(func(p *logic.Predicate, args []int32) network.Truth { return l.Observed(db, p, args) })}, nil
 }
 
 // groundAll builds the conditional likelihood from the databases' ground networks.
 func (l *learner) groundAll(ctx context.Context, databases []*facts.Database) (*likelihood, error) {
 	var whole *network.Network
 	var data []network.Truth
-	err := eachDatabase(ctx, l, "grounding", databases,
+	err := learning.EachDatabase(ctx, l.Log, "grounding", databases,
 		func(db *facts.Database) (groundedDatabase, error) { return l.groundDatabase(ctx, db) },
 		func(g groundedDatabase) {
 			data = append(data, g.data...)
@@ -175,8 +149,8 @@ func (l *learner) groundAll(ctx context.Context, databases []*facts.Database) (*
 func (l *learner) explain(conflict *sat.Conflict, tallies *sparse.Set) error {
 	for _, clause := range conflict.Clauses {
 		for _, weight := range tallies.Row(int32(clause.Tally)).Index {
-			if int(weight) < len(l.hard) && l.hard[weight] {
-				w := l.model.Theory.Weights[weight]
+			if int(weight) < len(l.Hard) && l.Hard[weight] {
+				w := l.Model.Theory.Weights[weight]
 				return logic.Errorf(w.Pos, "%w", &logic.Contradiction{
 					Cause: "no values for the missing atoms satisfy the hard formula " + w.Source + ", given the data and the other hard formulas", Proved: conflict.Proved,
 				})
@@ -188,7 +162,7 @@ func (l *learner) explain(conflict *sat.Conflict, tallies *sparse.Set) error {
 
 // divide sorts a network's components by how they are solved.
 func (l *learner) divide(ctx context.Context, whole *network.Network, data []network.Truth) (*likelihood, error) {
-	costs := network.Costs(whole.Tallies.Dots(l.base))
+	costs := network.Costs(whole.Tallies.Dots(l.Base))
 	_, free, err := sat.Settle(whole, costs, nil)
 	if err != nil {
 		return nil, err

@@ -8,23 +8,28 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/holdout"
+	"github.com/athanor/athanor/internal/engine/loglinear"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/internal/minimize"
+	"github.com/athanor/athanor/internal/passing"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/progress"
-	"gonum.org/v1/gonum/floats"
 )
 
 // maximise finds the optimum of the likelihood or the pseudo-likelihood, or returns an
 // outOfReach. partly is nil unless the data are partly labelled.
-func (l *learner) maximise(ctx, limited context.Context, partly *passing) (*solution, error) {
+func (l *learner) maximise(ctx, limited context.Context, partly *passing.Trainer) (*solution, error) {
 	if err := l.prepare(ctx); err != nil {
 		return nil, err
 	}
 	if err := l.checkSampling(partly != nil); err != nil {
 		return nil, err
 	}
-	l.warnOfDropped(l.model.Signature.Predicates)
+	l.warnOfDropped(l.Model.Signature.Predicates)
 	if l.symmetric != nil {
 		l.Log.Notef("The model is symmetric, so its likelihood is exact without grounding.")
 	} else if !l.isCounted() {
@@ -41,10 +46,10 @@ func (l *learner) maximise(ctx, limited context.Context, partly *passing) (*solu
 		s.stdDev = slices.MaxFunc(s.trials, func(a, b Trial) int { return cmp.Compare(a.Score, b.Score) }).PriorStdDev
 	}
 	if partly != nil {
-		start = l.space.variablesAt(partly.solve(limited).weights[:len(l.hard)])
+		start = l.space.VariablesAt(partly.Train(limited).Weights[:len(l.Hard)])
 	}
 	if l.start != nil {
-		start = l.space.variablesAt(l.start)
+		start = l.space.VariablesAt(l.start)
 	}
 	var unbounded []bool
 	if l.NoPrior {
@@ -55,8 +60,8 @@ func (l *learner) maximise(ctx, limited context.Context, partly *passing) (*solu
 	if err != nil {
 		return nil, err
 	}
-	s.weights = l.space.weightsAt(s.x)
-	for _, v := range l.space.variableOf {
+	s.weights = l.space.WeightsAt(s.x)
+	for _, v := range l.space.VariableOf {
 		s.moved, s.unbounded = append(s.moved, v >= 0), append(s.unbounded, v >= 0 && unbounded != nil && unbounded[v])
 	}
 	return s, nil
@@ -66,7 +71,7 @@ func (l *learner) maximise(ctx, limited context.Context, partly *passing) (*solu
 // need be grounded: no ground clause can hold two target atoms.
 func (l *learner) isCounted() bool {
 	return l.Generative ||
-		!l.NoExact && !l.SumOutMissing && !l.Assumptions.QueryEvidence && !slices.Contains(l.hard, true) && !slices.Contains(l.isCollective, true)
+		!l.NoExact && !l.SumOutMissing && !l.Assumptions.QueryEvidence && !slices.Contains(l.Hard, true) && !slices.Contains(l.IsCollective, true)
 }
 
 // prepare counts or grounds the data.
@@ -81,7 +86,7 @@ func (l *learner) prepare(ctx context.Context) error {
 			l.folds, sets = append(l.folds, fold), append(sets, fold.sets()...)
 		}
 	}
-	l.space = newSpace(l.base, l.held(), sets)
+	l.space = loglinear.NewSpace(l.Base, l.Held(), sets)
 	for _, fold := range l.folds {
 		fold.express(l.space)
 	}
@@ -97,8 +102,8 @@ func (l *learner) likelihoodsOf(ctx context.Context, databases []*facts.Database
 		return []*likelihood{whole}, err
 	}
 	folds := 1
-	if l.tuning() && len(l.model.Databases) == 1 {
-		folds = heldOutFolds
+	if l.tuning() && len(l.Model.Databases) == 1 {
+		folds = holdout.Parts
 	}
 	return l.count(ctx, databases, l.Generative && !l.SumAtoms, folds)
 }
@@ -117,8 +122,8 @@ func (l *learner) priorStdDev() float64 {
 		return DefaultGenerativeStdDev
 	}
 	most, largest := 0.0, ""
-	for _, db := range l.model.Databases {
-		for _, p := range l.targets {
+	for _, db := range l.Model.Databases {
+		for _, p := range l.Predicted {
 			if atoms := facts.CountTuples(db.Sizes(p)); atoms > most {
 				most, largest = atoms, p.Name
 			}
@@ -131,10 +136,10 @@ func (l *learner) priorStdDev() float64 {
 	return stdDev
 }
 
-func (l *learner) objective(folds []*likelihood, stdDev float64, termsOf func(*likelihood) []term) *objective {
-	o := &objective{size: l.space.size(), precision: 1 / (stdDev * stdDev), groups: l.groups}
+func (l *learner) objective(folds []*likelihood, stdDev float64, termsOf func(*likelihood) []loglinear.Term) *loglinear.Objective {
+	o := &loglinear.Objective{Size: l.space.Size(), Precision: 1 / (stdDev * stdDev), FindGroups: l.groups}
 	for _, fold := range folds {
-		o.terms = append(o.terms, termsOf(fold)...)
+		o.Terms = append(o.Terms, termsOf(fold)...)
 	}
 	return o
 }
@@ -142,30 +147,26 @@ func (l *learner) objective(folds []*likelihood, stdDev float64, termsOf func(*l
 // roughly is close enough for a starting point, or to rank priors.
 const roughly = 1e-3
 
-// nudge is the size of a random start. The values of a predicate that is never seen are
-// alike at the prior mean, which is then a saddle that no gradient leaves.
-const nudge = 0.05
-
 // fit optimises the weights for some folds, from a start that may be nil.
 func (l *learner) fit(ctx context.Context, folds []*likelihood, stdDev float64, start []float64) (fit, error) {
-	o := l.objective(folds, stdDev, func(fold *likelihood) []term { return fold.terms })
+	o := l.objective(folds, stdDev, func(fold *likelihood) []loglinear.Term { return fold.terms })
 	near := start != nil
 	if start == nil {
-		start = make([]float64, o.size)
-		isLarge := minimize.IsLarge(o, o.size) && o.LeastCurvature() > 0
+		start = make([]float64, o.Size)
+		isLarge := minimize.IsLarge(o, o.Size) && o.LeastCurvature() > 0
 		// L-BFGS ends later from the optimum of the pseudo-likelihood than from the prior's mean.
 		if slices.ContainsFunc(folds, func(fold *likelihood) bool { return fold.pseudo != nil }) && !isLarge {
 			near = true
-			rough := l.objective(folds, min(stdDev, DefaultGenerativeStdDev), func(fold *likelihood) []term { return fold.startTerms })
+			rough := l.objective(folds, min(stdDev, DefaultGenerativeStdDev), func(fold *likelihood) []loglinear.Term { return fold.startTerms })
 			start = minimize.Minimize(ctx, rough, start, minimize.Settings{Tolerance: roughly}).X
 		} else if l.SumOutMissing {
 			r := rand.New(rand.NewPCG(l.Seed, 0))
 			for i := range start {
-				start[i] = nudge * min(1, stdDev) * r.NormFloat64()
+				start[i] = learning.Nudge * min(1, stdDev) * r.NormFloat64()
 			}
 		}
 	}
-	if o.size > 0 && (len(o.sampled()) > 0 || l.Method != Newton && !l.Generative) {
+	if o.Size > 0 && (len(sampledTerms(o)) > 0 || l.Method != Newton && !l.Generative) {
 		return l.descend(ctx, o, start)
 	}
 	settings := minimize.Settings{Near: near, MaxIterations: l.MaxIterations, OnIteration: func(i int) { l.Log.Step("learning", i, 0) }}
@@ -186,16 +187,15 @@ func (l *learner) fit(ctx context.Context, folds []*likelihood, stdDev float64, 
 // still move when it is made a hundred times weaker have no optimum. Curvature
 // that is measured or sampled cannot see so faint a pull, so it keeps more.
 const (
-	traceStdDev        = 1e5
-	exactTraceStdDev   = 1e3
-	sampledTraceStdDev = 100
-	unboundedMove      = 0.2
+	traceStdDev      = 1e5
+	exactTraceStdDev = 1e3
+	unboundedMove    = 0.2
 )
 
 func (l *learner) fitWithoutPrior(ctx context.Context, start []float64) (best fit, unbounded []bool, err error) {
 	stdDev := traceStdDev
 	if l.sampledAtoms > 0 {
-		stdDev = sampledTraceStdDev
+		stdDev = learning.SampledTraceStdDev
 	} else if len(l.folds[0].exact) > 0 || l.symmetric != nil {
 		stdDev = exactTraceStdDev
 	}

@@ -7,7 +7,7 @@
 // passing gives to held-out labels. All subtract a Gaussian prior.
 //
 // Start with [Learn]. [Validate] scores a model on held-out data, and [Estimate] foresees the
-// work. The other functions fit and predict for package structure, and may change with it.
+// work.
 package weights
 
 import (
@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/athanor/athanor/internal/engine/mcmc"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/progress"
@@ -43,7 +44,7 @@ type Sampler = mcmc.Method
 // on large data, and message passing chooses its own.
 const (
 	DefaultGenerativeStdDev     = 100
-	DefaultDiscriminativeStdDev = 2
+	DefaultDiscriminativeStdDev = learning.DefaultStdDev
 )
 
 // Options says what to learn, and how. Prior means are set when the model is loaded.

@@ -8,6 +8,7 @@ import (
 	"github.com/athanor/athanor/cnf"
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 	"github.com/athanor/athanor/progress"
@@ -89,7 +90,7 @@ func unitsOf(ctx context.Context, theory *cnf.Theory, databases []*facts.Databas
 // describeReals puts the report on real-valued terms in the model's own units. Their
 // groundings are counted plainly, so no expected count compares with that.
 func describeReals(ctx context.Context, m *model.Model, units map[int]float64, result *Result) error {
-	counts, err := (&learner{model: m, program: bind.Of(m.Theory), hard: make([]bool, len(m.Theory.Weights))}).counts(ctx)
+	counts, err := (&learner{Task: learning.Task{Model: m, Program: bind.Of(m.Theory), Hard: make([]bool, len(m.Theory.Weights))}}).counts(ctx)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/logic"
 )
@@ -43,19 +44,19 @@ type Clause struct {
 }
 
 func (l *learner) statuses(s *solution) []ClauseStatus {
-	statuses := slices.Repeat([]ClauseStatus{NeverGrounded}, len(l.hard))
+	statuses := slices.Repeat([]ClauseStatus{NeverGrounded}, len(l.Hard))
 	// The predicates of an expanded formula are the same in every database.
-	expanded, _ := l.model.Theory.Expand(l.model.Databases[0])
-	mentionsTarget := make([]bool, len(l.hard))
-	for _, features := range [][]logic.Feature{l.model.Theory.Features, expanded} {
+	expanded, _ := l.Model.Theory.Expand(l.Model.Databases[0])
+	mentionsTarget := make([]bool, len(l.Hard))
+	for _, features := range [][]logic.Feature{l.Model.Theory.Features, expanded} {
 		for _, f := range features {
 			statuses[f.Weight] = NoQueryAtom
-			if slices.ContainsFunc(f.Predicates(), func(p *logic.Predicate) bool { return slices.Contains(l.targets, p) }) {
+			if slices.ContainsFunc(f.Predicates(), func(p *logic.Predicate) bool { return slices.Contains(l.Predicted, p) }) {
 				mentionsTarget[f.Weight] = true
 			}
 		}
 	}
-	for i, w := range l.model.Theory.Weights {
+	for i, w := range l.Model.Theory.Weights {
 		switch {
 		case w.Hard:
 			statuses[i] = Hard
@@ -74,9 +75,9 @@ func (l *learner) statuses(s *solution) []ClauseStatus {
 
 // counts adds up the databases' counts.
 func (l *learner) counts(ctx context.Context) ([]bind.Count, error) {
-	total := make([]bind.Count, len(l.hard))
-	return total, eachDatabase(ctx, l, "counting groundings", l.model.Databases,
-		func(db *facts.Database) ([]bind.Count, error) { return l.program.Counts(ctx, db, len(total)) },
+	total := make([]bind.Count, len(l.Hard))
+	return total, learning.EachDatabase(ctx, l.Log, "counting groundings", l.Model.Databases,
+		func(db *facts.Database) ([]bind.Count, error) { return l.Program.Counts(ctx, db, len(total)) },
 		func(counts []bind.Count) {
 			for i, count := range counts {
 				total[i].Groundings += count.Groundings
@@ -92,23 +93,23 @@ func (l *learner) describe(ctx context.Context, result *Result, f fit) ([]Clause
 	}
 	var gradient, variances []float64
 	if !l.Generative && f.objective != nil && len(f.x) > 0 {
-		draw(ctx, f.objective.sampled(), f.x)
+		draw(ctx, sampledTerms(f.objective), f.x)
 		gradient = make([]float64, len(f.x))
 		f.objective.Evaluate(f.x, gradient)
 		variances = minimize.NewSolver(f.objective, len(f.x)).Variances()
 	}
 	clauses := make([]Clause, len(counts))
-	for i, w := range l.model.Theory.Weights {
+	for i, w := range l.Model.Theory.Weights {
 		c := &clauses[i]
 		*c = Clause{Clause: w.Text, Weight: result.Weights[i], PriorMean: w.Mean, TrueGroundings: counts[i].True, Status: result.ClauseStatuses[i]}
 		if l.Generative || f.objective == nil || w.Fixed || w.Hard {
 			continue
 		}
-		expected, variance := c.TrueGroundings, 1/f.objective.precision
-		if v := l.space.variableOf[i]; v >= 0 {
-			expected += l.space.scale(v) * (gradient[v] - f.objective.precision*f.x[v])
+		expected, variance := c.TrueGroundings, 1/f.objective.Precision
+		if v := l.space.VariableOf[i]; v >= 0 {
+			expected += l.space.Scale(v) * (gradient[v] - f.objective.Precision*f.x[v])
 			// Between weights that share a variable, only the prior decides.
-			variance += (variances[v] - variance) * l.space.scale(v) * l.space.scale(v)
+			variance += (variances[v] - variance) * l.space.Scale(v) * l.space.Scale(v)
 		}
 		if !l.SumOutMissing {
 			c.ExpectedCount = &expected

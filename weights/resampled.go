@@ -19,7 +19,7 @@ const resamplings = 2
 // maximiseAndResample is maximise for an objective that may be a sum of flip terms. If some
 // of those are sampled, it samples them again where the fit has led.
 func (l *learner) maximiseAndResample(ctx, limited context.Context) (*solution, error) {
-	l.flipSampler = &flips.Sampler{Weights: slices.Clone(l.base)}
+	l.flipSampler = &flips.Sampler{Weights: slices.Clone(l.Base)}
 	s, err := l.maximise(ctx, limited, nil)
 	sampled := l.flipSampler.Sampled()
 	if err != nil || len(sampled) == 0 {
@@ -32,7 +32,7 @@ func (l *learner) maximiseAndResample(ctx, limited context.Context) (*solution, 
 			break
 		}
 		again := *l
-		again.folds, again.space, again.start = nil, nil, s.weights[:len(l.hard)]
+		again.folds, again.space, again.start = nil, nil, s.weights[:len(l.Hard)]
 		l.flipSampler.Weights = s.weights
 		next, err := again.maximise(limited, limited, nil)
 		if err != nil && limited.Err() == nil {
@@ -43,7 +43,7 @@ func (l *learner) maximiseAndResample(ctx, limited context.Context) (*solution, 
 			break
 		}
 		next.iterations += s.iterations
-		next.lastMove = floats.Distance(next.weights[:len(l.hard)], again.start, math.Inf(1))
+		next.lastMove = floats.Distance(next.weights[:len(l.Hard)], again.start, math.Inf(1))
 		*l, s = again, next
 	}
 	s.isFromSample = true

@@ -10,6 +10,8 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/learning"
+	"github.com/athanor/athanor/internal/passing"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -19,11 +21,6 @@ type outOfReach string
 func (why outOfReach) Error() string { return string(why) }
 
 const (
-	// minLabels gives each fold five labels to be judged on. With fewer, held-out scores are noise.
-	minLabels = 5 * heldOutFolds
-	// partlyLabelled is the share of missing labels from which the likelihood of the others
-	// loses too much: the clauses that touch a missing one are left out of it.
-	partlyLabelled = 0.2
 	// maxWideGroundings takes about a second to ground, and as much for every fifty sweeps.
 	maxWideGroundings = 1e6
 	// maxTransitiveAtoms is a relation on twenty constants. Beyond that, no chain merges or
@@ -39,7 +36,7 @@ func (l *learner) solve(ctx, limited context.Context) (*solution, error) {
 	if l.passesMessages {
 		return l.solveByMessages(ctx, limited, nil)
 	}
-	if l.Generative || !slices.Contains(l.isCollective, true) && !l.SumOutMissing {
+	if l.Generative || !slices.Contains(l.IsCollective, true) && !l.SumOutMissing {
 		return l.maximiseAndResample(ctx, limited)
 	}
 	if s, err := l.maximiseBySymmetry(ctx, limited); s != nil || err != nil {
@@ -58,34 +55,43 @@ func (l *learner) solve(ctx, limited context.Context) (*solution, error) {
 	}
 	l.folds, l.space = nil, nil
 	l.Log.Notef("The likelihood is out of reach, since %s. The weights are trained through message passing instead.", why)
-	l.warnOfDropped(l.evidence)
+	l.warnOfDropped(l.Evidence)
 	return l.solveByMessages(ctx, limited, p)
 }
 
 // solveByMessages arranges the data, unless p holds them already.
-func (l *learner) solveByMessages(ctx, limited context.Context, p *passing) (s *solution, err error) {
+func (l *learner) solveByMessages(ctx, limited context.Context, p *passing.Trainer) (s *solution, err error) {
 	if p == nil {
 		p, err = l.newPassing(ctx)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return p.solve(limited), nil
+	trained := p.Train(limited)
+	s = &solution{weights: trained.Weights, moved: trained.Moved, stdDev: trained.StdDev, fit: fit{iterations: trained.Iterations, stop: trained.Stop}}
+	if l.tuning() {
+		for _, trial := range trained.Trials {
+			s.trials = append(s.trials, trial)
+		}
+	}
+	return s, nil
 }
 
 const whyPartlyLabelled outOfReach = "many labels are missing among those that are given"
 
 // lookAhead returns an outOfReach where that shows before any chain runs. It also returns
 // the data arranged for message passing, if they are partly labelled.
-func (l *learner) lookAhead(ctx context.Context) (*passing, error) {
+func (l *learner) lookAhead(ctx context.Context) (*passing.Trainer, error) {
 	var why error
 	groundings := 0.0
-	err := eachDatabase(ctx, l, "planning", l.model.Databases,
-		func(db *facts.Database) ([]wideRule, error) { return l.wideRules(ctx, l.hidden(db)) },
-		func(rules []wideRule) {
+	err := learning.EachDatabase(ctx, l.Log, "planning", l.Model.Databases,
+		func(db *facts.Database) ([]passing.WideRule, error) {
+			return passing.WideRules(ctx, &l.Task, l.Hidden(db))
+		},
+		func(rules []passing.WideRule) {
 			for _, rule := range rules {
 				groundings += rule.Groundings
-				source := strings.TrimSuffix(l.model.Theory.Weights[rule.weight].Source, ".")
+				source := strings.TrimSuffix(l.Model.Theory.Weights[rule.Weight].Source, ".")
 				switch {
 				case why != nil:
 				case rule.IsTransitive && rule.Atoms/3 > maxTransitiveAtoms:
@@ -100,7 +106,7 @@ func (l *learner) lookAhead(ctx context.Context) (*passing, error) {
 	}
 	p, err := l.newPassing(ctx)
 	switch {
-	case err != nil || !p.givesLabels:
+	case err != nil || !p.GivesLabels:
 		return nil, err
 	case l.SumOutMissing:
 		return p, nil // summing them out may yet be exact
@@ -110,7 +116,7 @@ func (l *learner) lookAhead(ctx context.Context) (*passing, error) {
 
 // mayBePartlyLabelled spares complete data a second grounding.
 func (l *learner) mayBePartlyLabelled(ctx context.Context) bool {
-	return l.SumOutMissing || slices.ContainsFunc(l.targets, func(p *logic.Predicate) bool { return l.missingBlocks(p) > 0 }) && !l.fewTiesAreMissing(ctx)
+	return l.SumOutMissing || slices.ContainsFunc(l.Predicted, func(p *logic.Predicate) bool { return l.missingBlocks(p) > 0 }) && !l.fewTiesAreMissing(ctx)
 }
 
 // checkSampling returns an outOfReach if the likelihood's sampled part is not worth a try.
@@ -121,7 +127,7 @@ func (l *learner) checkSampling(isPartlyLabelled bool) error {
 	if isPartlyLabelled {
 		return whyPartlyLabelled
 	}
-	isSampled, count := make([]bool, l.space.size()), 0
+	isSampled, count := make([]bool, l.space.Size()), 0
 	for _, fold := range l.folds {
 		isUsed := map[network.Tally]bool{}
 		for _, t := range fold.sampled {
@@ -142,4 +148,8 @@ func (l *learner) checkSampling(isPartlyLabelled bool) error {
 		return outOfReach(fmt.Sprintf("%d weights would have to be fitted from samples", count))
 	}
 	return nil
+}
+
+func (l *learner) newPassing(ctx context.Context) (*passing.Trainer, error) {
+	return passing.NewTrainer(ctx, l.Task, passing.Settings{PriorStdDevs: l.PriorStdDevs, NoPrior: l.NoPrior, MaxIterations: l.MaxIterations, Seed: l.Seed, Log: l.Log})
 }

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/engine/mcmc"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/parallel"
@@ -16,7 +17,7 @@ import (
 // sampledTerm estimates the expected counts of some components, and their
 // covariance, from chains that stay alive between evaluations.
 type sampledTerm struct {
-	*design
+	*loglinear.Design
 	net  *network.Network
 	size int
 	// sign is negative if the term sums over the missing values of the data.
@@ -34,7 +35,7 @@ type sampledTerm struct {
 	samples []sample
 	// draws counts them, where several with weights below 1 make one.
 	draws int
-	cuts  shards
+	cuts  loglinear.Shards
 	mean  []float64
 	// sweepWork is what one sweep of every chain took in the last evaluation.
 	sweepWork float64
@@ -52,7 +53,7 @@ type sample struct {
 // that cannot leave the data would otherwise agree, and seem to have converged.
 func (t *sampledTerm) begin(ctx context.Context, x []float64, o *Options, stream int, share float64) {
 	// The start is legal, so there is no error.
-	t.ensemble, _ = mcmc.NewEnsemble(ctx, t.net, t.at(x), mcmc.Options{
+	t.ensemble, _ = mcmc.NewEnsemble(ctx, t.net, t.At(x), mcmc.Options{
 		Method: o.Sampler, Seed: o.Seed, Chains: o.chains(), Origin: t.start, Stream: stream, Share: share,
 	})
 }
@@ -90,7 +91,7 @@ func draw(ctx context.Context, terms []*sampledTerm, x []float64) {
 	before := make([]float64, len(terms))
 	parallel.Each(len(terms), func(_, i int) {
 		t := terms[i]
-		t.ensemble.SetCosts(t.at(x))
+		t.ensemble.SetCosts(t.At(x))
 		// Modes move with the weights, so they are renewed whenever that costs less than the sweeps.
 		t.hasSearched = t.ensemble.SearchWork() < t.sweepWork*float64(t.sweeps)
 		if t.hasSearched {
@@ -123,7 +124,7 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain, room int) (samples [
 	}
 	// The weights have moved a little, so the first sweeps are discarded.
 	advance(t.sweeps/batchesPerChain + batchesPerChain)
-	falses, counts := make([]float64, t.tallies.Len()), make([]float64, t.size)
+	falses, counts := make([]float64, t.Tallies.Len()), make([]float64, t.size)
 	thinning, perBatch := t.spacing(room)
 	for i := 0; i < batchesPerChain*perBatch && ctx.Err() == nil; i++ {
 		advance(thinning)
@@ -131,7 +132,7 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain, room int) (samples [
 			w.Drift(falses)
 			for tally, drift := range falses {
 				if drift != 0 {
-					t.tallies.Row(int32(tally)).AddTo(counts, -drift)
+					t.Tallies.Row(int32(tally)).AddTo(counts, -drift)
 					falses[tally] = 0
 				}
 			}
@@ -142,22 +143,22 @@ func (t *sampledTerm) drawChain(ctx context.Context, chain, room int) (samples [
 }
 
 func (t *sampledTerm) summarise() {
-	t.cuts = shard(len(t.samples), func(i int) int { return 1 + t.samples[i].counts.Len() })
+	t.cuts = loglinear.NewShards(len(t.samples), func(i int) int { return 1 + t.samples[i].counts.Len() })
 	t.mean = make([]float64, t.size)
 	t.each(t.mean, func(sample sparse.Vector, share float64, into []float64) { sample.AddTo(into, share) })
 }
 
 // each visits the samples with their share of the whole, and lets the visits add to dst.
 func (t *sampledTerm) each(dst []float64, visit func(sample sparse.Vector, share float64, into []float64)) {
-	t.cuts.sum(dst, func(_, from, to int, into []float64) {
+	t.cuts.Sum(dst, func(_, from, to int, into []float64) {
 		for _, sample := range t.samples[from:to] {
 			visit(sample.counts, sample.weight/float64(t.draws), into)
 		}
 	})
 }
 
-// add uses the samples that draw left.
-func (t *sampledTerm) add(_, gradient []float64) float64 {
+// Add uses the samples that draw left.
+func (t *sampledTerm) Add(_, gradient []float64) float64 {
 	floats.AddScaled(gradient, t.sign, t.mean)
 	return 0
 }
@@ -175,11 +176,11 @@ func (t *sampledTerm) AddHessian(matrix []float64) {
 			mean.Append(int32(v), count)
 		}
 	}
-	eachBand(matrix, t.size, func(b band) {
+	loglinear.EachBand(matrix, t.size, func(b loglinear.Band) {
 		for _, sample := range t.samples {
-			b.addOuter(sample.counts, sample.weight/float64(t.draws))
+			b.AddOuter(sample.counts, sample.weight/float64(t.draws))
 		}
-		b.addOuter(mean, -1)
+		b.AddOuter(mean, -1)
 	})
 }
 
@@ -201,7 +202,7 @@ func (t *sampledTerm) AddProduct(product, direction []float64) {
 
 func (t *sampledTerm) variances() []float64 {
 	variances := make([]float64, t.size)
-	t.each(variances, func(sample sparse.Vector, share float64, into []float64) { addSquares(into, sample, share) })
+	t.each(variances, func(sample sparse.Vector, share float64, into []float64) { loglinear.AddSquares(into, sample, share) })
 	for v, mean := range t.mean {
 		variances[v] = max(0, variances[v]-mean*mean)
 	}
@@ -244,4 +245,15 @@ func (t *sampledTerm) excessAlong(step []float64) func(length float64) float64 {
 		}
 		return floats.LogSumExp(logs) - length*length*variance/2
 	}
+}
+
+// sampledTerms returns the terms whose gradient is an estimate.
+func sampledTerms(o *loglinear.Objective) []*sampledTerm {
+	var all []*sampledTerm
+	for _, t := range o.Terms {
+		if s, ok := t.(*sampledTerm); ok {
+			all = append(all, s)
+		}
+	}
+	return all
 }

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/parallel"
 )
@@ -18,7 +19,7 @@ import (
 type sampling struct {
 	*learner
 	ctx       context.Context
-	objective *objective
+	objective *loglinear.Objective
 	terms     []*sampledTerm
 	precision Precision
 	// shares holds each term's part in the squared error of the last gradient, and
@@ -44,8 +45,8 @@ const (
 	maxSweeps = 1 << 17
 )
 
-func (l *learner) newSampling(ctx context.Context, o *objective, x []float64) *sampling {
-	s := &sampling{ctx: ctx, learner: l, objective: o, terms: o.sampled(), decrement: math.Inf(1)}
+func (l *learner) newSampling(ctx context.Context, o *loglinear.Objective, x []float64) *sampling {
+	s := &sampling{ctx: ctx, learner: l, objective: o, terms: sampledTerms(o), decrement: math.Inf(1)}
 	atoms := 0.0
 	for _, t := range s.terms {
 		atoms += float64(t.net.Atoms())
@@ -63,7 +64,7 @@ func (l *learner) newSampling(ctx context.Context, o *objective, x []float64) *s
 
 func (s *sampling) leastSweeps() int {
 	// A covariance from fewer samples than it has rows is singular.
-	samples := cmp.Or(s.Samples, max(firstSamples, min(s.objective.size, minimize.DenseLimit)))
+	samples := cmp.Or(s.Samples, max(firstSamples, min(s.objective.Size, minimize.DenseLimit)))
 	return max(samples/s.chains(), 2*batchesPerChain)
 }
 
@@ -102,7 +103,7 @@ func (s *sampling) shorten(step, gradient []float64) []float64 {
 	if s.Method != Newton {
 		return step
 	}
-	slope, curvature := floats.Dot(gradient, step), s.objective.curvatureAlong(step)
+	slope, curvature := floats.Dot(gradient, step), s.objective.CurvatureAlong(step)
 	var excesses []func(length float64) float64
 	for _, t := range s.terms {
 		if t.sign > 0 {
@@ -153,7 +154,7 @@ func quantile(share float64, values []float64) float64 {
 // mean, and returns the effective sample size.
 func (s *sampling) measureErrors() float64 {
 	// A count that varies far less than the prior pulls has no say in the result.
-	variances := slices.Repeat([]float64{s.objective.precision}, s.objective.size)
+	variances := slices.Repeat([]float64{s.objective.Precision}, s.objective.Size)
 	errors, drawn := make([][]float64, len(s.terms)), 0
 	for i, t := range s.terms {
 		floats.Add(variances, t.variances())

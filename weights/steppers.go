@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/athanor/athanor/internal/engine/loglinear"
 )
 
 func (l *learner) fixedRate() bool { return l.Method == Perceptron && l.LearningRate > 0 }
 
-func (l *learner) newStepper(ctx context.Context, o *objective) stepper {
+func (l *learner) newStepper(ctx context.Context, o *loglinear.Objective) stepper {
 	switch l.Method {
 	case Newton:
 		return newtonStepper{o}
@@ -21,7 +23,7 @@ func (l *learner) newStepper(ctx context.Context, o *objective) stepper {
 }
 
 // newtonStepper needs an estimator that measures every gradient.
-type newtonStepper struct{ objective *objective }
+type newtonStepper struct{ objective *loglinear.Objective }
 
 func (s newtonStepper) propose(gradient []float64, v verdict, radius float64) []float64 {
 	newton := v.newton
@@ -43,7 +45,7 @@ func (newtonStepper) forget() {}
 
 // lineStepper scales the gradient for each variable, and steps along that line.
 type lineStepper struct {
-	objective *objective
+	objective *loglinear.Objective
 	// rates holds the scales, or is nil to divide by the Hessian's diagonal.
 	rates []float64
 	// isConjugate adds a multiple of the last direction, by Polak and Ribière's rule.
@@ -71,7 +73,7 @@ func (s *lineStepper) propose(gradient []float64, _ verdict, radius float64) []f
 	length := s.length
 	if length == 0 {
 		// The minimum along the line, if the objective is as quadratic as it seems here.
-		length = floats.Dot(direction, gradient) / max(s.objective.curvatureAlong(direction), math.SmallestNonzeroFloat64)
+		length = floats.Dot(direction, gradient) / max(s.objective.CurvatureAlong(direction), math.SmallestNonzeroFloat64)
 		length = math.Copysign(min(math.Abs(length), radius/floats.Norm(direction, math.Inf(1))), length)
 	}
 	step := floats.ScaleTo(make([]float64, len(direction)), -length, direction)
@@ -86,14 +88,14 @@ func (s *lineStepper) forget() { s.step, s.direction = nil, nil }
 
 // perceptronRates divides each variable's rate by the true groundings of its clause.
 func (l *learner) perceptronRates(ctx context.Context) []float64 {
-	rates := slices.Repeat([]float64{1}, l.space.size())
+	rates := slices.Repeat([]float64{1}, l.space.Size())
 	if l.SameRate {
 		return rates
 	}
 	// Counts that cannot be had only cost speed.
 	counts, _ := l.counts(ctx)
 	for weight, count := range counts {
-		if v := l.space.variableOf[weight]; v >= 0 {
+		if v := l.space.VariableOf[weight]; v >= 0 {
 			rates[v] = 1 / max(1, count.True)
 		}
 	}

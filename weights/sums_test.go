@@ -9,6 +9,7 @@ import (
 
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/sparse"
 	"github.com/athanor/athanor/internal/testkit/oracle"
 	"github.com/athanor/athanor/model"
@@ -35,17 +36,17 @@ func TestSumsOfWeightsHaveTheDerivativesOfTheirMembers(t *testing.T) {
 			choices.Merge(part, 1)
 		}
 		l := &likelihood{choices: choices}
-		s := newSpace(base, make([]bool, len(base)), l.sets())
+		s := loglinear.NewSpace(base, make([]bool, len(base)), l.sets())
 		l.express(s)
-		term, n, r := l.terms[0], s.size(), rand.New(rand.NewPCG(1, 2))
-		if _, isSummed := term.(*summedTerm); isSummed != (sampler != nil) {
-			t.Fatalf("with sampler %v the term is a %T", sampler, term)
+		term, n, r := l.terms[0], s.Size(), rand.New(rand.NewPCG(1, 2))
+		if (choices.Sums != nil) != (sampler != nil) {
+			t.Fatalf("with sampler %v the sums are %v", sampler, choices.Sums)
 		}
 		x, gradient, product, hessian := make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n*n)
 		for v := range x {
 			x[v] = r.NormFloat64() / 10
 		}
-		value := term.add(x, gradient)
+		value := term.Add(x, gradient)
 		term.AddProduct(product, x)
 		term.AddHessian(hessian)
 		var byHessian mat.VecDense

@@ -10,6 +10,7 @@ import (
 
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/lifted"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
@@ -33,20 +34,20 @@ func (l *learner) maximiseBySymmetry(ctx, limited context.Context) (*solution, e
 		return nil, nil
 	}
 	// The largest database decides whether symmetry pays.
-	databases := slices.Clone(l.model.Databases)
+	databases := slices.Clone(l.Model.Databases)
 	slices.SortStableFunc(databases, func(a, b *facts.Database) int { return b.Len() - a.Len() })
 	parts, steps := map[*facts.Database]symmetricPart{}, 0.0
 	for i, db := range databases {
-		expanded, err := l.model.Theory.Expand(db)
+		expanded, err := l.Model.Theory.Expand(db)
 		if err != nil {
 			return nil, err
 		}
-		hidden := model.Hide(db, l.targets, l.Assumptions.QueryEvidence, false)
-		m := lifted.Compile(slices.Concat(l.model.Theory.Features, expanded), hidden, lifted.Options{Always: i > 0})
+		hidden := model.Hide(db, l.Predicted, l.Assumptions.QueryEvidence, false)
+		m := lifted.Compile(slices.Concat(l.Model.Theory.Features, expanded), hidden, lifted.Options{Always: i > 0})
 		if m == nil {
 			return nil, nil
 		}
-		trial := m.Solve(ctx, l.base)
+		trial := m.Solve(ctx, l.Base)
 		if trial == nil {
 			return nil, ctx.Err()
 		}
@@ -54,7 +55,7 @@ func (l *learner) maximiseBySymmetry(ctx, limited context.Context) (*solution, e
 		if steps > maxSymmetricSteps {
 			return nil, nil
 		}
-		observed, err := m.FalseCounts(ctx, db, len(l.base))
+		observed, err := m.FalseCounts(ctx, db, len(l.Base))
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +79,7 @@ type symmetricTerm struct {
 	// open lists the weights that count. Tally i+1 of the design is weight open[i] alone.
 	open    []int32
 	tallies *sparse.Set
-	*design
+	*loglinear.Design
 
 	// x is the point of the last evaluation, and spreads the last known standard deviation
 	// of each variable's count.
@@ -88,27 +89,27 @@ type symmetricTerm struct {
 }
 
 func (l *learner) newSymmetricTerm(ctx context.Context, databases []*facts.Database) *symmetricTerm {
-	t := &symmetricTerm{ctx: ctx, base: l.base, tallies: sparse.NewSet()}
+	t := &symmetricTerm{ctx: ctx, base: l.Base, tallies: sparse.NewSet()}
 	for _, db := range databases {
 		t.parts = append(t.parts, l.symmetric[db])
 		t.open = append(t.open, l.symmetric[db].OpenWeights()...)
 	}
 	slices.Sort(t.open)
-	t.open = slices.DeleteFunc(slices.Compact(t.open), func(weight int32) bool { return l.hard[weight] })
+	t.open = slices.DeleteFunc(slices.Compact(t.open), func(weight int32) bool { return l.Hard[weight] })
 	for _, weight := range t.open {
 		t.tallies.Add(sparse.Vector{Index: []int32{weight}, Value: []float64{1}})
 	}
 	return t
 }
 
-func (t *symmetricTerm) add(x, gradient []float64) float64 {
+func (t *symmetricTerm) Add(x, gradient []float64) float64 {
 	t.x = append(t.x[:0], x...)
 	return t.evaluate(x, gradient)
 }
 
 // evaluate is safe for concurrent use.
 func (t *symmetricTerm) evaluate(x, gradient []float64) float64 {
-	weights, costs := slices.Clone(t.base), t.at(x)
+	weights, costs := slices.Clone(t.base), t.At(x)
 	for i, weight := range t.open {
 		weights[weight] = costs[i+1]
 	}
@@ -125,7 +126,7 @@ func (t *symmetricTerm) evaluate(x, gradient []float64) float64 {
 			excess[i+1] += part.observed[weight] - solution.False[weight]
 		}
 	}
-	t.combine(gradient, excess)
+	t.Combine(gradient, excess)
 	return value
 }
 

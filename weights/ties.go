@@ -7,25 +7,26 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/join"
+	"github.com/athanor/athanor/internal/learning"
 )
 
 // clearlyFew is half of partlyLabelled, since joins count the groundings that merge or always
 // hold, and the network does not.
-const clearlyFew = partlyLabelled / 2
+const clearlyFew = learning.PartlyLabelled / 2
 
 // fewTiesAreMissing reports whether counting alone shows that labels are seldom tied to missing
 // ones, as at the ends of sequences of different lengths. That spares a second grounding.
 func (l *learner) fewTiesAreMissing(ctx context.Context) bool {
 	all, missing := 0.0, 0.0
-	for _, db := range l.model.Databases {
-		w, err := l.program.Bind(ctx, l.hidden(db))
+	for _, db := range l.Model.Databases {
+		w, err := l.Program.Bind(ctx, l.Hidden(db))
 		if err != nil || len(w.Wholes) > 0 {
 			return false
 		}
 		for _, c := range w.Clauses {
 			open := slices.DeleteFunc(slices.Clone(c.Literals), func(lit bind.Literal) bool { return !w.Relations[lit.Pred.ID].HasOpenAtoms() })
 			isUnusual := func(lit bind.Literal) bool {
-				return lit.Wide != 0 || !lit.Pred.HasBlocks() || !slices.Contains(l.targets, lit.Pred)
+				return lit.Wide != 0 || !lit.Pred.HasBlocks() || !slices.Contains(l.Predicted, lit.Pred)
 			}
 			if len(open) > 2 || len(open) == 2 && slices.ContainsFunc(open, isUnusual) {
 				return false

@@ -19,10 +19,10 @@ const maxFolds = 20
 // split returns the databases of each fold.
 func (l *learner) split() [][]*facts.Database {
 	if !l.tuning() {
-		return [][]*facts.Database{l.model.Databases}
+		return [][]*facts.Database{l.Model.Databases}
 	}
-	folds := make([][]*facts.Database, min(maxFolds, len(l.model.Databases)))
-	for i, db := range l.model.Databases {
+	folds := make([][]*facts.Database, min(maxFolds, len(l.Model.Databases)))
+	for i, db := range l.Model.Databases {
 		folds[i%len(folds)] = append(folds[i%len(folds)], db)
 	}
 	return folds
@@ -33,7 +33,7 @@ func (l *learner) split() [][]*facts.Database {
 func deal(choices *flips.Choices, folds int) []*flips.Choices {
 	parts, r := make([]*flips.Choices, folds), rand.New(rand.NewPCG(1, 1))
 	for fold := range parts {
-		parts[fold] = flips.NewChoices(copyOf(choices.Tallies))
+		parts[fold] = flips.NewChoices(choices.Tallies.Clone())
 		parts[fold].Sums = choices.Sums
 	}
 	for i := range choices.Len() {
@@ -98,7 +98,7 @@ func (l *learner) tuneByPredicting(ctx context.Context, stdDevs []float64) ([]Tr
 		l.Log.Step("choosing the prior", i, len(stdDevs))
 		options := l.Options
 		options.PriorStdDevs = []float64{stdDev}
-		predicted, _, err := l.crossValidate(ctx, splits, l.model.Theory, options)
+		predicted, _, err := l.crossValidate(ctx, splits, l.Model.Theory, options)
 		if err != nil {
 			return nil, err
 		}
@@ -121,11 +121,11 @@ func (l *learner) score(ctx context.Context, fold *likelihood, x []float64) (flo
 	for _, t := range fold.terms {
 		sampled, isSampled := t.(*sampledTerm)
 		if !isSampled {
-			total -= t.add(x, make([]float64, len(x)))
+			total -= t.Add(x, make([]float64, len(x)))
 			continue
 		}
 		options := inference.Options{NoExact: true, Method: l.Sampler, Seed: l.Seed, Precision: scorePrecision, MaxSteps: scoreSteps}
-		marginals, err := inference.FindMarginals(ctx, sampled.net, sampled.at(x), inference.Request{}, options)
+		marginals, err := inference.FindMarginals(ctx, sampled.net, sampled.At(x), inference.Request{}, options)
 		if err != nil {
 			return 0, err
 		}

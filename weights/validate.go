@@ -48,7 +48,7 @@ func Validate(ctx context.Context, m *model.Model, options Options) ([]Validatio
 		return nil, err
 	}
 	var local predictions
-	if _, isCollective := l.findLocal(); slices.Contains(isCollective, true) {
+	if _, isCollective := l.FindLocal(); slices.Contains(isCollective, true) {
 		log.Step("validating", 1, 2)
 		// Message passing chooses its prior, and the links must not get the credit for that.
 		options.passesMessages = passedMessages
@@ -58,7 +58,7 @@ func Validate(ctx context.Context, m *model.Model, options Options) ([]Validatio
 		}
 	}
 	var all []Validation
-	for _, p := range l.targets {
+	for _, p := range l.Predicted {
 		if own := full[p]; own != nil {
 			all = append(all, Validation{p, own.measure(), local[p].measure(), own.baseRate().measure()})
 		}
@@ -123,10 +123,10 @@ func (all predictions) logLikelihood() (total float64) {
 func (l *learner) crossValidate(ctx context.Context, splits []split, theory *cnf.Theory, options Options) (all predictions, passedMessages bool, err error) {
 	options.Log, options.Report = progress.Log{}, false
 	var names []string
-	for _, p := range l.targets {
+	for _, p := range l.Predicted {
 		names = append(names, p.Name)
 	}
-	asked, err := l.model.ParseQueries(strings.Join(names, ","))
+	asked, err := l.Model.ParseQueries(strings.Join(names, ","))
 	if err != nil {
 		return nil, false, err
 	}
@@ -134,7 +134,7 @@ func (l *learner) crossValidate(ctx context.Context, splits []split, theory *cnf
 	inferring.Seed, inferring.Precision, inferring.MaxSteps = l.Seed, scorePrecision, scoreSteps
 	all, numbers := predictions{}, &blockNumbers{}
 	for _, s := range splits {
-		learned, err := learn(ctx, l.model.WithTheory(theory).With(s.training...), options)
+		learned, err := learn(ctx, l.Model.WithTheory(theory).With(s.training...), options)
 		if err != nil {
 			return nil, false, fmt.Errorf("learning without a fold: %w", err)
 		}
@@ -159,7 +159,7 @@ type blockNumbers struct {
 // record adds the answers that are held out, and whose truth is known.
 func (l *learner) record(all predictions, numbers *blockNumbers, t test, answers []query.Answer) {
 	labelled, firsts := map[*logic.Predicate]*facts.Table{}, map[*logic.Predicate]int32{}
-	for _, p := range l.targets {
+	for _, p := range l.Predicted {
 		if p.HasBlocks() {
 			labelled[p], firsts[p] = t.truth.Relations[p.ID].True.Project(p.KeyArgs()), numbers.blocks
 			numbers.blocks += int32(labelled[p].Len())
@@ -172,7 +172,7 @@ func (l *learner) record(all predictions, numbers *blockNumbers, t test, answers
 		for i, name := range a.Args {
 			args = append(args, t.truth.Domains[p.Args[i].ID].Find(name))
 		}
-		block, truth := 0, l.observed(t.truth, p, args)
+		block, truth := 0, l.Observed(t.truth, p, args)
 		if p.HasBlocks() {
 			key = facts.Pick(slices.Grow(key, len(args)), args, p.KeyArgs())
 			block = labelled[p].Find(key)

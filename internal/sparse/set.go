@@ -37,6 +37,15 @@ func NewSet() *Set {
 	return &Set{rows: make([]span, 1, 8), slots: make([]int32, 16), slabs: make([]Vector, 1)}
 }
 
+// Clone returns a copy that may be rewritten. The set itself has not been.
+func (s *Set) Clone() *Set {
+	own := NewSet()
+	for id := range int32(s.Len()) {
+		own.Add(s.Row(id))
+	}
+	return own
+}
+
 // Len returns the number of vectors.
 func (s *Set) Len() int { return len(s.rows) }
 

@@ -1,4 +1,4 @@
-package weights
+package loglinear
 
 import (
 	"math/rand/v2"
@@ -52,15 +52,15 @@ func TestPanelsMultiplyAsTheirTallies(t *testing.T) {
 			t.Errorf("%d classes: %d of %d tallies are in no panel", classes, len(d.others), tallies.Len())
 		}
 		direction, coefficients := normal(variables), normal(tallies.Len())
-		if got, want := d.times(direction), tallies.Dots(direction); !floats.EqualApprox(got, want, 1e-12) {
+		if got, want := d.Times(direction), tallies.Dots(direction); !floats.EqualApprox(got, want, 1e-12) {
 			t.Errorf("%d classes: the products are %v, want %v", classes, got, want)
 		}
 		got, want := slices.Clone(direction), slices.Clone(direction)
-		d.combine(got, coefficients)
-		d.combineSquares(got, coefficients)
+		d.Combine(got, coefficients)
+		d.CombineSquares(got, coefficients)
 		tallies.Combine(want, coefficients)
 		for id, coefficient := range coefficients {
-			addSquares(want, tallies.Row(int32(id)), coefficient)
+			AddSquares(want, tallies.Row(int32(id)), coefficient)
 		}
 		if !floats.EqualApprox(got, want, 1e-12) {
 			t.Errorf("%d classes: the sum is %v, want %v", classes, got, want)

@@ -1,4 +1,4 @@
-package weights
+package passing
 
 import (
 	"context"
@@ -7,8 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/athanor/athanor/internal/engine/holdout"
 	"github.com/athanor/athanor/internal/engine/messages"
 	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
@@ -17,7 +19,7 @@ import (
 // prediction is minus the log-probability that message passing gives the held-out
 // labels, as a function of the parameters, plus their prior's penalty.
 type prediction struct {
-	*passing
+	*Trainer
 	ctx  context.Context
 	runs []*run
 	// metrics holds a guess at each fold's Hessian, and squaredPulls the mean square of what
@@ -27,7 +29,7 @@ type prediction struct {
 	// The search in hand has runs of some steps and the precisions of a prior, and scores some folds.
 	steps  int
 	prior  []float64
-	scores foldSet
+	scores holdout.FoldSet
 	// frozen, unless it is nil, marks the parameters that stay as they are.
 	frozen []bool
 }
@@ -43,12 +45,12 @@ type run struct {
 }
 
 // newPrediction takes the local weights that were fitted without each fold.
-func (p *passing) newPrediction(ctx context.Context, local [][]float64) *prediction {
+func (p *Trainer) newPrediction(ctx context.Context, local [][]float64) *prediction {
 	runsEach := 1
-	if p.givesLabels {
+	if p.GivesLabels {
 		runsEach = p.folds
 	}
-	o := &prediction{passing: p, ctx: ctx, runs: make([]*run, runsEach*len(p.databases))}
+	o := &prediction{Trainer: p, ctx: ctx, runs: make([]*run, runsEach*len(p.databases))}
 	parallel.Each(len(o.runs), func(_, i int) { o.runs[i] = p.newRun(p.databases[i/runsEach], local, i%runsEach) })
 	// The largest go first, so that cores finish together.
 	slices.SortStableFunc(o.runs, func(a, b *run) int { return len(b.rowOf) - len(a.rowOf) })
@@ -59,13 +61,13 @@ func (p *passing) newPrediction(ctx context.Context, local [][]float64) *predict
 const certain = 1e9
 
 // newRun predicts one fold from the others if labels are given, and otherwise all at once.
-func (p *passing) newRun(a *arranged, local [][]float64, fold int) *run {
+func (p *Trainer) newRun(a *arranged, local [][]float64, fold int) *run {
 	r := &run{arranged: a, fold: fold, rows: sparse.NewSet()}
 	known := slices.Clone(a.forced)
 	for _, seen := range a.labels {
 		from, to := a.net.AtomsOf(seen.Variable)
 		switch {
-		case !p.givesLabels || int(a.folds[seen.Variable]) == fold:
+		case !p.GivesLabels || int(a.folds[seen.Variable]) == fold:
 			r.heldOut = append(r.heldOut, seen.Label)
 		case to-from == 1:
 			known[from] = network.Truth(seen.Value)
@@ -79,7 +81,7 @@ func (p *passing) newRun(a *arranged, local [][]float64, fold int) *run {
 			count := sign * counts.Value[k]
 			sum.Add(int32(p.parameters), count*p.mean(weight))
 			if scale := p.scaleOf[weight]; scale >= 0 {
-				learned := count * (local[fold][weight] - p.base[weight])
+				learned := count * (local[fold][weight] - p.Base[weight])
 				sum.Add(scale, learned)
 				sum.Add(int32(p.parameters), learned)
 				if formula := p.formulaOf[weight]; formula >= 0 {
@@ -104,7 +106,7 @@ func (p *passing) newRun(a *arranged, local [][]float64, fold int) *run {
 			continue
 		}
 		key := unit{tally, fold}
-		if !p.givesLabels {
+		if !p.GivesLabels {
 			key.fold = int(a.folds[a.net.VariableOf(network.Atom(atom))])
 		}
 		row, isKnown := unitRows[key]
@@ -124,11 +126,11 @@ func (p *passing) newRun(a *arranged, local [][]float64, fold int) *run {
 }
 
 // scored returns the held-out labels of some folds.
-func (r *run) scored(folds foldSet) []messages.Label {
-	if folds == allFolds {
+func (r *run) scored(folds holdout.FoldSet) []messages.Label {
+	if folds == holdout.AllFolds {
 		return r.heldOut
 	}
-	return slices.DeleteFunc(slices.Clone(r.heldOut), func(l messages.Label) bool { return !folds.has(int(r.folds[l.Variable])) })
+	return slices.DeleteFunc(slices.Clone(r.heldOut), func(l messages.Label) bool { return !folds.Has(int(r.folds[l.Variable])) })
 }
 
 func (r *run) inputsAt(x []float64) []float64 {
@@ -151,7 +153,7 @@ func (o *prediction) eachRun(x []float64, steps int, dst []float64, visit func(r
 		parts := make([][]float64, len(runs))
 		parallel.Each(len(runs), func(worker, i int) {
 			parts[i] = make([]float64, len(dst))
-			if o.scores != allFolds && len(runs[i].scored(o.scores)) == 0 {
+			if o.scores != holdout.AllFolds && len(runs[i].scored(o.scores)) == 0 {
 				return
 			}
 			runs[i].graph.Run(o.ctx, &o.scratch[worker], runs[i].inputsAt(x), steps)
@@ -164,7 +166,7 @@ func (o *prediction) eachRun(x []float64, steps int, dst []float64, visit func(r
 }
 
 // loss returns that of some folds, without the prior's penalty.
-func (o *prediction) loss(x []float64, folds foldSet) float64 {
+func (o *prediction) loss(x []float64, folds holdout.FoldSet) float64 {
 	total := []float64{0}
 	o.scores = folds
 	o.eachRun(x, o.steps, total, func(r *run, s *messages.Scratch, into []float64) { into[0] = r.graph.Loss(s, r.scored(folds)) })
@@ -196,11 +198,11 @@ const scaleStdDev = 2
 // bounds its whole pull on an atom, however many groundings share in that.
 func (o *prediction) precisions(stdDev float64) []float64 {
 	precisions := slices.Repeat([]float64{1.0 / (scaleStdDev * scaleStdDev)}, o.parameters)
-	for weight, shift := range o.shiftOf[:len(o.hard)] {
+	for weight, shift := range o.shiftOf[:len(o.Hard)] {
 		switch {
 		case shift < 0:
 		case o.isBias[weight] && !o.NoPrior && len(o.PriorStdDevs) == 0:
-			precisions[shift] = 1.0 / (DefaultDiscriminativeStdDev * DefaultDiscriminativeStdDev)
+			precisions[shift] = 1.0 / (learning.DefaultStdDev * learning.DefaultStdDev)
 		default:
 			precisions[shift] = max(1, o.squaredPulls[shift]) / (stdDev * stdDev)
 		}
@@ -244,15 +246,15 @@ const predictionChange = 3e-3
 
 // plan readies searches with runs of some steps, from near some parameters.
 func (o *prediction) plan(x []float64, steps int) {
-	o.steps, o.scores = steps, allFolds
+	o.steps, o.scores = steps, holdout.AllFolds
 	o.measurePulls(x)
 }
 
 // minimize fits the labels of some folds. A trial, which only ranks priors, stops sooner.
-func (o *prediction) minimize(start []float64, stdDev float64, scores foldSet) minimize.Result {
+func (o *prediction) minimize(start []float64, stdDev float64, scores holdout.FoldSet) minimize.Result {
 	o.prior, o.scores = o.precisions(stdDev), scores
 	settings := minimize.Settings{Rough: true, RelativeChange: predictionChange}
-	if o.steps > 0 && scores == allFolds {
+	if o.steps > 0 && scores == holdout.AllFolds {
 		settings.Patience, settings.MaxIterations = 1, o.MaxIterations
 		settings.OnIteration = func(i int) { o.Log.Step("learning", i, 0) }
 	}

@@ -1,4 +1,4 @@
-package weights
+package holdout
 
 import (
 	"cmp"
@@ -10,9 +10,9 @@ import (
 	"github.com/athanor/athanor/logic"
 )
 
-// heldOutFolds is the number of parts that labels are held out in. With five, what is
+// Parts is the number of parts that labels are held out in. With five, what is
 // learned from the rest is close to what all the data give.
-const heldOutFolds = 5
+const Parts = 5
 
 // ItemType returns the type of the things that a predicate labels: its largest outside
 // a block's values. It is nil for a predicate without one.
@@ -25,31 +25,32 @@ func ItemType(domains []*facts.Domain, p *logic.Predicate) (largest *logic.Type)
 	return largest
 }
 
-// itemFolds divides the items of one database. Items that a true target atom links stay
+// ItemFolds divides the items of one database. Items that a true target atom links stay
 // together, as the records of one entity must: new data will be about other entities.
-type itemFolds struct {
-	// types holds each predicate's item type, and folds each item's fold by type.
-	types []*logic.Type
-	folds map[*logic.Type][]uint8
+type ItemFolds struct {
+	// Types holds each predicate's item type, and Folds each item's fold by type.
+	Types []*logic.Type
+	Folds map[*logic.Type][]uint8
 }
 
-func newItemFolds(db *facts.Database, targets []*logic.Predicate) itemFolds {
-	f := itemFolds{types: make([]*logic.Type, len(db.Relations)), folds: map[*logic.Type][]uint8{}}
+// NewItemFolds divides the items of some targets that are predicted together.
+func NewItemFolds(db *facts.Database, targets []*logic.Predicate) ItemFolds {
+	f := ItemFolds{Types: make([]*logic.Type, len(db.Relations)), Folds: map[*logic.Type][]uint8{}}
 	for _, p := range targets {
-		f.types[p.ID] = ItemType(db.Domains, p)
+		f.Types[p.ID] = ItemType(db.Domains, p)
 	}
-	for _, t := range f.types {
-		if t != nil && f.folds[t] == nil {
-			f.folds[t] = f.deal(db, targets, t)
+	for _, t := range f.Types {
+		if t != nil && f.Folds[t] == nil {
+			f.Folds[t] = f.deal(db, targets, t)
 		}
 	}
 	return f
 }
 
 // items appends the items that an atom is about.
-func (f itemFolds) items(dst []int32, p *logic.Predicate, args []int32) []int32 {
+func (f ItemFolds) items(dst []int32, p *logic.Predicate, args []int32) []int32 {
 	for i, t := range p.Args {
-		if t == f.types[p.ID] && !slices.Contains(p.Exclusive, i) {
+		if t == f.Types[p.ID] && !slices.Contains(p.Exclusive, i) {
 			dst = append(dst, args[i])
 		}
 	}
@@ -58,7 +59,7 @@ func (f itemFolds) items(dst []int32, p *logic.Predicate, args []int32) []int32 
 
 // group joins the items that true atoms link, into groups no larger than a fold. The pairs
 // with the most links go first: an author's papers must not split the records of one paper.
-func (f itemFolds) group(db *facts.Database, targets []*logic.Predicate, t *logic.Type) (groups network.Partition[int32], sizes []int) {
+func (f ItemFolds) group(db *facts.Database, targets []*logic.Predicate, t *logic.Type) (groups network.Partition[int32], sizes []int) {
 	links := facts.NewTable(2)
 	f.eachFact(db, targets, t, func(_ *logic.Predicate, _, items []int32) {
 		links.AddWeight([]int32{slices.Min(items), slices.Max(items)}, 1)
@@ -70,7 +71,7 @@ func (f itemFolds) group(db *facts.Database, targets []*logic.Predicate, t *logi
 	for _, row := range order {
 		pair := links.Row(int(row))
 		a, b := groups.Root(pair[0]), groups.Root(pair[1])
-		if joint := sizes[a] + sizes[b]; a != b && joint <= count/heldOutFolds {
+		if joint := sizes[a] + sizes[b]; a != b && joint <= count/Parts {
 			groups.Join(a, b)
 			sizes[min(a, b)] = joint
 		}
@@ -79,11 +80,11 @@ func (f itemFolds) group(db *facts.Database, targets []*logic.Predicate, t *logi
 }
 
 // eachFact visits the true atoms of the targets whose items have some type.
-func (f itemFolds) eachFact(db *facts.Database, targets []*logic.Predicate, t *logic.Type, visit func(p *logic.Predicate, args, items []int32)) {
+func (f ItemFolds) eachFact(db *facts.Database, targets []*logic.Predicate, t *logic.Type, visit func(p *logic.Predicate, args, items []int32)) {
 	var items []int32
 	for _, p := range targets {
 		truth := db.Relations[p.ID].True
-		for row := 0; row < truth.Len() && f.types[p.ID] == t; row++ {
+		for row := 0; row < truth.Len() && f.Types[p.ID] == t; row++ {
 			items = f.items(items[:0], p, truth.Row(row))
 			visit(p, truth.Row(row), items)
 		}
@@ -91,7 +92,7 @@ func (f itemFolds) eachFact(db *facts.Database, targets []*logic.Predicate, t *l
 }
 
 // deal returns the fold of each item of a type.
-func (f itemFolds) deal(db *facts.Database, targets []*logic.Predicate, t *logic.Type) []uint8 {
+func (f ItemFolds) deal(db *facts.Database, targets []*logic.Predicate, t *logic.Type) []uint8 {
 	count := db.Domains[t.ID].Len()
 	groups, sizes := f.group(db, targets, t)
 	labels := make([]int, count)
@@ -109,7 +110,7 @@ func (f itemFolds) deal(db *facts.Database, targets []*logic.Predicate, t *logic
 		}
 		return labels[a] - labels[b]
 	})
-	folds, loads := make([]uint8, count), make([]int, heldOutFolds)
+	folds, loads := make([]uint8, count), make([]int, Parts)
 	for _, item := range order {
 		if groups.Root(int32(item)) == int32(item) {
 			folds[item] = uint8(slices.Index(loads, slices.Min(loads)))
@@ -122,18 +123,20 @@ func (f itemFolds) deal(db *facts.Database, targets []*logic.Predicate, t *logic
 	return folds
 }
 
-// foldSet has a bit for each fold.
-type foldSet uint8
+// FoldSet has a bit for each fold.
+type FoldSet uint8
 
-const allFolds = ^foldSet(0)
+// AllFolds has every one.
+const AllFolds = ^FoldSet(0)
 
-func (s foldSet) has(fold int) bool { return s>>fold&1 == 1 }
+// Has reports whether a fold is in the set.
+func (s FoldSet) Has(fold int) bool { return s>>fold&1 == 1 }
 
-// of returns the fold in which an atom is held out, and all those whose items it names.
-func (f itemFolds) of(p *logic.Predicate, args []int32) (fold int, touched foldSet) {
+// Of returns the fold in which an atom is held out, and all those whose items it names.
+func (f ItemFolds) Of(p *logic.Predicate, args []int32) (fold int, touched FoldSet) {
 	var buffer [4]int32
 	for _, item := range slices.Backward(f.items(buffer[:0], p, args)) {
-		fold = int(f.folds[f.types[p.ID]][item])
+		fold = int(f.Folds[f.Types[p.ID]][item])
 		touched |= 1 << fold
 	}
 	return fold, touched | 1<<fold

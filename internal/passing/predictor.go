@@ -1,4 +1,4 @@
-package weights
+package passing
 
 import (
 	"context"
@@ -8,33 +8,34 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/engine/bind"
+	"github.com/athanor/athanor/internal/engine/holdout"
 	"github.com/athanor/athanor/internal/engine/messages"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 )
 
 // Predictor passes messages over a model's databases with their targets hidden, for a search
-// that has fitted weights without each of their Folds. Hard formulas count by those weights too.
-type Predictor struct{ passing *passing }
+// that has fitted weights without each of their holdout.Folds. Hard formulas count by those weights too.
+type Predictor struct{ passing *Trainer }
 
 // NewPredictor grounds a resolved model, whose targets may have unknown atoms.
 func NewPredictor(ctx context.Context, m *model.Model, targets []*logic.Predicate, queryEvidence bool) (*Predictor, error) {
-	l := &learner{model: m, program: bind.Of(m.Theory), targets: targets, hard: make([]bool, len(m.Theory.Weights))}
-	l.Assumptions.QueryEvidence = queryEvidence
+	t := learning.Task{Model: m, Program: bind.Of(m.Theory), Predicted: targets, OnlyListed: queryEvidence, Hard: make([]bool, len(m.Theory.Weights))}
 	for _, p := range m.Signature.Predicates {
 		if !slices.Contains(targets, p) {
-			l.evidence = append(l.evidence, p)
+			t.Evidence = append(t.Evidence, p)
 		}
 	}
-	l.base = append(make([]float64, len(l.hard)), math.Inf(1))
-	l.localTo, l.isCollective = l.findLocal()
-	p, err := l.newPassing(ctx)
+	t.Base = append(make([]float64, len(t.Hard)), math.Inf(1))
+	t.LocalTo, t.IsCollective = t.FindLocal()
+	p, err := NewTrainer(ctx, t, Settings{})
 	if err != nil {
 		return nil, err
 	}
 	if len(p.databases) > 1 {
-		p.givesLabels, p.folds = false, min(heldOutFolds, len(p.databases))
+		p.GivesLabels, p.folds = false, min(holdout.Parts, len(p.databases))
 		for i, a := range p.databases {
 			a.holdOutWhole(i % p.folds)
 		}
@@ -43,12 +44,12 @@ func NewPredictor(ctx context.Context, m *model.Model, targets []*logic.Predicat
 }
 
 // around returns the passing in which the weights that are not cross-fitted have some values.
-func (p *passing) around(weights []float64) *passing {
-	moved, l := *p, *p.learner
-	moved.learner, l.base = &l, slices.Clone(p.base)
+func (p *Trainer) around(weights []float64) *Trainer {
+	moved := *p
+	moved.Base = slices.Clone(p.Base)
 	for weight, value := range weights {
 		if p.scaleOf[weight] < 0 {
-			l.base[weight] = value
+			moved.Base[weight] = value
 		}
 	}
 	return &moved
@@ -56,7 +57,7 @@ func (p *passing) around(weights []float64) *passing {
 
 // Marginals is the held-out probabilities of the target atoms.
 type Marginals struct {
-	passing *passing
+	passing *Trainer
 	// runs holds the same number for each database.
 	runs []settledRun
 }
@@ -76,7 +77,7 @@ func (r *Predictor) Predict(ctx context.Context, folds [][]float64) *Marginals {
 	for _, weights := range folds {
 		floats.AddScaled(mean, 1/float64(len(folds)), weights)
 	}
-	if p.givesLabels {
+	if p.GivesLabels {
 		runsEach = p.folds
 	}
 	runs := make([]settledRun, runsEach*len(p.databases))
@@ -129,18 +130,18 @@ func (r *Predictor) Retrain(ctx context.Context, folds [][]float64, whole []floa
 	p := r.passing.around(whole)
 	o, start := p.newPrediction(ctx, folds), make([]float64, p.parameters)
 	o.frozen = make([]bool, p.parameters)
-	for weight, w := range p.model.Theory.Weights {
+	for weight, w := range p.Model.Theory.Weights {
 		if shift := p.shiftOf[weight]; w.Hard && shift >= 0 {
 			o.frozen[shift] = true
 		}
 	}
 	o.plan(start, passingSteps)
-	best := o.minimize(start, DefaultDiscriminativeStdDev, allFolds)
-	if !(best.Value < o.loss(start, allFolds)-nats) {
+	best := o.minimize(start, learning.DefaultStdDev, holdout.AllFolds)
+	if !(best.Value < o.loss(start, holdout.AllFolds)-nats) {
 		return nil, nil
 	}
 	for fold, weights := range folds {
-		x := o.minimize(start, DefaultDiscriminativeStdDev, ^foldSet(1<<fold)).X
+		x := o.minimize(start, learning.DefaultStdDev, ^holdout.FoldSet(1<<fold)).X
 		newFolds = append(newFolds, p.weightsAt(weights, x)[:len(whole)])
 	}
 	return newFolds, p.weightsAt(whole, best.X)[:len(whole)]

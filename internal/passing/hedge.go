@@ -1,11 +1,13 @@
-package weights
+package passing
 
 import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/athanor/athanor/internal/engine/holdout"
 	"github.com/athanor/athanor/internal/engine/messages"
+	"github.com/athanor/athanor/internal/learning"
 )
 
 // An ungrounded rule answers to a whole database at once, so a single database is one example
@@ -15,18 +17,18 @@ import (
 
 // fitNarrowRules moves a stage to the optimum without the ungrounded rules, and returns that.
 // It returns nil if there are none, or if other labels can judge them.
-func (p *passing) fitNarrowRules(s *stage) []float64 {
+func (p *Trainer) fitNarrowRules(s *stage) []float64 {
 	isWide := make([]bool, p.parameters)
 	for _, f := range p.databases[0].ungrounded {
 		if shift := p.shiftOf[f.Weight]; shift >= 0 {
 			isWide[shift] = true
 		}
 	}
-	if p.givesLabels || p.holdsOutDatabases() || !slices.Contains(isWide, true) {
+	if p.GivesLabels || p.holdsOutDatabases() || !slices.Contains(isWide, true) {
 		return nil
 	}
 	s.prediction.frozen = isWide
-	s.X = s.prediction.minimize(s.X, DefaultDiscriminativeStdDev, allFolds).X
+	s.X = s.prediction.minimize(s.X, learning.DefaultStdDev, holdout.AllFolds).X
 	s.prediction.frozen = nil
 	s.prediction.plan(s.X, passingSteps)
 	return s.X
@@ -50,7 +52,7 @@ func (o *prediction) hedge(narrow, x []float64) []float64 {
 
 func (o *prediction) settledLoss(x []float64) float64 {
 	total := []float64{0}
-	o.scores = allFolds
+	o.scores = holdout.AllFolds
 	o.eachRun(x, o.steps, total, func(r *run, s *messages.Scratch, into []float64) {
 		r.converge(o.ctx, s, r.inputsAt(x))
 		into[0] = r.graph.Loss(s, r.heldOut)

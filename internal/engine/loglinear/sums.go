@@ -1,4 +1,4 @@
-package weights
+package loglinear
 
 import (
 	"slices"
@@ -10,8 +10,8 @@ import (
 	"github.com/athanor/athanor/internal/sparse"
 )
 
-// usedSums returns a copy of the sums that some choices count, and the number that each has in it.
-func usedSums(choices *flips.Choices) (used *sparse.Set, numbers []int32) {
+// UsedSums returns a copy of the sums that some choices count, and the number that each has in it.
+func UsedSums(choices *flips.Choices) (used *sparse.Set, numbers []int32) {
 	used = sparse.NewSet()
 	if choices.Sums == nil {
 		return used, nil
@@ -35,16 +35,16 @@ func usedSums(choices *flips.Choices) (used *sparse.Set, numbers []int32) {
 // summedTerm is a choiceTerm whose tallies also count sums of weights. To it each sum is one more
 // variable, after the true ones.
 type summedTerm struct {
-	*choiceTerm
-	sums      *design
+	*ChoiceTerm
+	sums      *Design
 	variables int
 }
 
-// termOf rewrites the tallies of some choices in place, to count variables.
-func (s *space) termOf(choices *flips.Choices) independentTerm {
-	used, numbers := usedSums(choices)
+// TermOf rewrites the tallies of some choices in place, to count variables.
+func (s *Space) TermOf(choices *flips.Choices) Term {
+	used, numbers := UsedSums(choices)
 	if numbers == nil {
-		return newChoiceTerm(choices, s.express(choices.Tallies), s.size())
+		return NewChoiceTerm(choices, s.Express(choices.Tallies), s.Size())
 	}
 	choices.Tallies.Rewrite(func(_ int32, tally sparse.Vector) int {
 		for k, weight := range tally.Index {
@@ -54,49 +54,49 @@ func (s *space) termOf(choices *flips.Choices) independentTerm {
 		}
 		return tally.Len()
 	})
-	sums := s.express(used)
-	wider := &space{base: slices.Concat(s.base, sums.offsets), variableOf: slices.Clone(s.variableOf), roots: slices.Clone(s.roots)}
+	sums := s.Express(used)
+	wider := &Space{base: slices.Concat(s.base, sums.offsets), VariableOf: slices.Clone(s.VariableOf), roots: slices.Clone(s.roots)}
 	for range used.Len() {
-		wider.variableOf = append(wider.variableOf, int32(wider.size()))
+		wider.VariableOf = append(wider.VariableOf, int32(wider.Size()))
 		wider.roots = append(wider.roots, 1)
 	}
-	return &summedTerm{newChoiceTerm(choices, wider.express(choices.Tallies), wider.size()), sums, s.size()}
+	return &summedTerm{NewChoiceTerm(choices, wider.Express(choices.Tallies), wider.Size()), sums, s.Size()}
 }
 
 // chain runs a method of the choices that takes a point or a direction, and adds to a vector.
 func (t *summedTerm) chain(dst, x []float64, method func(dst, x []float64)) {
 	wide := make([]float64, t.size)
-	method(wide, slices.Concat(x, t.sums.times(x)))
+	method(wide, slices.Concat(x, t.sums.Times(x)))
 	t.narrow(dst, wide)
 }
 
 // narrow adds a derivative to that by the true variables.
 func (t *summedTerm) narrow(dst, wide []float64) {
 	floats.Add(dst, wide[:t.variables])
-	t.sums.combine(dst, wide[t.variables:])
+	t.sums.Combine(dst, wide[t.variables:])
 }
 
-func (t *summedTerm) add(x, gradient []float64) (value float64) {
-	t.chain(gradient, x, func(gradient, x []float64) { value = t.choiceTerm.add(x, gradient) })
+func (t *summedTerm) Add(x, gradient []float64) (value float64) {
+	t.chain(gradient, x, func(gradient, x []float64) { value = t.ChoiceTerm.Add(x, gradient) })
 	return value
 }
 
-func (t *summedTerm) work() float64 { return t.choiceTerm.work() + float64(2*t.sums.tallies.Entries()) }
+func (t *summedTerm) Work() float64 { return t.ChoiceTerm.Work() + float64(2*t.sums.Tallies.Entries()) }
 
 func (t *summedTerm) AddProduct(product, direction []float64) {
-	t.chain(product, direction, t.choiceTerm.AddProduct)
+	t.chain(product, direction, t.ChoiceTerm.AddProduct)
 }
 
 // AddDiagonal leaves out the sums, as eachOuter does. Each is stiff along one direction only,
 // which makes a poor scale for its many variables.
 func (t *summedTerm) AddDiagonal(diagonal []float64) {
 	wide := make([]float64, t.size)
-	t.choiceTerm.AddDiagonal(wide)
+	t.ChoiceTerm.AddDiagonal(wide)
 	floats.Add(diagonal, wide[:t.variables])
 }
 
 func (t *summedTerm) eachOuter(add func(v sparse.Vector, scale float64)) {
-	t.choiceTerm.eachOuter(func(v sparse.Vector, scale float64) {
+	t.ChoiceTerm.eachOuter(func(v sparse.Vector, scale float64) {
 		own, _ := slices.BinarySearch(v.Index, int32(t.variables))
 		add(sparse.Vector{Index: v.Index[:own], Value: v.Value[:own]}, scale)
 	})
@@ -104,7 +104,7 @@ func (t *summedTerm) eachOuter(add func(v sparse.Vector, scale float64)) {
 
 func (t *summedTerm) AddHessian(matrix []float64) {
 	n, wide := t.variables, make([]float64, t.size*t.size)
-	t.choiceTerm.AddHessian(wide)
+	t.ChoiceTerm.AddHessian(wide)
 	// Each row is narrowed, and then the rows of the sums are shared out.
 	rows := make([][]float64, t.size)
 	for i := range rows {
@@ -115,7 +115,7 @@ func (t *summedTerm) AddHessian(matrix []float64) {
 		t.narrow(rows[i], wide[i*t.size:][:t.size])
 	}
 	for sum, row := range rows[n:] {
-		members := t.sums.tallies.Row(int32(sum))
+		members := t.sums.Tallies.Row(int32(sum))
 		for k, v := range members.Index {
 			floats.AddScaled(rows[v], members.Value[k], row)
 		}

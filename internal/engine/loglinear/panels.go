@@ -1,4 +1,4 @@
-package weights
+package loglinear
 
 import (
 	"slices"
@@ -27,7 +27,7 @@ type panels struct {
 type wideMatrix struct {
 	rows    []wideRow
 	entries sparse.Vector
-	shards  shards
+	shards  Shards
 }
 
 // wideRow fills a run of the output from a range of entries.
@@ -150,7 +150,7 @@ func (p *panels) combine(dst, coefficients []float64, tallies *wideMatrix) {
 }
 
 func (m *wideMatrix) cut() {
-	m.shards = shard(len(m.rows), func(i int) int { return m.rows[i].to - m.rows[i].from })
+	m.shards = NewShards(len(m.rows), func(i int) int { return m.rows[i].to - m.rows[i].from })
 }
 
 // multiply keeps the sums of several places in registers, and so goes through a row's entries

@@ -1,4 +1,4 @@
-package weights
+package passing
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/athanor/athanor/internal/engine/holdout"
 	"github.com/athanor/athanor/internal/engine/messages"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/logic"
@@ -32,12 +33,12 @@ const (
 )
 
 // stabilise weakens a stage's collective weights as far as needed, and fits the others again.
-func (p *passing) stabilise(ctx context.Context, s *stage, shiftStdDev float64) {
+func (p *Trainer) stabilise(ctx context.Context, s *stage, shiftStdDev float64) {
 	o, x := s.prediction, slices.Clone(s.X)
 	isCollective := make([]bool, p.parameters)
 	weaken := func() {
-		for weight, shift := range p.shiftOf[:len(p.hard)] {
-			if shift >= 0 && p.isCollective[weight] {
+		for weight, shift := range p.shiftOf[:len(p.Hard)] {
+			if shift >= 0 && p.IsCollective[weight] {
 				mean := p.mean(int32(weight))
 				x[shift], isCollective[shift] = weakening*(mean+x[shift])-mean, true
 			}
@@ -53,7 +54,7 @@ func (p *passing) stabilise(ctx context.Context, s *stage, shiftStdDev float64) 
 		}
 		weaken()
 		o.frozen = isCollective
-		x = o.minimize(x, shiftStdDev, allFolds).X
+		x = o.minimize(x, shiftStdDev, holdout.AllFolds).X
 	}
 }
 
@@ -61,7 +62,7 @@ func (p *passing) stabilise(ctx context.Context, s *stage, shiftStdDev float64) 
 // otherwise than a short run does.
 func (o *prediction) drift(x []float64) float64 {
 	var sums [2]float64
-	o.scores = allFolds
+	o.scores = holdout.AllFolds
 	o.eachRun(x, o.steps, sums[:], func(r *run, s *messages.Scratch, into []float64) {
 		if r.fold > 0 {
 			return // the same graph with other labels

@@ -1,8 +1,9 @@
-package weights
+package passing
 
 import (
 	"slices"
 
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/engine/messages"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/sparse"
@@ -31,23 +32,23 @@ func (o *prediction) measurePulls(x []float64) {
 		var slopes, mean sparse.Sum
 		for _, seen := range r.heldOut {
 			from, to := r.net.AtomsOf(seen.Variable)
-			matrix := band{into[2*size+int(r.folds[seen.Variable])*cells:], size, 0, 1}
+			matrix := loglinear.WholeBand(into[2*size+int(r.folds[seen.Variable])*cells:], size)
 			for atom := from; atom < to; atom++ {
 				slopes.AddVector(r.rows.Row(r.rowOf[atom]), 1)
 				for k, row := range pulls[atom].Index {
 					slopes.AddVector(r.rows.Row(row), pulls[atom].Value[k])
 				}
 				own := slopes.Take()
-				addSquares(into, own, 1)
+				loglinear.AddSquares(into, own, 1)
 				for _, parameter := range own.Index {
 					into[size+int(parameter)]++
 				}
 				if cells > 0 {
-					matrix.addOuter(own, q[atom])
+					matrix.AddOuter(own, q[atom])
 					mean.AddVector(own, q[atom])
 				}
 			}
-			matrix.addOuter(mean.Take(), -1)
+			matrix.AddOuter(mean.Take(), -1)
 		}
 	})
 	o.squaredPulls, o.metrics = sums[:len(x)], nil
@@ -67,7 +68,7 @@ func (o *prediction) metric() []float64 {
 		metric[i*n+i] = o.prior[i]
 		for fold, matrix := range o.metrics {
 			for j, entry := range matrix[i*(n+1):][:n] {
-				if o.scores.has(fold) && !o.isFrozen(i) && !o.isFrozen(j) {
+				if o.scores.Has(fold) && !o.isFrozen(i) && !o.isFrozen(j) {
 					metric[i*n+j] += entry
 				}
 			}

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/athanor/athanor/facts"
+	"github.com/athanor/athanor/internal/engine/holdout"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/logic"
 	"github.com/athanor/athanor/model"
 )
@@ -24,9 +26,9 @@ type test struct {
 // items and keeps the others as evidence. Otherwise it holds out whole databases or, of a
 // single one, some items with all their facts.
 func (l *learner) holdOut() []split {
-	databases, isPartly := l.model.Databases, l.lacksManyLabels()
+	databases, isPartly := l.Model.Databases, l.lacksManyLabels()
 	if len(databases) > 1 && !isPartly {
-		splits := make([]split, min(heldOutFolds, len(databases)))
+		splits := make([]split, min(holdout.Parts, len(databases)))
 		for i, db := range databases {
 			for fold := range splits {
 				if s := &splits[fold]; fold == i%len(splits) {
@@ -38,13 +40,13 @@ func (l *learner) holdOut() []split {
 		}
 		return splits
 	}
-	splits := make([]split, heldOutFolds)
+	splits := make([]split, holdout.Parts)
 	for _, db := range databases {
-		items := newItemFolds(db, l.targets)
+		items := holdout.NewItemFolds(db, l.Predicted)
 		for fold := range splits {
 			isHeldOut := func(p *logic.Predicate, args []int32) bool {
-				own, _ := items.of(p, args)
-				return own == fold && items.types[p.ID] != nil
+				own, _ := items.Of(p, args)
+				return own == fold && items.Types[p.ID] != nil
 			}
 			var training, evidence *facts.Database
 			if isPartly {
@@ -66,9 +68,9 @@ func everyAtom(*logic.Predicate, []int32) bool { return true }
 // lacksManyLabels reports whether every target that has labels can lack some, and many are missing.
 func (l *learner) lacksManyLabels() bool {
 	labels, missing := 0.0, 0.0
-	for _, p := range l.targets {
+	for _, p := range l.Predicted {
 		own, all := 0.0, 0.0
-		for _, db := range l.model.Databases {
+		for _, db := range l.Model.Databases {
 			if r := db.Relations[p.ID]; p.HasBlocks() {
 				own, all = own+float64(r.True.Len()), all+float64(r.True.Len())+model.MissingBlocks(db, p)
 			} else {
@@ -82,7 +84,7 @@ func (l *learner) lacksManyLabels() bool {
 			labels, missing = labels+own, missing+all-own
 		}
 	}
-	return missing > partlyLabelled*(labels+missing)
+	return missing > learning.PartlyLabelled*(labels+missing)
 }
 
 // withoutLabels returns a view that lacks some facts of the targets. Where only listed atoms
@@ -92,7 +94,7 @@ func (l *learner) withoutLabels(db *facts.Database, isHidden func(p *logic.Predi
 	if l.Assumptions.QueryEvidence {
 		return view
 	}
-	for _, p := range l.targets {
+	for _, p := range l.Predicted {
 		view.Relations[p.ID] = filtered(db.Relations[p.ID], func(args []int32) bool { return !isHidden(p, args) })
 	}
 	return view
@@ -120,17 +122,17 @@ func filtered(r facts.Relation, keep func(args []int32) bool) facts.Relation {
 
 // withoutItems returns a view that lacks the items of a fold, but for those that hard
 // formulas name, which could not hold without them.
-func (l *learner) withoutItems(db *facts.Database, items itemFolds, fold int) *facts.Database {
+func (l *learner) withoutItems(db *facts.Database, items holdout.ItemFolds, fold int) *facts.Database {
 	named := map[string]bool{}
-	for _, f := range l.model.Theory.Features {
-		for i := 0; l.hard[f.Weight] && f.Clause != nil && i < len(f.Clause.Literals); i++ {
+	for _, f := range l.Model.Theory.Features {
+		for i := 0; l.Hard[f.Weight] && f.Clause != nil && i < len(f.Clause.Literals); i++ {
 			for _, term := range f.Clause.Literals[i].Args {
 				named[term.Constant] = true
 			}
 		}
 	}
 	view, numbers := db.View(), map[*logic.Type][]int32{}
-	for t, folds := range items.folds {
+	for t, folds := range items.Folds {
 		view.Domains[t.ID], numbers[t] = &facts.Domain{}, slices.Repeat([]int32{-1}, len(folds))
 		for item, name := range db.Domains[t.ID].Names() {
 			if int(folds[item]) != fold || named[name] {

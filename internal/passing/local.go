@@ -1,4 +1,4 @@
-package weights
+package passing
 
 import (
 	"context"
@@ -8,43 +8,18 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/engine/flips"
+	"github.com/athanor/athanor/internal/engine/loglinear"
 	"github.com/athanor/athanor/internal/engine/network"
 	"github.com/athanor/athanor/internal/minimize"
 	"github.com/athanor/athanor/internal/parallel"
 	"github.com/athanor/athanor/internal/sparse"
-	"github.com/athanor/athanor/logic"
 )
-
-// findLocal returns, for each weight whose ground clauses each have one target atom, that
-// atom's predicate. The other weights with a target are collective.
-func (l *learner) findLocal() (localTo []*logic.Predicate, isCollective []bool) {
-	theory := l.model.Theory
-	localTo = make([]*logic.Predicate, len(theory.Weights))
-	isCollective = make([]bool, len(theory.Weights))
-	// The predicates of an expanded formula are the same in every database.
-	expanded, _ := theory.Expand(l.model.Databases[0])
-	for i, f := range slices.Concat(theory.Features, expanded) {
-		targets := slices.DeleteFunc(f.Predicates(), func(p *logic.Predicate) bool { return !slices.Contains(l.targets, p) })
-		if len(targets) == 0 {
-			continue
-		}
-		isLocal := len(targets) == 1 && i < len(theory.Features) && f.Whole == nil && !slices.ContainsFunc(f.Clause.Literals, func(literal logic.Literal) bool {
-			return literal.Pred == targets[0] && slices.ContainsFunc(literal.Args, func(t logic.Term) bool { return t.IsVar() && f.Clause.Vars[t.Var].Existential })
-		})
-		isCollective[f.Weight] = isCollective[f.Weight] || !isLocal
-		localTo[f.Weight] = targets[0]
-		if isCollective[f.Weight] {
-			localTo[f.Weight] = nil
-		}
-	}
-	return localTo, isCollective
-}
 
 // localModel is the logistic regression of each label on its local rules.
 type localModel struct {
-	space *space
+	space *loglinear.Space
 	// terms holds the likelihood of the labels outside each fold, and last that of all.
-	terms []*choiceTerm
+	terms []*loglinear.ChoiceTerm
 }
 
 // guesses holds, for each database, the probabilities of its atoms without the labels of
@@ -57,7 +32,7 @@ const guessesPerLabel = 4
 
 // newLocalModel takes the labels and, if there are guesses, the likeliest value of each
 // variable without one.
-func (p *passing) newLocalModel(guessed guesses) *localModel {
+func (p *Trainer) newLocalModel(guessed guesses) *localModel {
 	tallies, choices := sparse.NewSet(), make([]*flips.Choices, p.folds+1)
 	for fold := range choices {
 		choices[fold] = flips.NewChoices(tallies)
@@ -83,7 +58,7 @@ func (p *passing) newLocalModel(guessed guesses) *localModel {
 			}
 			share := min(1, guessesPerLabel*p.labels[target]/(p.variables[target]-p.labels[target]))
 			for fold, outside := range choices {
-				if seen != nil && !seen.touched.has(fold) {
+				if seen != nil && !seen.touched.Has(fold) {
 					outside.Observe(options, int(seen.Value), 1)
 				} else if guessed != nil {
 					outside.Observe(options, likeliest(guessed[a][fold][from:to]), share)
@@ -91,10 +66,10 @@ func (p *passing) newLocalModel(guessed guesses) *localModel {
 			}
 		}
 	}
-	m := &localModel{space: newSpace(p.base, p.held(), []*sparse.Set{tallies})}
-	d := m.space.express(tallies)
+	m := &localModel{space: loglinear.NewSpace(p.Base, p.Held(), []*sparse.Set{tallies})}
+	d := m.space.Express(tallies)
 	for _, outside := range choices {
-		m.terms = append(m.terms, newChoiceTerm(outside, d, m.space.size()))
+		m.terms = append(m.terms, loglinear.NewChoiceTerm(outside, d, m.space.Size()))
 	}
 	return m
 }
@@ -109,7 +84,7 @@ func likeliest(probabilities []float64) int {
 
 // localTallies returns the function that turns the cost of a unit clause into the
 // log-weight that its local weights give the atom.
-func (l *learner) localTallies(from, into *sparse.Set) func(tally network.Tally) int32 {
+func (p *Trainer) localTallies(from, into *sparse.Set) func(tally network.Tally) int32 {
 	known := slices.Repeat([]int32{-1}, from.Len())
 	var local sparse.Vector
 	return func(tally network.Tally) int32 {
@@ -117,7 +92,7 @@ func (l *learner) localTallies(from, into *sparse.Set) func(tally network.Tally)
 			local.Reset()
 			row := from.Row(int32(tally))
 			for k, weight := range row.Index {
-				if l.localTo[weight] != nil {
+				if p.LocalTo[weight] != nil {
 					local.Append(weight, -row.Value[k])
 				}
 			}
@@ -131,11 +106,11 @@ func (l *learner) localTallies(from, into *sparse.Set) func(tally network.Tally)
 const localChange = 1e-4
 
 // fit returns the variables of some terms under a prior. It starts from others, which may be nil.
-func (m *localModel) fit(ctx context.Context, terms []*choiceTerm, start [][]float64, stdDev float64) [][]float64 {
+func (m *localModel) fit(ctx context.Context, terms []*loglinear.ChoiceTerm, start [][]float64, stdDev float64) [][]float64 {
 	x := make([][]float64, len(terms))
 	parallel.Each(len(terms), func(_, i int) {
-		o := &objective{terms: []term{terms[i]}, size: m.space.size(), precision: 1 / (stdDev * stdDev)}
-		x[i] = make([]float64, o.size)
+		o := &loglinear.Objective{Terms: []loglinear.Term{terms[i]}, Size: m.space.Size(), Precision: 1 / (stdDev * stdDev)}
+		x[i] = make([]float64, o.Size)
 		if start != nil {
 			copy(x[i], start[i])
 		}

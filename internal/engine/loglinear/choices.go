@@ -1,4 +1,4 @@
-package weights
+package loglinear
 
 import (
 	"math"
@@ -10,12 +10,12 @@ import (
 	"github.com/athanor/athanor/internal/sparse"
 )
 
-// choiceTerm is the loss of independent choices: a multinomial logistic regression.
-type choiceTerm struct {
-	*design
+// ChoiceTerm is the loss of independent choices: a multinomial logistic regression.
+type ChoiceTerm struct {
+	*Design
 	choices *flips.Choices
 	size    int
-	parts   shards
+	parts   Shards
 	// The values of choice i have the places from starts[i] in the next four lists.
 	starts                  []int
 	tallyOf                 []int32
@@ -29,26 +29,29 @@ type choiceTerm struct {
 // exponential is the work of one, in multiplications.
 const exponential = 10
 
-func newChoiceTerm(choices *flips.Choices, d *design, size int) *choiceTerm {
-	t := &choiceTerm{design: d, choices: choices, size: size, starts: []int{0}, byTally: make([]float64, d.tallies.Len())}
+// NewChoiceTerm takes the design of the choices' tallies, over some number of variables.
+func NewChoiceTerm(choices *flips.Choices, d *Design, size int) *ChoiceTerm {
+	t := &ChoiceTerm{Design: d, choices: choices, size: size, starts: []int{0}, byTally: make([]float64, d.Tallies.Len())}
 	for i := range choices.Len() {
 		tallies, observed := choices.At(i)
 		t.tallyOf, t.observed = append(t.tallyOf, tallies...), append(t.observed, observed...)
 		t.starts, t.totals = append(t.starts, len(t.tallyOf)), append(t.totals, floats.Sum(observed))
 	}
 	t.probabilities, t.byValue = make([]float64, len(t.tallyOf)), make([]float64, len(t.tallyOf))
-	t.parts = shard(choices.Len(), func(i int) int { return exponential * (t.starts[i+1] - t.starts[i]) })
+	t.parts = NewShards(choices.Len(), func(i int) int { return exponential * (t.starts[i+1] - t.starts[i]) })
 	return t
 }
 
-func (t *choiceTerm) isConvex() bool { return true }
+// IsConvex is always true.
+func (t *ChoiceTerm) IsConvex() bool { return true }
 
-func (t *choiceTerm) work() float64 {
-	return float64(2*t.tallies.Entries() + exponential*len(t.probabilities))
+// Work estimates the operations of one evaluation.
+func (t *ChoiceTerm) Work() float64 {
+	return float64(2*t.Tallies.Entries() + exponential*len(t.probabilities))
 }
 
 // sumByTally adds up byValue for each tally.
-func (t *choiceTerm) sumByTally() []float64 {
+func (t *ChoiceTerm) sumByTally() []float64 {
 	clear(t.byTally)
 	for place, tally := range t.tallyOf {
 		t.byTally[tally] += t.byValue[place]
@@ -56,7 +59,8 @@ func (t *choiceTerm) sumByTally() []float64 {
 	return t.byTally
 }
 
-func (t *choiceTerm) add(x, gradient []float64) float64 {
+// Add implements Term.
+func (t *ChoiceTerm) Add(x, gradient []float64) float64 {
 	logWeights := t.timesTo(t.byTally, x)
 	floats.Add(logWeights, t.offsets)
 	losses := make([]float64, t.parts.count())
@@ -67,12 +71,12 @@ func (t *choiceTerm) add(x, gradient []float64) float64 {
 		}
 		losses[part] = loss
 	})
-	t.combine(gradient, t.sumByTally())
+	t.Combine(gradient, t.sumByTally())
 	return floats.Sum(losses)
 }
 
 // lossOf sets the probabilities of a choice, and its residuals in byValue.
-func (t *choiceTerm) lossOf(i int, logWeights []float64) (loss float64) {
+func (t *ChoiceTerm) lossOf(i int, logWeights []float64) (loss float64) {
 	from, to := t.starts[i], t.starts[i+1]
 	p, observed, residuals := t.probabilities[from:to], t.observed[from:to], t.byValue[from:to]
 	top := math.Inf(-1)
@@ -95,7 +99,7 @@ func (t *choiceTerm) lossOf(i int, logWeights []float64) (loss float64) {
 // AddDiagonal gives all values of a choice their mean variance. Raising them all
 // alike changes nothing but the prior, and unequal scales would send the search
 // along those nearly flat directions.
-func (t *choiceTerm) AddDiagonal(diagonal []float64) {
+func (t *ChoiceTerm) AddDiagonal(diagonal []float64) {
 	for i, total := range t.totals {
 		from, to := t.starts[i], t.starts[i+1]
 		mismatch, before := 0.0, 0.0
@@ -106,27 +110,28 @@ func (t *choiceTerm) AddDiagonal(diagonal []float64) {
 			t.byValue[place] = total * mismatch / float64(to-from)
 		}
 	}
-	t.combineSquares(diagonal, t.sumByTally())
+	t.CombineSquares(diagonal, t.sumByTally())
 }
 
-func (t *choiceTerm) AddHessian(matrix []float64) {
-	eachBand(matrix, t.size, func(b band) { t.eachOuter(b.addOuter) })
+// AddHessian implements Term.
+func (t *ChoiceTerm) AddHessian(matrix []float64) {
+	EachBand(matrix, t.size, func(b Band) { t.eachOuter(b.AddOuter) })
 }
 
 // eachOuter visits vectors whose scaled outer products add up to the Hessian.
-func (t *choiceTerm) eachOuter(add func(v sparse.Vector, scale float64)) {
+func (t *ChoiceTerm) eachOuter(add func(v sparse.Vector, scale float64)) {
 	var difference, mean sparse.Sum
 	for i, total := range t.totals {
 		tallies, p := t.tallyOf[t.starts[i]:t.starts[i+1]], t.probabilities[t.starts[i]:t.starts[i+1]]
 		if len(tallies) == 2 && tallies[0] == sparse.Empty {
-			add(t.tallies.Row(tallies[1]), total*p[0]*p[1])
+			add(t.Tallies.Row(tallies[1]), total*p[0]*p[1])
 			continue
 		}
 		// Counts are taken relative to the likeliest value's, so that a
 		// near-certain choice loses no digits.
-		usual := t.tallies.Row(tallies[floats.MaxIdx(p)])
+		usual := t.Tallies.Row(tallies[floats.MaxIdx(p)])
 		for value, tally := range tallies {
-			difference.AddVector(t.tallies.Row(tally), 1)
+			difference.AddVector(t.Tallies.Row(tally), 1)
 			difference.AddVector(usual, -1)
 			counts := difference.Take()
 			add(counts, total*p[value])
@@ -136,7 +141,8 @@ func (t *choiceTerm) eachOuter(add func(v sparse.Vector, scale float64)) {
 	}
 }
 
-func (t *choiceTerm) AddProduct(product, direction []float64) {
+// AddProduct implements Term.
+func (t *ChoiceTerm) AddProduct(product, direction []float64) {
 	slopes := t.timesTo(t.byTally, direction)
 	t.parts.each(func(_, first, end int) {
 		for i := first; i < end; i++ {
@@ -151,5 +157,5 @@ func (t *choiceTerm) AddProduct(product, direction []float64) {
 			}
 		}
 	})
-	t.combine(product, t.sumByTally())
+	t.Combine(product, t.sumByTally())
 }

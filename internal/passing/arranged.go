@@ -1,4 +1,4 @@
-package weights
+package passing
 
 import (
 	"context"
@@ -8,11 +8,12 @@ import (
 	"github.com/athanor/athanor/facts"
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/ground"
+	"github.com/athanor/athanor/internal/engine/holdout"
 	"github.com/athanor/athanor/internal/engine/meanfield"
 	"github.com/athanor/athanor/internal/engine/messages"
 	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/logic"
-	"github.com/athanor/athanor/model"
 )
 
 // arranged is a database arranged for message passing.
@@ -38,52 +39,44 @@ type arranged struct {
 type label struct {
 	messages.Label
 	// touched holds the folds whose items it names. What is learned for those must not see it.
-	touched foldSet
+	touched holdout.FoldSet
 }
 
-// wideRule is a feature that acts through its mean field.
-type wideRule struct {
+// WideRule is a feature that acts through its mean field.
+type WideRule struct {
 	*meanfield.Rule
+	Weight int
 	// index is its place among the theory's features.
-	index, weight int
+	index int
 }
 
 // maxDegree is the number of groundings for each atom from which a rule's pull is a sum of
 // many weak ones. Its mean field then says what belief propagation would.
 const maxDegree = 32
 
-// hidden returns a database with every target unknown, even the blocks that lack a value.
-func (l *learner) hidden(db *facts.Database) *facts.Database {
-	view := model.Hide(db, l.targets, l.Assumptions.QueryEvidence, true)
-	for _, p := range l.evidence {
-		view.Relations[p.ID].Open = view.Relations[p.ID].Open && l.SumOutMissing
-	}
-	return view
-}
-
-// wideRules returns the features that need not be grounded in a hidden database.
-func (l *learner) wideRules(ctx context.Context, hidden *facts.Database) ([]wideRule, error) {
+// WideRules returns the features that need not be grounded in a hidden database.
+func WideRules(ctx context.Context, t *learning.Task, hidden *facts.Database) ([]WideRule, error) {
 	w, err := bind.Compile(bind.Theory{}).Bind(ctx, hidden)
 	if err != nil {
 		return nil, err
 	}
-	var wide []wideRule
+	var wide []WideRule
 	isNarrow := map[string]bool{}
-	for i, f := range l.model.Theory.Features {
-		if f.Clause == nil || !l.isCollective[f.Weight] {
+	for i, f := range t.Model.Theory.Features {
+		if f.Clause == nil || !t.IsCollective[f.Weight] {
 			continue
 		}
-		shape := strconv.FormatBool(l.hard[f.Weight]) + l.withAnyLabel(f.Clause).String()
+		shape := strconv.FormatBool(t.Hard[f.Weight]) + withAnyLabel(t, f.Clause).String()
 		if isNarrow[shape] {
 			continue
 		}
 		rule, err := meanfield.NewRule(w, f.Clause)
 		if err != nil {
-			return nil, l.program.Blame(int32(f.Weight), err)
+			return nil, t.Program.Blame(int32(f.Weight), err)
 		}
 		// Hard clauses of two literals are better grounded, since they may become blocks.
-		if rule != nil && (rule.IsTransitive || !l.hard[f.Weight] && rule.Groundings > maxDegree*rule.Atoms) {
-			wide = append(wide, wideRule{rule, i, f.Weight})
+		if rule != nil && (rule.IsTransitive || !t.Hard[f.Weight] && rule.Groundings > maxDegree*rule.Atoms) {
+			wide = append(wide, WideRule{rule, f.Weight, i})
 		} else {
 			isNarrow[shape] = true
 		}
@@ -93,11 +86,11 @@ func (l *learner) wideRules(ctx context.Context, hidden *facts.Database) ([]wide
 
 // withAnyLabel returns a clause in which every constant for a target's value is the same. All
 // values are hidden alike, so that leaves its number of groundings as it is.
-func (l *learner) withAnyLabel(c *logic.Clause) *logic.Clause {
+func withAnyLabel(t *learning.Task, c *logic.Clause) *logic.Clause {
 	blank := *c
 	blank.Literals = slices.Clone(c.Literals)
 	for i, literal := range c.Literals {
-		if !slices.Contains(l.targets, literal.Pred) {
+		if !slices.Contains(t.Predicted, literal.Pred) {
 			continue
 		}
 		blank.Literals[i].Args = slices.Clone(literal.Args)
@@ -111,13 +104,13 @@ func (l *learner) withAnyLabel(c *logic.Clause) *logic.Clause {
 }
 
 // arrange grounds what must be grounded, and divides the items among the folds.
-func (l *learner) arrange(ctx context.Context, db *facts.Database) (*arranged, error) {
-	hidden, theory := l.hidden(db), l.model.Theory
-	wide, err := l.wideRules(ctx, hidden)
+func arrange(ctx context.Context, t *learning.Task, db *facts.Database) (*arranged, error) {
+	hidden, theory := t.Hidden(db), t.Model.Theory
+	wide, err := WideRules(ctx, t, hidden)
 	if err != nil {
 		return nil, err
 	}
-	a, program := &arranged{}, l.program
+	a, program := &arranged{}, t.Program
 	if len(wide) > 0 {
 		narrow := *theory
 		narrow.Features = slices.Clone(theory.Features)
@@ -126,7 +119,7 @@ func (l *learner) arrange(ctx context.Context, db *facts.Database) (*arranged, e
 		}
 		program = bind.Of(&narrow)
 	}
-	g, err := ground.Ground(ctx, program, hidden, ground.Scope{Hard: l.hard})
+	g, err := ground.Ground(ctx, program, hidden, ground.Scope{Hard: t.Hard})
 	if err != nil {
 		return nil, err
 	}
@@ -135,14 +128,14 @@ func (l *learner) arrange(ctx context.Context, db *facts.Database) (*arranged, e
 		f := theory.Features[rule.index]
 		p, err := rule.Polynomial(g)
 		if err != nil {
-			return nil, l.program.Blame(int32(f.Weight), err)
+			return nil, t.Program.Blame(int32(f.Weight), err)
 		}
 		polynomials, a.ungrounded = append(polynomials, p), append(a.ungrounded, f)
 	}
 	a.net, a.graph = g.Network, messages.NewGraph(g.Network, polynomials)
 	a.number = g.Number
-	a.findUnits(g.Tallies.Dots(l.base))
-	l.findLabels(a, g, db)
+	a.findUnits(g.Tallies.Dots(t.Base))
+	findLabels(t, a, g, db)
 	return a, nil
 }
 
@@ -159,17 +152,17 @@ func (a *arranged) findUnits(costs network.Costs) {
 	}
 }
 
-func (l *learner) findLabels(a *arranged, g *ground.Grounding, db *facts.Database) {
-	state := g.State(func(p *logic.Predicate, args []int32) network.Truth { return l.observed(db, p, args) })
-	items := newItemFolds(db, l.targets)
+func findLabels(t *learning.Task, a *arranged, g *ground.Grounding, db *facts.Database) {
+	state := g.State(func(p *logic.Predicate, args []int32) network.Truth { return t.Observed(db, p, args) })
+	items := holdout.NewItemFolds(db, t.Predicted)
 	a.targets, a.folds = make([]*logic.Predicate, g.Variables()), make([]uint8, g.Variables())
 	for v := range g.Variables() {
 		first, _ := g.AtomsOf(v)
 		name := g.Name(first)
-		if !slices.Contains(l.targets, name.Pred) {
+		if !slices.Contains(t.Predicted, name.Pred) {
 			continue
 		}
-		fold, touched := items.of(name.Pred, name.Args)
+		fold, touched := items.Of(name.Pred, name.Args)
 		a.targets[v], a.folds[v] = name.Pred, uint8(fold)
 		if seen, isKnown := messages.LabelOf(g.Network, state, v); isKnown {
 			a.labels = append(a.labels, label{seen, touched})
@@ -215,13 +208,4 @@ func (a *arranged) ties(hasLabels map[*logic.Predicate]bool) (all, missing float
 		count(network.UpTo(a.net.Variables()))
 	}
 	return all, missing
-}
-
-// observed returns what the training data say of an atom.
-func (l *learner) observed(db *facts.Database, p *logic.Predicate, args []int32) network.Truth {
-	isTrue := db.Relations[p.ID].True.Has(args)
-	if l.SumOutMissing && !isTrue && !db.Relations[p.ID].False.Has(args) || db.Relations[p.ID].Unknown.Has(args) {
-		return network.Unknown
-	}
-	return network.TruthOf(isTrue)
 }

@@ -1,6 +1,8 @@
-package weights
+package holdout
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/athanor/athanor/internal/testkit/oracle"
@@ -11,23 +13,23 @@ import (
 // An author's records are too many for one fold, and are listed first. Those of a paper are not.
 func TestTheRecordsOfOneEntityShareAFold(t *testing.T) {
 	const records, papers = 60, 10
-	s := &sheet{}
+	var data strings.Builder
 	for x := range records {
 		for y := range records {
-			s.add("SameAuthor(R%d,R%d)", x, y)
+			fmt.Fprintf(&data, "SameAuthor(R%d,R%d)\n", x, y)
 			if x%papers == y%papers {
-				s.add("SamePaper(R%d,R%d)", x, y)
+				fmt.Fprintf(&data, "SamePaper(R%d,R%d)\n", x, y)
 			}
 		}
 	}
-	m, err := oracle.Case{Model: "SameAuthor(r,r)\nSamePaper(r,r)\nSamePaper(x,y) => SameAuthor(x,y)", Data: s.lines.String()}.Load(model.Options{})
+	m, err := oracle.Case{Model: "SameAuthor(r,r)\nSamePaper(r,r)\nSamePaper(x,y) => SameAuthor(x,y)", Data: data.String()}.Load(model.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	author, paper := m.Signature.Predicate("SameAuthor"), m.Signature.Predicate("SamePaper")
-	items, same := newItemFolds(m.Databases[0], []*logic.Predicate{author, paper}), m.Databases[0].Relations[paper.ID].True
+	items, same := NewItemFolds(m.Databases[0], []*logic.Predicate{author, paper}), m.Databases[0].Relations[paper.ID].True
 	for row := range same.Len() {
-		if fold, touched := items.of(paper, same.Row(row)); touched != 1<<fold {
+		if fold, touched := items.Of(paper, same.Row(row)); touched != 1<<fold {
 			t.Fatalf("the records %v are in the folds %b", same.Row(row), touched)
 		}
 	}

@@ -1,4 +1,4 @@
-package weights
+package passing
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/athanor/athanor/internal/engine/holdout"
+	"github.com/athanor/athanor/internal/learning"
 	"github.com/athanor/athanor/internal/minimize"
 )
 
@@ -33,32 +35,44 @@ const (
 	clearGain = 0.01
 	// maxGuessRounds bounds self-training. The first round gives nearly all that it gains.
 	maxGuessRounds = 2
-	// fewWeights cannot overfit the items of one graph, so they keep the default prior.
-	fewWeights = 30
+	// FewWeights cannot overfit the items of one graph, so they keep the default prior.
+	FewWeights = 30
 )
 
-// solve returns what it has if ctx ends.
-func (p *passing) solve(ctx context.Context) *solution {
-	s := &solution{}
+// Trained is what training ends with.
+type Trained struct {
+	Weights []float64
+	// Moved marks the weights that the data bear on.
+	Moved  []bool
+	StdDev float64
+	// Trials holds the held-out score of each prior that was given.
+	Trials     []struct{ PriorStdDev, Score float64 }
+	Iterations int
+	Stop       minimize.Stop
+}
+
+// Train returns what it has if ctx ends.
+func (p *Trainer) Train(ctx context.Context) *Trained {
+	s := &Trained{}
 	best := p.choosePrior(ctx, p.newLocalModel(nil), s)
 	whole := best.fitAll(ctx)
 	best.prediction.plan(best.X, passingSteps)
 	narrow := p.fitNarrowRules(best)
 	shiftStdDev := p.chooseShiftPrior(ctx, best)
-	best.Result = best.prediction.minimize(best.X, shiftStdDev, allFolds)
-	s.iterations = best.Iterations
+	best.Result = best.prediction.minimize(best.X, shiftStdDev, holdout.AllFolds)
+	s.Iterations = best.Iterations
 	if narrow != nil && best.isSettled() {
 		best.X = best.prediction.hedge(narrow, best.X)
 	}
 
 	// The neighbours say much about an unlabelled item, from which its words can learn in
 	// turn. Each fold's guesses are made without its labels, so these can still judge that.
-	for round := 0; round < maxGuessRounds && p.givesLabels && p.scales > 0 && best.isSettled(); round++ {
+	for round := 0; round < maxGuessRounds && p.GivesLabels && p.scales > 0 && best.isSettled(); round++ {
 		next := p.fitFolds(ctx, p.newLocalModel(best.prediction.guess(best.X)), nil, best.stdDev)
 		start := slices.Clone(best.X)
 		clear(start[:p.scales])
 		next.prediction.plan(start, passingSteps)
-		next.Result = next.prediction.minimize(start, shiftStdDev, allFolds)
+		next.Result = next.prediction.minimize(start, shiftStdDev, holdout.AllFolds)
 		if !(next.Value < best.Value) {
 			break
 		}
@@ -67,7 +81,7 @@ func (p *passing) solve(ctx context.Context) *solution {
 			break
 		}
 		isClear := next.Value < (1-clearGain)*best.Value
-		best, whole, s.iterations = next, nextWhole, s.iterations+next.Iterations
+		best, whole, s.Iterations = next, nextWhole, s.Iterations+next.Iterations
 		if !isClear {
 			break
 		}
@@ -76,14 +90,14 @@ func (p *passing) solve(ctx context.Context) *solution {
 	if best.isSettled() {
 		p.stabilise(ctx, best, shiftStdDev)
 	}
-	s.weights, s.stdDev, s.stop = p.weightsAt(whole, best.X), best.stdDev, best.Stop
+	s.Weights, s.StdDev, s.Stop = p.weightsAt(whole, best.X), best.stdDev, best.Stop
 	if ctx.Err() != nil {
-		s.stop = minimize.Cancelled
+		s.Stop = minimize.Cancelled
 	} else if best.isSettled() {
-		s.stop = minimize.Converged
+		s.Stop = minimize.Converged
 	}
-	for weight := range p.hard {
-		s.moved = append(s.moved, p.shiftOf[weight] >= 0 || best.local.space.variableOf[weight] >= 0)
+	for weight := range p.Hard {
+		s.Moved = append(s.Moved, p.shiftOf[weight] >= 0 || best.local.space.VariableOf[weight] >= 0)
 	}
 	return s
 }
@@ -96,14 +110,14 @@ func (s *stage) isSettled() bool {
 // fitAll returns the local weights that all the labels give.
 func (s *stage) fitAll(ctx context.Context) []float64 {
 	all := s.local.terms[len(s.variables):]
-	return s.local.space.weightsAt(s.local.fit(ctx, all, s.variables, s.stdDev)[0])
+	return s.local.space.WeightsAt(s.local.fit(ctx, all, s.variables, s.stdDev)[0])
 }
 
-func (p *passing) fitFolds(ctx context.Context, local *localModel, start [][]float64, stdDev float64) *stage {
+func (p *Trainer) fitFolds(ctx context.Context, local *localModel, start [][]float64, stdDev float64) *stage {
 	s := &stage{local: local, stdDev: stdDev, variables: local.fit(ctx, local.terms[:p.folds], start, stdDev)}
 	weights := make([][]float64, p.folds)
 	for fold, x := range s.variables {
-		weights[fold] = local.space.weightsAt(x)
+		weights[fold] = local.space.WeightsAt(x)
 	}
 	p.poolShifted(weights)
 	s.prediction = p.newPrediction(ctx, weights)
@@ -112,7 +126,7 @@ func (p *passing) fitFolds(ctx context.Context, local *localModel, start [][]flo
 
 // poolShifted gives the weights that have shifts their mean in every fold. A bias fitted without
 // a fold is lowest where that fold has most true atoms, and a negative scale would read that off.
-func (p *passing) poolShifted(folds [][]float64) {
+func (p *Trainer) poolShifted(folds [][]float64) {
 	for weight, shift := range p.shiftOf {
 		if shift < 0 || p.scaleOf[weight] < 0 {
 			continue
@@ -128,26 +142,24 @@ func (p *passing) poolShifted(folds [][]float64) {
 }
 
 // choosePrior returns the local weights that predict best by themselves, once they are scaled.
-func (p *passing) choosePrior(ctx context.Context, local *localModel, s *solution) *stage {
+func (p *Trainer) choosePrior(ctx context.Context, local *localModel, s *Trained) *stage {
 	tried := 0
 	try := func(stdDev float64, start [][]float64) *stage {
 		p.Log.Step("choosing the prior", tried, 0)
 		tried++
 		trial := p.fitFolds(ctx, local, start, stdDev)
 		trial.prediction.plan(p.start(), 0)
-		trial.Result = trial.prediction.minimize(p.start(), DefaultDiscriminativeStdDev, allFolds)
+		trial.Result = trial.prediction.minimize(p.start(), learning.DefaultStdDev, holdout.AllFolds)
 		return trial
 	}
 	if p.NoPrior {
-		return try(sampledTraceStdDev, nil)
+		return try(learning.SampledTraceStdDev, nil)
 	}
 	if len(p.PriorStdDevs) > 0 {
 		var best *stage
 		for _, stdDev := range slices.Compact(slices.Sorted(slices.Values(p.PriorStdDevs))) {
 			trial := try(stdDev, nil)
-			if p.tuning() {
-				s.trials = append(s.trials, Trial{stdDev, -trial.Value})
-			}
+			s.Trials = append(s.Trials, struct{ PriorStdDev, Score float64 }{stdDev, -trial.Value})
 			if best == nil || trial.Value < best.Value {
 				best = trial
 			}
@@ -173,15 +185,15 @@ func (p *passing) choosePrior(ctx context.Context, local *localModel, s *solutio
 // chooseShiftPrior returns the standard deviation of the shifts that best predicts each fold
 // from the others, and moves the stage near to their optimum. Even a few can overfit whole
 // databases: a rule over all pairs can tell three of them apart by their sizes.
-func (p *passing) chooseShiftPrior(ctx context.Context, s *stage) float64 {
+func (p *Trainer) chooseShiftPrior(ctx context.Context, s *stage) float64 {
 	switch {
 	case p.NoPrior || len(p.PriorStdDevs) > 0:
 		return s.stdDev
-	case p.parameters-p.scales <= fewWeights && !p.holdsOutDatabases():
-		return DefaultDiscriminativeStdDev
+	case p.parameters-p.scales <= FewWeights && !p.holdsOutDatabases():
+		return learning.DefaultStdDev
 	}
 	// The folds of one graph are alike, and each fit passes over all of it, so one split serves.
-	judges := []foldSet{0b00011}
+	judges := []holdout.FoldSet{0b00011}
 	if p.holdsOutDatabases() {
 		judges = nil
 		for fold := range p.folds {
@@ -206,5 +218,5 @@ func (p *passing) chooseShiftPrior(ctx context.Context, s *stage) float64 {
 		}
 		best, bestLoss, s.X = stdDev, loss, mean
 	}
-	return cmp.Or(best, DefaultDiscriminativeStdDev)
+	return cmp.Or(best, learning.DefaultStdDev)
 }
