@@ -29,10 +29,8 @@ type Bounded interface {
 }
 
 const (
-	// A well-conditioned problem is solved within these iterations. A small one is left to
-	// Newton's method sooner.
-	boundIterations      = 200
-	smallBoundIterations = 100
+	// boundIterations is a round of L-BFGS, in which a well-conditioned problem gains several digits.
+	boundIterations = 100
 	// L-BFGS remembers as many steps as it can go through for the work of an evaluation. On a
 	// chain model a hundred steps need a third of the evaluations that fifteen do.
 	minMemory, maxMemory = 15, 100
@@ -92,22 +90,27 @@ func (s *search) isWellConditioned(b Bounded) bool {
 func (s *search) quasiNewtonByBound(b Bounded) bool {
 	n := float64(len(s.X))
 	memory := min(maxMemory, max(minMemory, b.Work()/(4*n)))
-	iterations := boundIterations
 	if !s.isLarge {
-		iterations = smallBoundIterations
 		// It is worth a try only if three factorisations would cost more.
-		if len(s.X) > newtonLimit || smallBoundIterations*(b.Work()+4*memory*n) > n*n*n {
+		if len(s.X) > newtonLimit || boundIterations*(b.Work()+4*memory*n) > n*n*n {
 			return false
 		}
 	}
 	if s.isLarge && b.HasCheapProducts() || !s.isWellConditioned(b) {
 		return false
 	}
-	end, isClose := s.Iterations+iterations, false
+	end, isClose := s.Iterations+boundIterations, false
+	before := s.errorBound(b)
+	least := before
 	method := &optimize.LBFGS{Store: int(memory), Linesearcher: &slopeSearch{}, GradStopThreshold: math.NaN()}
 	s.run(method, s.scales(), func(float64) bool {
 		s.Remaining = s.errorBound(b)
 		isClose = s.Remaining <= max(s.Tolerance, lastDigit)
+		least = min(least, s.Remaining)
+		// A large search that still gains a digit in each round goes on.
+		if s.Iterations == end && s.isLarge && least < before/10 {
+			end, before = end+boundIterations, least
+		}
 		return isClose || s.Iterations == end
 	})
 	return s.settled(isClose)

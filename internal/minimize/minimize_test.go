@@ -156,7 +156,7 @@ func TestBoundedSearchesMatchNewton(t *testing.T) {
 			}
 		}
 		got := Minimize(t.Context(), whole, make([]float64, len(whole.rows)*blockSize), Settings{})
-		if got.Stop != Converged || (whole.products > 0) != c.isTruncated || got.Iterations >= boundIterations {
+		if got.Stop != Converged || (whole.products > 0) != c.isTruncated || got.Iterations >= 2*boundIterations {
 			t.Fatalf("%s: stopped with %d after %d iterations and %d products", c.name, got.Stop, got.Iterations, whole.products)
 		}
 		for k := range whole.rows {

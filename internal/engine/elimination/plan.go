@@ -19,6 +19,8 @@ type Plan struct {
 	scalars     []input
 	valueStarts []int // of each variable among the marginals
 	cells, work int
+	// scaledCells is the cells that Scaled keeps, which are few for a link.
+	scaledCells int
 }
 
 // bucket eliminates one variable. Its table has a row for each assignment of the
@@ -29,6 +31,8 @@ type bucket struct {
 	start      int // of its table among the conditionals
 	message    int // of its result among the values
 	inputs     []input
+	isLink     bool
+	matrix     matrix
 }
 
 type input struct {
@@ -91,6 +95,7 @@ func Compile(g *Graph, maxCells int) *Plan {
 	for i := range p.buckets {
 		p.buckets[i].message = place(p.buckets[i].Neighbours)
 	}
+	p.findLinks()
 	return p
 }
 

@@ -39,26 +39,28 @@ func (s *Scaled) Load(plan *SharedPlan) []float64 {
 // Sum returns the logarithm of the total weight of all assignments. It reports false if that
 // is 0, or a product has left the range.
 func (s *Scaled) Sum() (logSum float64, ok bool) {
-	s.cells = resized(s.cells, s.plan.cells)
-	product, messages := 1.0, s.plan.messageStarts()
+	s.cells = resized(s.cells, s.plan.scaledCells)
+	product, messages, cells := 1.0, s.plan.messageStarts(), s.cells
 	for i := range s.plan.buckets {
 		b := &s.plan.buckets[i]
-		table := s.cells[b.start : b.start+b.rows*b.size]
-		if !s.multiply(table, b.inputs) {
+		message := s.values[messages[i]:][:b.rows]
+		sums, ok := message, false
+		if b.isLink {
+			sums, ok = s.sumLink(b, cells)
+		} else {
+			ok = s.sumTable(b, cells, sums)
+		}
+		if !ok {
 			return 0, false
 		}
-		message, total := s.values[messages[i]:][:b.rows], 0.0
-		for row := range message {
-			sum := 0.0
-			for _, cell := range table[row*b.size:][:b.size] {
-				sum += cell
-			}
-			message[row] = sum
+		cells = cells[b.scaledCells():]
+		total := 0.0
+		for _, sum := range sums {
 			total += sum
 		}
 		// The table is left unscaled: Distribute needs only its ratio to each row's sum.
 		scale := 1 / total
-		for row, sum := range message {
+		for row, sum := range sums {
 			message[row] = sum * scale
 			if !InRange(message[row]) {
 				return 0, false
@@ -75,28 +77,19 @@ func (s *Scaled) Sum() (logSum float64, ok bool) {
 	return logSum + math.Log(product), true
 }
 
-// isLink reports whether a bucket is like a link of a chain, which is too small to go through
-// once for each of its three inputs.
-func isLink(inputs []input) bool {
-	return len(inputs) == maxUnchecked && len(inputs[0].layout.high) == 1
+// canMultiply reports whether products of maxUnchecked weights or more can take another.
+func canMultiply(products []float64) bool {
+	return !slices.ContainsFunc(products, func(product float64) bool { return !InRange(math.Sqrt(product)) })
 }
 
-// multiply fills a bucket's table with the product of its inputs.
-func (s *Scaled) multiply(table []float64, inputs []input) bool {
-	starts := s.plan.starts
-	if isLink(inputs) {
-		a, b, c := s.values[starts[inputs[0].source]:], s.values[starts[inputs[1].source]:], s.values[starts[inputs[2].source]:]
-		inA, inB, inC := inputs[0].layout.low[:len(table)], inputs[1].layout.low[:len(table)], inputs[2].layout.low[:len(table)]
-		for j := range table {
-			table[j] = a[inA[j]] * b[inB[j]] * c[inC[j]]
-		}
-		return true
-	}
+// sumTable fills a bucket's cells with the product of its inputs, and adds up each row.
+func (s *Scaled) sumTable(b *bucket, cells, sums []float64) bool {
+	table, starts := cells[:b.rows*b.size], s.plan.starts
 	for j := range table {
 		table[j] = 1
 	}
-	for i, in := range inputs {
-		if i >= maxUnchecked && slices.ContainsFunc(table, func(cell float64) bool { return !InRange(math.Sqrt(cell)) }) {
+	for i, in := range b.inputs {
+		if i >= maxUnchecked && !canMultiply(table) {
 			return false
 		}
 		low := in.layout.low
@@ -106,6 +99,13 @@ func (s *Scaled) multiply(table []float64, inputs []input) bool {
 				cells[j] *= source[at]
 			}
 		}
+	}
+	for row := range sums {
+		sum := 0.0
+		for _, cell := range table[row*b.size:][:b.size] {
+			sum += cell
+		}
+		sums[row] = sum
 	}
 	return true
 }
@@ -117,41 +117,36 @@ func (s *Scaled) Distribute() []float64 {
 	for _, scalar := range p.scalars {
 		s.beliefs[p.starts[scalar.source]]++
 	}
-	messages := p.messageStarts()
+	messages, end := p.messageStarts(), len(s.cells)
 	for i := len(p.buckets) - 1; i >= 0; i-- {
 		b := &p.buckets[i]
-		table := s.cells[b.start : b.start+b.rows*b.size]
-		for row, belief := range s.beliefs[messages[i]:][:b.rows] {
-			cells, sum := table[row*b.size:][:b.size], 0.0
-			for _, cell := range cells {
-				sum += cell
-			}
-			if sum > 0 {
-				belief /= sum
-			}
-			for value := range cells {
-				cells[value] *= belief
-			}
+		end -= b.scaledCells()
+		if ofRows := s.beliefs[messages[i]:][:b.rows]; b.isLink {
+			s.distributeLink(b, s.cells[end:], ofRows)
+		} else {
+			s.distributeTable(b, s.cells[end:], ofRows)
 		}
-		s.addToInputs(table, b.inputs)
 	}
 	return s.beliefs[:p.tableCells]
 }
 
-// addToInputs adds each cell of a bucket's table to the places that it was made from.
-func (s *Scaled) addToInputs(table []float64, inputs []input) {
-	beliefs, starts := s.beliefs, s.plan.starts
-	if isLink(inputs) {
-		a, b, c := beliefs[starts[inputs[0].source]:], beliefs[starts[inputs[1].source]:], beliefs[starts[inputs[2].source]:]
-		inA, inB, inC := inputs[0].layout.low[:len(table)], inputs[1].layout.low[:len(table)], inputs[2].layout.low[:len(table)]
-		for j, cell := range table {
-			a[inA[j]] += cell
-			b[inB[j]] += cell
-			c[inC[j]] += cell
+// distributeTable shares the probability of each row among its cells, and adds each cell to the
+// places that it was made from.
+func (s *Scaled) distributeTable(b *bucket, table, ofRows []float64) {
+	for row, belief := range ofRows {
+		cells, sum := table[row*b.size:][:b.size], 0.0
+		for _, cell := range cells {
+			sum += cell
 		}
-		return
+		if sum > 0 {
+			belief /= sum
+		}
+		for value := range cells {
+			cells[value] *= belief
+		}
 	}
-	for _, in := range inputs {
+	beliefs, starts := s.beliefs, s.plan.starts
+	for _, in := range b.inputs {
 		low := in.layout.low
 		for k, high := range in.layout.high {
 			target, cells := beliefs[starts[in.source]+high:], table[k*len(low):][:len(low)]
