@@ -86,14 +86,14 @@ func (b *builder) prefetch(literals []network.Lit) {
 	}
 }
 
-// isFinal reports whether some literals in order are a long clause as the network holds it.
+// isFinal reports whether some literals in order are a clause of several as the network holds it.
 func (b *builder) isFinal(literals []network.Lit) bool {
 	for i := 1; i < len(literals); i++ {
 		if b.net.VariableOf(literals[i-1].Atom()) == b.net.VariableOf(literals[i].Atom()) {
 			return false
 		}
 	}
-	return len(literals) >= minDistinct
+	return len(literals) > 1
 }
 
 // addUnmerged adds a clause without looking for its equal.
@@ -244,7 +244,7 @@ func (b *builder) disjuncts(c *bind.Circuit, negated bool) []network.Lit {
 func (b *builder) finish() {
 	b.byLength = nil
 	var summed summedClauses
-	b.counts.retally(b.net, summed.takeFrom)
+	b.counts.retally(b.net, b.units, summed.takeFrom)
 	b.counts = clauseCounts{}
 	b.addSummed(&summed)
 }

@@ -56,8 +56,9 @@ func (c *clauseCounts) add(clause network.Clause, count weightCount) {
 // stored bounds the counts that are held.
 func (c *clauseCounts) stored() int { return len(c.firsts) + len(c.later)*countsPerPage }
 
-// retally gives each clause the part of its counts that keep returns.
-func (c *clauseCounts) retally(n *network.Network, keep func(counts sparse.Vector, literals []network.Lit) sparse.Vector) {
+// retally gives each clause the part of its counts that keep returns. units holds each atom's
+// unit clause plus one. Their tallies are numbered first, so that those of a block lie together.
+func (c *clauseCounts) retally(n *network.Network, units []network.Clause, keep func(counts sparse.Vector, literals []network.Lit) sparse.Vector) {
 	laterOf := network.NewLists(int(n.Clauses()), func(add func(clause network.Clause, at int32)) {
 		for page, counts := range c.later {
 			for i, count := range counts {
@@ -68,7 +69,7 @@ func (c *clauseCounts) retally(n *network.Network, keep func(counts sparse.Vecto
 	// alone holds the tally of the clauses that have only a first count, once keep has left one.
 	alone := make([]network.Tally, len(c.firsts))
 	var sum sparse.Sum
-	n.Retally(func(clause network.Clause, literals []network.Lit, first network.Tally) network.Tally {
+	tallyOf := func(clause network.Clause, literals []network.Lit, first network.Tally) network.Tally {
 		later := laterOf.Of(clause)
 		if len(later) == 0 && alone[first] != sparse.Empty {
 			return alone[first]
@@ -83,5 +84,17 @@ func (c *clauseCounts) retally(n *network.Network, keep func(counts sparse.Vecto
 			alone[first] = tally
 		}
 		return tally
+	}
+	ofUnits := make([]network.Tally, len(units))
+	for atom, next := range units {
+		if next > 0 {
+			ofUnits[atom] = tallyOf(next-1, n.Clause(next-1), n.Tally(next-1))
+		}
+	}
+	n.Retally(func(clause network.Clause, literals []network.Lit, first network.Tally) network.Tally {
+		if atom := literals[0].Atom(); len(literals) == 1 && int(atom) < len(units) && units[atom] == clause+1 {
+			return ofUnits[atom]
+		}
+		return tallyOf(clause, literals, first)
 	})
 }

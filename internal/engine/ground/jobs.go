@@ -129,7 +129,8 @@ func checkRoomFor(w *bind.World, jobs []groundingJob) error {
 	return w.Program.Blame(largest.Members[0].Weight, err)
 }
 
-// minDistinct is the open literals from which different formulas rarely share a clause.
+// minDistinct is the open literals from which different formulas rarely share a clause. A slot
+// among their arguments counts as one more, as in a rule on each pair of values.
 const minDistinct = 3
 
 // groundingJobs splits a clause's open groundings by their first open literal, so
@@ -141,12 +142,12 @@ func groundingJobs(w *bind.World, c *bind.Clause) []groundingJob {
 			continue
 		}
 		var open []bind.Literal
-		keep := join.SetOf(c.Slots...)
+		var named join.Set
 		q := c.Where(func(i int, l bind.Literal) join.Atom {
 			if i < first || !w.Relations[l.Pred.ID].HasOpenAtoms() {
 				return w.IsFalse(c, l)
 			}
-			open, keep = append(open, l), keep|l.Universal()
+			open, named = append(open, l), named|l.Universal()
 			if i == first {
 				return c.Every(l, bind.AtomSet{Table: w.Relations[l.Pred.ID].Open, Complement: true}).Not()
 			}
@@ -155,10 +156,11 @@ func groundingJobs(w *bind.World, c *bind.Clause) []groundingJob {
 		if l.Wide != 0 {
 			q.Atoms = append(q.Atoms, w.MayBeFalse(c, l))
 		}
+		keep := named | join.SetOf(c.Slots...)
 		terms := join.Reduce(w.Context, q, keep, keep&^join.SetOf(c.Slots...))
 		for _, term := range terms {
 			plan := join.Compile(w.Context, term.Query, 0, keep)
-			isDistinct := len(terms) == 1 && len(open) >= minDistinct && len(c.Slots) == 0 && term.Query.Vars().Within(keep)
+			isDistinct := len(terms) == 1 && len(open) > 1 && len(open)+len(c.Slots) >= minDistinct && (term.Query.Vars() | keep).Within(named)
 			jobs = append(jobs, groundingJob{clause: c, coefficient: term.Coefficient, plan: plan, open: open, matches: plan.Matches, isDistinct: isDistinct})
 		}
 	}
@@ -194,7 +196,10 @@ func (g *Grounding) runAll(ctx context.Context, jobs []groundingJob, b *builder)
 			unmerged, literals = unmerged+job.matches, literals+job.matches*job.literals()
 		}
 	}
-	b.net.Reserve(int(unmerged), int(literals))
+	if unmerged > 0 {
+		// The unit clauses would otherwise double what is reserved.
+		b.net.Reserve(int(unmerged)+g.Atoms(), int(literals)+g.Atoms())
+	}
 	done, sinceCheck := 0, 0
 	pipe := parallel.NewPipe(func(full *batch) error {
 		b.addBatch(full)

@@ -20,6 +20,9 @@ func TestUnmergedClausesCountAsMergedOnes(t *testing.T) {
 	m, err := oracle.Case{Model: `t = {1,...,12}
 		R(t,t)
 		S(t,t)
+		k = {A,B,C}
+		K(t,k!)
+		1 K(x,+a) ^ K(y,+b)
 		1 R(x,y) ^ R(y,z) => R(x,z)
 		1 R(x,y) ^ R(y,z) => !R(z,x)
 		1 R(x,y) ^ S(y,z) => S(x,z)
@@ -28,7 +31,9 @@ func TestUnmergedClausesCountAsMergedOnes(t *testing.T) {
 		t.Fatal(err)
 	}
 	db, weights := m.Databases[0].View(), len(m.Theory.Weights)
-	db.Relations[0].Open, db.Relations[1].Open = true, true
+	for i := range db.Relations {
+		db.Relations[i].Open = true
+	}
 	defer func(usual float64) { maxMerged = usual }(maxMerged)
 	var clauses []network.Clause
 	var counts [][]float64
@@ -38,7 +43,12 @@ func TestUnmergedClausesCountAsMergedOnes(t *testing.T) {
 			t.Fatal(err)
 		}
 		r := rand.New(rand.NewPCG(1, 2))
-		open, broken := g.Groundings(g.State(func(*logic.Predicate, []int32) network.Truth { return network.Truth(r.IntN(2)) }), weights)
+		open, broken := g.Groundings(g.State(func(p *logic.Predicate, args []int32) network.Truth {
+			if p.HasBlocks() {
+				return network.TruthOf(args[0]%3 == args[1])
+			}
+			return network.Truth(r.IntN(2))
+		}), weights)
 		clauses, counts = append(clauses, g.Clauses()), append(counts, append(open, broken...))
 	}
 	if clauses[1] <= clauses[0] || !floats.Equal(counts[0], counts[1]) {

@@ -154,27 +154,33 @@ func isIdentity(l logic.Literal, vars []logic.Variable) bool {
 // false if those are too many.
 func (n *names) nameAllTold(features []logic.Feature) bool {
 	for _, f := range features {
-		n.nameMentioned(sentenceOf(f))
+		n.nameMentioned(f)
 	}
 	return n.nameLinked()
 }
 
-// nameMentioned names what a sentence tells apart.
-func (n *names) nameMentioned(s *logic.Sentence) {
+// nameMentioned names what a feature tells apart.
+func (n *names) nameMentioned(f logic.Feature) {
+	var vars []logic.Variable
+	if f.Whole != nil {
+		vars = f.Whole.Vars
+	} else {
+		vars = f.Clause.Vars
+	}
 	find := func(t *logic.Type, term logic.Term) {
 		if !term.IsVar() {
 			n.name(t, n.db.Domains[t.ID].Find(term.Constant))
 		}
 	}
-	s.Body.EachLiteral(func(l logic.Literal) {
+	f.EachLiteral(func(l logic.Literal) {
 		for i, term := range l.Args {
 			switch {
 			case l.Pred != nil:
 				find(l.Pred.Args[i], term)
-			case !isIdentity(l, s.Vars):
-				term.EachVar(func(v int) { n.nameAll(s.Vars[v].Type) })
+			case !isIdentity(l, vars):
+				term.EachVar(func(v int) { n.nameAll(vars[v].Type) })
 			case term.IsVar():
-				find(s.Vars[term.Var].Type, l.Args[1-i])
+				find(vars[term.Var].Type, l.Args[1-i])
 			}
 		}
 		if l.Pred != nil {

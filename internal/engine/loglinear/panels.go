@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/athanor/athanor/internal/engine/network"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/internal/sparse"
 )
 
@@ -41,18 +42,18 @@ func findPanels(tallies *sparse.Set, variables int) (p *panels, others []int32) 
 	p = &panels{}
 	groupOf := slices.Repeat([]int32{-1}, variables)
 	covered := 0
-	for first := int32(0); int(first) < tallies.Len(); {
-		end := first + 1
-		for int(end) < tallies.Len() && continuesPanel(tallies.Row(end-1), tallies.Row(end)) {
-			end++
+	var run []sparse.Vector
+	for first := int32(0); int(first) < tallies.Len(); first += int32(len(run)) {
+		run = append(run[:0], tallies.Row(first))
+		for next := first + 1; int(next) < tallies.Len() && continuesPanel(run[len(run)-1], tallies.Row(next)); next++ {
+			run = append(run, tallies.Row(next))
 		}
-		if end > first+1 && p.add(tallies, first, end, groupOf) {
-			covered += int(end-first) * tallies.Row(first).Len()
-			first = end
-		}
-		for ; first < end; first++ {
+		if len(run) == 1 {
 			others = append(others, first)
+			continue
 		}
+		p.add(first, run, groupOf)
+		covered += len(run) * run[0].Len()
 	}
 	// Members are copied for each product, which pays only if groups recur.
 	if 2*len(p.members) >= covered {
@@ -68,42 +69,36 @@ func findPanels(tallies *sparse.Set, variables int) (p *panels, others []int32) 
 	return p, others
 }
 
-// continuesPanel reports whether a tally has the counts of the one before it, for later variables.
+// continuesPanel reports whether a tally has the counts of the one before it, for later variables or,
+// as with a unit clause over all values, the same.
 func continuesPanel(before, tally sparse.Vector) bool {
-	return slices.Equal(before.Value, tally.Value) && slices.EqualFunc(before.Index, tally.Index, func(a, b int32) bool { return a < b })
+	return slices.Equal(before.Value, tally.Value) && slices.EqualFunc(before.Index, tally.Index, func(a, b int32) bool { return a <= b })
 }
 
-// add makes a panel of some tallies, unless one of their groups starts like another that is
-// known. groupOf holds the group that each variable starts.
-func (p *panels) add(tallies *sparse.Set, first, end int32, groupOf []int32) bool {
-	head, width := tallies.Row(first), end-first
-	for k, v := range head.Index {
-		if groupOf[v] < 0 {
-			continue
-		}
-		group := p.byGroup.rows[groupOf[v]]
-		if group.width != width {
-			return false
-		}
-		for i := int32(1); i < width; i++ {
-			if p.members[group.first+i] != tallies.Row(first + i).Index[k] {
-				return false
-			}
-		}
+// isGroup reports whether a group has the variables at one place of some tallies.
+func (p *panels) isGroup(group int32, tallies []sparse.Vector, place int) bool {
+	if group < 0 {
+		return false
 	}
+	row := p.byGroup.rows[group]
+	return slices.EqualFunc(p.members[row.first:][:row.width], tallies, func(v int32, tally sparse.Vector) bool { return v == tally.Index[place] })
+}
+
+// add makes a panel of some tallies. groupOf holds the last group that each variable has started.
+func (p *panels) add(first int32, tallies []sparse.Vector, groupOf []int32) {
+	head, width := tallies[0], int32(len(tallies))
 	entries := &p.byPanel.entries
 	p.byPanel.rows = append(p.byPanel.rows, wideRow{first, width, entries.Len(), entries.Len() + head.Len()})
 	for k, v := range head.Index {
-		if groupOf[v] < 0 {
+		if !p.isGroup(groupOf[v], tallies, k) {
 			groupOf[v] = int32(len(p.byGroup.rows))
 			p.byGroup.rows = append(p.byGroup.rows, wideRow{first: int32(len(p.members)), width: width})
-			for id := first; id < end; id++ {
-				p.members = append(p.members, tallies.Row(id).Index[k])
+			for _, tally := range tallies {
+				p.members = memory.Append(p.members, tally.Index[k])
 			}
 		}
 		entries.Append(groupOf[v], head.Value[k])
 	}
-	return true
 }
 
 // transpose fills byGroup, and lets the entries of byPanel name members in place of groups.

@@ -29,6 +29,7 @@ func randomDocuments(r *rand.Rand, words, classes int) *sparse.Set {
 			case 1:
 				tally.Index[last]++
 			}
+			tally.Append(int32(words*classes+1), 1)
 			tallies.Add(tally)
 		}
 	}
@@ -46,7 +47,7 @@ func TestPanelsMultiplyAsTheirTallies(t *testing.T) {
 		return vector
 	}
 	for classes := 2; classes <= 13; classes++ {
-		tallies, variables := randomDocuments(r, words, classes), words*classes+1
+		tallies, variables := randomDocuments(r, words, classes), words*classes+2
 		d := newDesign(tallies, nil, variables)
 		if len(d.others) > tallies.Len()/2 {
 			t.Errorf("%d classes: %d of %d tallies are in no panel", classes, len(d.others), tallies.Len())
