@@ -2,6 +2,7 @@ package structure
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/athanor/athanor/internal/engine/bind"
 	"github.com/athanor/athanor/internal/engine/flips"
 	"github.com/athanor/athanor/internal/engine/loglinear"
+	"github.com/athanor/athanor/internal/memory"
 	"github.com/athanor/athanor/logic"
 )
 
@@ -153,6 +155,10 @@ func (l *learner) retrain(ctx context.Context, whole []float64) (best *spelling,
 		l.Log.Step("training through messages", i, len(clauses))
 		trial := current.with(clause)
 		predictor, err := l.predictor(ctx, g, trial.theory)
+		if _, isTooLarge := errors.AsType[*memory.Error](err); isTooLarge {
+			l.Log.Notef("The weights are not trained through messages: %v.", err)
+			return best, nil
+		}
 		if err != nil {
 			return best, err
 		}

@@ -79,7 +79,10 @@ func (l *learner) newGroup(ctx context.Context, targets []*logic.Predicate, data
 		isWide := f.Clause == nil || slices.ContainsFunc(f.Clause.Vars, func(v logic.Variable) bool { return v.Existential })
 		if own := g.count(f.Predicates()); own > 1 || own == 1 && isWide {
 			g.givenTies = append(g.givenTies, weightID(f.Weight))
-			if !isWide {
+			switch {
+			case f.Whole != nil:
+				groundings += g.circuitAtoms(f)
+			case !isWide:
 				groundings += g.groundings(ctx, f.Clause, estimated)
 			}
 		}
@@ -143,6 +146,15 @@ func (g *group) groundings(ctx context.Context, clause *logic.Clause, measure fu
 		return 0 // counting the clause meets the same error
 	}
 	return measure(ctx, c.Where(func(_ int, literal bind.Literal) join.Atom { return w.MayBeFalse(c, literal) }))
+}
+
+// circuitAtoms is groundings for a quantified formula, each of whose atoms costs like a clause.
+func (g *group) circuitAtoms(f logic.Feature) float64 {
+	w, err := g.hidden()
+	if err != nil {
+		return math.Inf(1)
+	}
+	return w.CircuitAtoms(f)
 }
 
 // canQuery reports whether every group that a clause ties could still be queried with it.

@@ -185,6 +185,16 @@ func TestManyDatabasesShareTheGroundingsOfATie(t *testing.T) {
 	}
 }
 
+func TestAGivenQuantifierCanMakeAGroupTooDense(t *testing.T) {
+	t.Parallel()
+	for people, want := range map[int]bool{10: true, 200: false} {
+		l := mustStart(t, smokersDeclarations+"[Friends(x,y) => EXIST z Friends(x,z) ^ Friends(z,y)]", Options{Targets: []string{"Friends"}}, smokers(1, people, 0, 2))
+		if l.groups[0].canHide() != want {
+			t.Errorf("with %d people: want %v", people, want)
+		}
+	}
+}
+
 // The shorter clause promises nothing beside the given one, so a cache would let it go first.
 func TestAFullCacheKeepsWhatPruningNeeds(t *testing.T) {
 	t.Parallel()

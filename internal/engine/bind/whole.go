@@ -113,6 +113,12 @@ func (w *World) newInstantiator(f logic.Feature, numbering Numbering) (in *insta
 	return in, groundings * in.plan(f.Whole.Body, free)
 }
 
+// CircuitAtoms estimates the atoms in all the groundings of a sentence that EachCircuit builds.
+func (w *World) CircuitAtoms(f logic.Feature) float64 {
+	_, atoms := w.newInstantiator(f, Numbering{})
+	return atoms
+}
+
 // EachCircuit visits the groundings of a sentence that touch no missing block. Those that
 // the evidence decides may come many at a time. Each other comes times its real factor.
 func (w *World) EachCircuit(f logic.Feature, numbering Numbering, visit func(c *Circuit, times float64)) error {
