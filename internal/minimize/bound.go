@@ -100,8 +100,8 @@ func (s *search) quasiNewtonByBound(b Bounded) bool {
 		return false
 	}
 	end, isClose := s.Iterations+boundIterations, false
-	before := s.errorBound(b)
-	least := before
+	s.Remaining = s.errorBound(b)
+	before, least := s.Remaining, s.Remaining
 	method := &optimize.LBFGS{Store: int(memory), Linesearcher: &slopeSearch{}, GradStopThreshold: math.NaN()}
 	s.run(method, s.scales(), func(float64) bool {
 		s.Remaining = s.errorBound(b)
