@@ -1,6 +1,10 @@
 package minimize
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+)
 
 // stepFinder solves for the steps of a truncated Newton search, and chooses the preconditioner.
 //
@@ -57,11 +61,17 @@ func (f *stepFinder) find(gradient []float64, radius float64, isDamped bool) []f
 	}
 	before := f.products
 	f.solveWithin(f.step, gradient, forcing, radius, maxConjugateSteps)
-	if spent := f.products - before; spent > blockProducts && f.products > f.contest {
+	if spent := f.products - before; spent > blockProducts && f.products > f.contest && (f.blocks != nil || f.hasWeakPrior()) {
 		f.challenge(gradient, radius, spent)
 		f.contest = 2 * f.products
 	}
 	return f.step
+}
+
+// hasWeakPrior reports whether the data's curvature is far beyond the least. If it is not, blocks
+// have little to undo, and a contest would cost more than all the solutions.
+func (f *stepFinder) hasWeakPrior() bool {
+	return stat.Mean(f.diagonal, nil) > maxCondition*f.objective.LeastCurvature()
 }
 
 func (f *stepFinder) measure() {
