@@ -14,10 +14,10 @@ import (
 // with c2 0.125, delta 1e-9 and all states and transitions, and scikit-learn's logistic
 // regression with C 4 and tol 1e-7. Both are our default prior.
 const (
-	crfsuiteTime = 2640 * time.Millisecond
+	crfsuiteTime = 1960 * time.Millisecond
 	// crfsuiteNorm is the Euclidean length of its weights.
 	crfsuiteNorm = 63.9147
-	scikitTime   = 290 * time.Millisecond
+	scikitTime   = 240 * time.Millisecond
 	// scikitObjective is its loss and penalty, with the penalty that we give the intercepts.
 	scikitObjective = 305.0221
 )

@@ -37,8 +37,9 @@ type Walker struct {
 
 const (
 	// searchWork is spent on searches beyond one for each chain: about a tenth of a second.
-	searchWork  = 6e7
-	maxSearches = 32
+	searchWork = 6e7
+	// maxSearches find a narrow mode that one search in ten reaches, all but once in a million runs.
+	maxSearches = 128
 	// maxLadder is the Size up to which tempering is tried when chains disagree. Beyond,
 	// too few states would travel the ladder within the limit on work.
 	maxLadder = 1 << 18

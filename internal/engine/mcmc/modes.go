@@ -36,8 +36,9 @@ func (t *Target) searchMode(ctx context.Context, search, sweeps int, legal []net
 	state := t.startOf(search, &r)
 	if t.hasHard {
 		var err error
-		// All searches together get the effort of one that must succeed.
-		state, err = legalState(t.Net, t.costs, state, r.Next(), maxSearchSteps/maxSearches)
+		// There are many searches, so each gets a part of the effort of one that must succeed.
+		const parts = 32
+		state, err = legalState(t.Net, t.costs, state, r.Next(), maxSearchSteps/parts)
 		if err != nil {
 			state = legal
 		}
