@@ -3,8 +3,10 @@ package parallel
 import (
 	"io"
 	"math"
+	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Relay fills batches until io.EOF is returned, prepares each, and passes it through the steps.
@@ -19,8 +21,9 @@ func Relay[B any](fill func(*B) error, prepare func(*B), steps ...func(*B) error
 
 // RelayFrom is Relay with a batch for the first core, so that many short runs can share its memory.
 func RelayFrom[B any](first *B, fill func(*B) error, prepare func(*B), steps ...func(*B) error) error {
-	r := relay{turns: make([]int64, 1+len(steps)), failed: math.MaxInt64}
+	r := relay{turns: make([]atomic.Int64, 1+len(steps))}
 	r.moved.L = &r.mutex
+	r.failed.Store(math.MaxInt64)
 	var helpers sync.WaitGroup
 	var work func(*B)
 	work = func(batch *B) {
@@ -55,42 +58,51 @@ const (
 	fewBatches = 2
 	// maxRunners is more than the steps that go in order leave work for.
 	maxRunners = 8
+	// shortWait is about a batch's time. An idle core wakes so slowly that sleeping through such
+	// waits can lose all that it adds.
+	shortWait = 200 * time.Microsecond
 )
 
 type relay struct {
 	started atomic.Int64
+	// turns holds, for each step, the number of the batch that is next.
+	turns []atomic.Int64
+	// failed is the number of the first batch that had an error.
+	failed atomic.Int64
+	err    error
 
 	mutex sync.Mutex
 	moved sync.Cond
-	// turns holds, for each step, the number of the batch that is next.
-	turns []int64
-	// failed is the number of the first batch that had an error.
-	failed int64
-	err    error
 }
 
 // inTurn runs a step once the earlier batches have, and reports whether this one goes on.
 func (r *relay) inTurn(number int64, step int, run func() error) bool {
-	if !r.await(number, step) {
+	isDue := func() bool { return r.turns[step].Load() == number || r.failed.Load() < number }
+	if !isDue() {
+		r.await(isDue, r.turns[step].Load() == number-1)
+	}
+	if r.failed.Load() < number {
 		return false
 	}
 	err := run()
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if err != nil && number < r.failed {
-		r.failed, r.err = number, err
+	if err != nil && number < r.failed.Load() {
+		r.err = err
+		r.failed.Store(number)
 	}
-	r.turns[step]++
+	r.turns[step].Add(1)
 	r.moved.Broadcast()
 	return err == nil
 }
 
-// await reports whether a batch's turn came before an earlier one failed.
-func (r *relay) await(number int64, step int) bool {
+func (r *relay) await(isDue func() bool, isNext bool) {
+	for start := time.Now(); isNext && !isDue() && time.Since(start) < shortWait; {
+		runtime.Gosched()
+	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	for r.turns[step] != number && number < r.failed {
+	for !isDue() {
 		r.moved.Wait()
 	}
-	return number < r.failed
 }
